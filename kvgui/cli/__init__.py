@@ -1,0 +1,1 @@
+"""The command line. It starts without Qt or numpy."""

@@ -1,0 +1,43 @@
+"""A model's weights in another precision, or at a size that the user knows."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from kvgui.domain.model import Grade, Model
+from kvgui.domain.precision import FORMATS, Format
+from kvgui.domain.weights import LINEAR_ROLES, Role, Weight
+
+PUBLISHED = "published"
+
+_LINEAR_FORMATS = {name: FORMATS[name] for name in ("fp32", "bf16", "fp16", "fp8", "int8", "nvfp4", "mxfp4")}
+# AWQ and GPTQ: 128 four-bit weights share a 16-bit scale and a 4-bit zero point.
+_LINEAR_FORMATS["int4"] = Format("INT4", 256, 133)
+
+WEIGHT_PRECISIONS = {PUBLISHED: "As published"} | {name: kind.title for name, kind in _LINEAR_FORMATS.items()}
+
+
+def requantized(model: Model, precision: str) -> Model:
+    if precision == PUBLISHED:
+        return model
+    linear = _LINEAR_FORMATS[precision]
+    model = model.with_each_weight(partial(_converted, linear))
+    quantization = linear.label if linear.bits < 16 else ""
+    return replace(model, quantization=quantization, weights_grade=Grade.ESTIMATED)
+
+
+def _converted(linear: Format, weight: Weight) -> Weight:
+    """Quantizers leave embeddings, norms, routers and vision towers in 16 bits."""
+    quantizable = weight.role in LINEAR_ROLES or weight.role is Role.DRAFT
+    kind = linear if quantizable or linear.bits >= 16 else FORMATS["bf16"]
+    return replace(weight, stored_bytes=kind.size_bytes(weight.parameters))
+
+
+def resized(model: Model, weights_bytes: int) -> Model:
+    """Every weight scaled alike, so that together they come to exactly `weights_bytes`."""
+    if total := model.weights_bytes:
+        model = model.with_each_weight(
+            lambda weight: replace(weight, stored_bytes=weight.stored_bytes * weights_bytes // total)
+        )
+    remainder = Weight(Role.MLP, 0, weights_bytes - model.weights_bytes)
+    return replace(model, weights=(*model.weights, remainder), weights_grade=Grade.GIVEN)

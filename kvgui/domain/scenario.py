@@ -1,0 +1,69 @@
+"""The whole state of the app: what a profile holds and what an engine is asked about."""
+
+from typing import Annotated, Literal
+
+from msgspec.structs import replace
+
+from kvgui.domain.base import Frozen
+from kvgui.domain.hardware import Hardware
+from kvgui.domain.inputs import MAX_BYTES, Quantity, declare
+from kvgui.domain.model import Model
+from kvgui.domain.precision import AUTO
+from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
+from kvgui.domain.workload import Workload
+
+EngineName = Literal["formula"]
+
+
+class FormulaSettings(Frozen, frozen=True):
+    reserve_bytes: (
+        Annotated[
+            int,
+            declare(
+                "Runtime reserve",
+                "Memory on each card for activations, workspaces and the driver.",
+                "--reserve",
+                between=(0, MAX_BYTES),
+                quantity=Quantity.BYTES,
+                unset="about 1.5 GiB",
+            ),
+        ]
+        | None
+    ) = None
+
+
+class Scenario(Frozen, frozen=True, kw_only=True):
+    engine: Annotated[EngineName, declare("Engine", "Whose way of allocating memory to follow.")] = "formula"
+    workload: Workload = Workload()
+    hardware: Hardware
+    cache_precision: Annotated[str, declare("Cache", "The format of each cached element.")] = AUTO
+    weight_precision: Annotated[str, declare("Weights", "The format of the model’s weights.")] = PUBLISHED
+    weights_bytes: (
+        Annotated[
+            int,
+            declare(
+                "Weights size",
+                "The size of the weights, if you know it; it replaces the figure worked out from the model.",
+                between=(0, MAX_BYTES),
+                quantity=Quantity.BYTES,
+                unset="from the model",
+            ),
+        ]
+        | None
+    ) = None
+    formula: FormulaSettings = FormulaSettings()
+    model: Model
+
+    def __post_init__(self) -> None:
+        if self.weight_precision not in WEIGHT_PRECISIONS:
+            raise ValueError(f"weight_precision {self.weight_precision!r} is unknown")
+
+    def with_model(self, model: Model) -> "Scenario":
+        """A size typed for one model says nothing about the next."""
+        return replace(self, model=model, weights_bytes=None)
+
+
+class Profile(Frozen, frozen=True):
+    """What a `.kvprofile` file holds."""
+
+    scenario: Scenario

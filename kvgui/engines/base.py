@@ -1,0 +1,100 @@
+"""What every engine is: a plan made once from model, hardware and settings, then asked about workloads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kvgui.domain.base import InputError
+from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
+from kvgui.domain.model import CUSTOM, Grade, Model
+from kvgui.domain.precision import AUTO
+from kvgui.domain.quantization import requantized, resized
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import CACHE_PARTS, Part
+from kvgui.domain.usage import GPU, Fact, Term, Usage
+from kvgui.domain.workload import Workload
+
+
+class Plan(ABC):
+    """Subclasses do everything that does not depend on the workload in `__init__`."""
+
+    label: ClassVar[str]
+    version: ClassVar[str] = ""  # the release that it follows
+    settings_field: ClassVar[str]  # the attribute of `Scenario` that holds this engine's settings
+    cache_precisions: ClassVar[dict[str, str]]  # name: label
+    measured_as: ClassVar[str]  # the entry of `Model.measured_on` that vouches for a family
+    leaves_out: ClassVar[str]
+
+    def __init__(self, scenario: Scenario) -> None:
+        if scenario.cache_precision not in (AUTO, *self.cache_precisions):
+            raise InputError(
+                f"{self.label} has no cache precision {scenario.cache_precision!r}; "
+                f"it takes {', '.join(self.cache_precisions)}."
+            )
+        self.scenario = scenario
+        self.hardware = scenario.hardware
+        self.model = self.loaded_model()
+        self.unverified = list(self.model.doubts)
+        self.remarks: list[str] = []
+        self.sequence_limit = MAX_SEQUENCES
+        self.context_limit = self.model.max_context or MAX_TOKENS
+        if self.model.family != CUSTOM and self.measured_as not in self.model.measured_on:
+            self.unverified.append(
+                f"The {self.model.family} family has not been measured on {self.measured_as}."
+            )
+
+    def loaded_model(self) -> Model:
+        model = requantized(self.scenario.model, self.scenario.weight_precision)
+        return model if self.scenario.weights_bytes is None else resized(model, self.scenario.weights_bytes)
+
+    @abstractmethod
+    def allocate(self, workload: Workload) -> Usage:
+        """Every term on every device. Charts and limits call this often, so it must be quick."""
+
+    def facts(self, workload: Workload) -> list[Fact]:
+        return []
+
+    def usage(self, workload: Workload) -> Usage:
+        usage = self.allocate(workload)
+        if (budget_bytes := self.hardware.cache_budget_bytes) is None:
+            return usage
+        cards = [
+            replace(card, budget_bytes=budget_bytes, terms=[t for t in card.terms if t.part in CACHE_PARTS])
+            if card.kind == GPU
+            else card
+            for card in usage.devices
+        ]
+        return replace(usage, devices=cards)
+
+    def weights_term(self, size_bytes: int, working: Callable[[], str]) -> Term:
+        """Without the files, quantized checkpoints are harder to predict than plain ones."""
+        grade = self.model.weights_grade
+        percent = 0 if grade is not Grade.ESTIMATED else 3 if self.model.quantization else 1
+        slack_bytes = size_bytes * percent // 100
+        return Term(Part.WEIGHTS, "Weights", size_bytes, working, grade, slack_bytes, slack_bytes)
+
+    def weights_working(self) -> str:
+        model = self.model
+        if model.weights_grade is Grade.GIVEN:
+            return f"{model.weights_bytes:,} B as typed"
+        if not model.parameters:
+            return "unknown for a bare shape: type their size"
+        stored = sum(weight.parameters * count for weight, count in model.weight_counts.items())
+        drafts = ", draft layers included," if stored > model.parameters else ""
+        kind = model.quantization or model.precision.upper()
+        return f"{stored:,} parameters{drafts} × {8 * model.weights_bytes / stored:.4g} bits ({kind}) ÷ 8"
+
+
+class Overhead(Struct, frozen=True):
+    """An estimated cost and the range that it was seen in."""
+
+    typical_bytes: int
+    low_bytes: int
+    high_bytes: int
+
+    def term(self, label: str, working: Callable[[], str]) -> Term:
+        margins = self.typical_bytes - self.low_bytes, self.high_bytes - self.typical_bytes
+        return Term(Part.RUNTIME, label, self.typical_bytes, working, Grade.ESTIMATED, *margins)

@@ -1,0 +1,86 @@
+"""The data itself: what any engine must hold at the least, split over the GPUs by head."""
+
+from itertools import pairwise
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from kvgui.domain.model import Grade
+from kvgui.domain.precision import AUTO, FORMATS
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import Cross, KeyValue, Part, Recurrent, Store
+from kvgui.domain.units import GIB, ceil_div
+from kvgui.domain.usage import GPU, Device, Term, Usage
+from kvgui.domain.workload import Workload
+from kvgui.engines.base import Overhead, Plan
+from kvgui.engines.dense import Rows, rows_of
+
+DEFAULT_RESERVE = Overhead(3 * GIB // 2, GIB // 2, 3 * GIB)
+
+
+class FormulaPlan(Plan):
+    label = "Formula"
+    settings_field = "formula"
+    cache_precisions: ClassVar = {name: kind.title for name, kind in FORMATS.items()}
+    measured_as = "Transformers"
+    leaves_out = (
+        "An engine’s own padding, paging and preallocation, prefix sharing, "
+        "and whatever else runs on the card, such as a desktop."
+    )
+
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario)
+        self.native = FORMATS["fp16" if self.model.precision == "fp16" else "bf16"]
+        self.cache = self.native if scenario.cache_precision == AUTO else FORMATS[scenario.cache_precision]
+        gpus = self.hardware.count
+        self.fixed_terms = [self._weights(), self._reserve()]
+        # Where heads do not divide evenly, the first cards hold one more than the rest.
+        with_heads = [store for store in self.model.store_counts if isinstance(store, KeyValue | Cross)]
+        edges = sorted({0, gpus} | {store.heads % gpus for store in with_heads if store.heads > gpus})
+        self.cards = [(first, end - first, self._rows(first)) for first, end in pairwise(edges)]
+        if any(store.heads < gpus for store in with_heads):
+            self.remarks.append("There are more GPUs than KV heads, so heads are replicated.")
+
+    def allocate(self, workload: Workload) -> Usage:
+        budget_bytes = self.hardware.card_bytes
+        return Usage(
+            [
+                Device(
+                    GPU, budget_bytes, self.fixed_terms + [row.term(workload) for row in rows], first, count
+                )
+                for first, count, rows in self.cards
+            ]
+        )
+
+    def _rows(self, rank: int) -> list[Rows]:
+        return [
+            rows
+            for store, layers in self.model.store_counts.items()
+            for rows in rows_of(_share(store, rank, self.hardware.count), layers, self.cache, self.native)
+        ]
+
+    def _weights(self) -> Term:
+        gpus = self.hardware.count
+        split = f" ÷ {gpus} GPUs" if gpus > 1 and self.model.weights_bytes else ""
+        return self.weights_term(
+            ceil_div(self.model.weights_bytes, gpus), lambda: self.weights_working() + split
+        )
+
+    def _reserve(self) -> Term:
+        label, typed_bytes = "Runtime reserve", self.scenario.formula.reserve_bytes
+        if typed_bytes is None:
+            return DEFAULT_RESERVE.term(
+                label, lambda: "an allowance for activations, workspaces and the driver"
+            )
+        return Term(Part.RUNTIME, label, typed_bytes, lambda: "as typed", Grade.GIVEN)
+
+
+def _share(store: Store, rank: int, gpus: int) -> Store:
+    """One card's part of a store. Latents and indexes serve every head, so each card holds them whole."""
+    match store:
+        case KeyValue() | Cross():
+            return replace(store, heads=max(1, store.heads // gpus + (rank < store.heads % gpus)))
+        case Recurrent():
+            elements, channels = ceil_div(store.state_elements, gpus), ceil_div(store.conv_channels, gpus)
+            return replace(store, state_elements=elements, conv_channels=channels)
+    return store

@@ -1,0 +1,1 @@
+"""Questions answered by asking an engine many times."""

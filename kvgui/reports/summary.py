@@ -1,0 +1,108 @@
+"""An estimate in words. The window, the terminal and the exports all say the same thing."""
+
+from msgspec import Struct
+
+from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
+from kvgui.domain.stores import KV_PARTS, KeyValue
+from kvgui.domain.units import Units, counted, significant
+from kvgui.domain.usage import GPU, Fact, Term, Verdict
+from kvgui.planning.estimate import Estimate
+
+
+class Figure(Struct, frozen=True):
+    label: str
+    value: str
+    detail: str
+
+
+def headline(estimate: Estimate) -> str:
+    """For example `Fits on 4 × H100`."""
+    return f"{estimate.usage.verdict} on {estimate.scenario.hardware.label}"
+
+
+def reason(estimate: Estimate, units: Units) -> str:
+    """The sentence under the headline."""
+    usage, hardware = estimate.usage, estimate.scenario.hardware
+    if cause := usage.will_not_start or usage.held_back:
+        return cause
+    device = usage.tightest
+    digits = 5 if units.size(device.used_bytes) == units.size(device.budget_bytes) else 3
+    where = " of host RAM" if device.kind != GPU else " per GPU" if hardware.count > 1 else ""
+    budget = " for the cache" if hardware.cache_budget_bytes and device.kind == GPU else ""
+    used = f"{units.size(device.used_bytes, digits)} of {units.size(device.budget_bytes, digits)}"
+    margin = f"{units.size(abs(device.free_bytes))} {'free' if device.free_bytes >= 0 else 'over'}"
+    doubt = ", which is within the estimate’s range" if usage.verdict is Verdict.TIGHT else ""
+    return f"{used}{where}{budget}: {margin}{doubt}."
+
+
+def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
+    """The four figures that are always on screen."""
+    workload, other = estimate.workload, Units.DECIMAL if units is Units.BINARY else Units.BINARY
+    kv_bytes, state_bytes = estimate.kv_bytes, estimate.state_bytes
+    cache = f"+ {units.size(state_bytes)} fixed state" if state_bytes else other.size(kv_bytes)
+    uniform = len(workload.lengths) == 1
+    sequences = f"of {counted(workload.context, 'token')}" if uniform else "in this mix of lengths"
+    if estimate.max_sequences == estimate.plan.sequence_limit < MAX_SEQUENCES:
+        sequences = "the engine’s limit"
+    at_limit = estimate.max_context == estimate.plan.context_limit < MAX_TOKENS
+    context = "tokens, the limit set" if at_limit else f"tokens, at batch {workload.batch:,}"
+    if estimate.max_context == estimate.model.max_context:
+        context = "tokens, the model’s limit"
+    return [
+        Figure("KV cache", units.size(kv_bytes), cache),
+        Figure("Per token", units.size(estimate.bytes_per_token), f"{estimate.bytes_per_token:,} bytes"),
+        Figure("Most sequences", _limit(estimate.max_sequences, MAX_SEQUENCES), sequences),
+        Figure("Longest context", _limit(estimate.max_context, MAX_TOKENS), context),
+    ]
+
+
+def grade(term: Term, units: Units) -> str:
+    """For example `estimated, 512 MiB to 3 GiB`."""
+    if not term.below_bytes and not term.above_bytes:
+        return term.grade.value
+    low_bytes, high_bytes = term.size_bytes - term.below_bytes, term.size_bytes + term.above_bytes
+    return f"{term.grade}, {units.size(low_bytes)} to {units.size(high_bytes)}"
+
+
+def fact_value(fact: Fact, units: Units) -> str:
+    if isinstance(fact.value, float):
+        return f"{fact.value:,.2f}×"
+    return units.size(fact.value, 4) if fact.is_size else f"{fact.value:,}"
+
+
+def insights(estimate: Estimate, units: Units) -> list[Figure]:
+    """What the figures mean; `value` may be empty."""
+    found = [*_grouped_query_saving(estimate, units)]
+    if context := estimate.context_outgrowing_weights:
+        limit = estimate.model.max_context
+        beyond = ", beyond the model’s limit" if limit and context > limit else ""
+        detail = f"That is the context per sequence at batch {estimate.workload.batch:,}{beyond}."
+        found.append(Figure("Cache outgrows the weights", f"at {counted(context, 'token')}", detail))
+    return [*found, Figure("Left out", "", estimate.plan.leaves_out)]
+
+
+def _grouped_query_saving(estimate: Estimate, units: Units) -> list[Figure]:
+    model = estimate.model
+    heads = {
+        store.heads if isinstance(store, KeyValue) else 0
+        for store in model.store_counts
+        if store.part in KV_PARTS
+    }
+    if len(heads) != 1 or not 0 < (kv_heads := heads.pop()) <= model.query_heads:
+        return []
+    if kv_heads == model.query_heads:
+        return [
+            Figure("Grouped-query attention", "not used", "Every query head has its own keys and values.")
+        ]
+    ratio = model.query_heads / kv_heads
+    replicas = max(1, estimate.scenario.hardware.count / kv_heads)
+    saved_bytes = int(estimate.kv_bytes * max(0, ratio / replicas - 1))
+    detail = (
+        f"{model.query_heads} query heads share {counted(kv_heads, 'KV head')}, "
+        f"which makes the cache {significant(ratio)} times smaller."
+    )
+    return [Figure("Grouped-query attention", f"saves {units.size(saved_bytes)}", detail)]
+
+
+def _limit(value: int, ceiling: int) -> str:
+    return f"{value:,}+" if value == ceiling else f"{value:,}"

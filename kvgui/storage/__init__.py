@@ -1,0 +1,1 @@
+"""kvgui's own files: profiles, settings and the bundled catalogues."""

@@ -1,0 +1,58 @@
+"""JSON as kvgui reads and writes it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kvgui.domain.base import InputError
+
+MAX_JSON_BYTES = 64 * 2**20
+
+
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    """The whole file, or an `InputError` that names it."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(min(limit_bytes, path.stat().st_size or limit_bytes) + 1)
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error
+    if len(content) > limit_bytes:
+        raise InputError(f"{path.name} is larger than the limit of {limit_bytes // 2**20} MiB.")
+    return content
+
+
+def parse_json(content: bytes | str, name: str) -> Any:
+    """The standard parser, since it takes byte order marks, UTF-16 and the `Infinity` of real configs."""
+    if not content.strip():
+        raise InputError(f"{name} is empty.")
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+        raise InputError(f"{name} is damaged or is not JSON: {cause}.") from error
+    except RecursionError as error:
+        raise InputError(f"{name} is nested too deeply.") from error
+    except ValueError as error:
+        raise InputError(f"{name} is not JSON text.") from error
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_bytes(path, MAX_JSON_BYTES), path.name)
+
+
+def readable_json(value: object) -> bytes:
+    """Indented, except that an object or list of plain values stays on one line."""
+    return (_indented(msgspec.to_builtins(value), "") + "\n").encode(errors="replace")
+
+
+def _indented(value: Any, indent: str) -> str:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    if not any(isinstance(item, dict | list | tuple) for item in items):
+        return json.dumps(value, ensure_ascii=False)
+    inner = indent + "  "
+    if isinstance(value, dict):
+        lines = [f"{inner}{json.dumps(key)}: {_indented(item, inner)}" for key, item in value.items()]
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    return "[\n" + ",\n".join(inner + _indented(item, inner) for item in value) + f"\n{indent}]"

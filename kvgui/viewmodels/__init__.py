@@ -1,0 +1,1 @@
+"""The open profile, its signals, undo and background jobs."""

@@ -1,0 +1,1 @@
+"""Widgets. They show the view-model and hold no arithmetic."""

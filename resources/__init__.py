@@ -1,0 +1,1 @@
+"""Data bundled with kvgui; installed as kvgui.resources."""
