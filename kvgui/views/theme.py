@@ -1,0 +1,113 @@
+"""Light and dark palettes, and the colours that carry meaning in each."""
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from kvgui.domain.stores import Part
+from kvgui.domain.usage import Verdict
+
+Role = QPalette.ColorRole
+
+MUTED = Role.PlaceholderText  # secondary text
+HAIRLINE = Role.Midlight  # rules, grid lines and the edges of cards
+
+# Every table holds (light, dark).
+_ROLES = {
+    Role.Window: ("#f4f5f7", "#1d1f24"),
+    Role.WindowText: ("#1b1f27", "#e8eaee"),
+    Role.Base: ("#ffffff", "#26292f"),
+    Role.AlternateBase: ("#eef0f3", "#31353d"),
+    Role.Text: ("#1b1f27", "#e8eaee"),
+    Role.Button: ("#f7f8fa", "#30343c"),
+    Role.ButtonText: ("#1b1f27", "#e8eaee"),
+    Role.BrightText: ("#ffffff", "#ffffff"),
+    Role.ToolTipBase: ("#ffffff", "#31353d"),
+    Role.ToolTipText: ("#1b1f27", "#e8eaee"),
+    Role.Highlight: ("#2468cc", "#3572cf"),
+    Role.HighlightedText: ("#ffffff", "#ffffff"),
+    Role.Accent: ("#2468cc", "#6aa5f8"),
+    Role.Link: ("#1d5fbf", "#82b4fa"),
+    Role.LinkVisited: ("#6f42c1", "#b9a0f5"),
+    Role.Light: ("#ffffff", "#4a505b"),
+    Role.Mid: ("#b9bfc9", "#565d69"),
+    Role.Dark: ("#8d95a2", "#14161a"),
+    Role.Shadow: ("#5d6573", "#0b0c0e"),
+    MUTED: ("#5d6573", "#a0a7b4"),
+    HAIRLINE: ("#dfe2e8", "#3a3f48"),
+}
+_DISABLED_TEXT = ("#979eaa", "#6f7683")
+# Weights are grey, the runtime is sand and caches are cool; neighbours in the stack differ in lightness.
+_PARTS = {
+    Part.WEIGHTS: ("#a9b3c3", "#586377"),
+    Part.RUNTIME: ("#efcd8b", "#c9a45c"),
+    Part.STATE: ("#7d55b8", "#8259c2"),
+    Part.CROSS: ("#c3aef0", "#cbb8f5"),
+    Part.SLIDING: ("#5cc4c9", "#7ad6d6"),
+    Part.FULL: ("#2f72d6", "#4f94f5"),
+    Part.LATENT: ("#3f4fb8", "#7d8cf5"),
+    Part.COMPRESSED: ("#16707f", "#1f7c8c"),
+    Part.INDEX: ("#9ccbf7", "#b7dafb"),
+}
+_VERDICTS = {
+    Verdict.FITS: ("#17794a", "#4cc38a"),
+    Verdict.TIGHT: ("#9a5b00", "#f0b43c"),
+    Verdict.DOES_NOT_FIT: ("#c5302c", "#ff7b72"),
+    Verdict.WILL_NOT_START: ("#c5302c", "#ff7b72"),
+}
+_SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+THEMES = tuple(_SCHEMES)
+
+
+class _Theme(QObject):
+    """Keeps the application's palette in step with the chosen theme and the system's scheme."""
+
+    def __init__(self, app: QApplication) -> None:
+        super().__init__(app)
+        self.name = "system"
+        app.setStyle("Fusion")
+        app.styleHints().colorSchemeChanged.connect(self.recolour)
+
+    def recolour(self) -> None:
+        system_is_dark = QApplication.styleHints().colorScheme() is Qt.ColorScheme.Dark
+        QApplication.setPalette(_palette(system_is_dark if self.name == "system" else self.name == "dark"))
+
+
+def apply_theme(app: QApplication, name: str) -> None:
+    """`name` is one of `THEMES`."""
+    theme = app.findChild(_Theme) or _Theme(app)
+    theme.name = name
+    app.styleHints().setColorScheme(_SCHEMES[name])  # title bars and native dialogs
+    theme.recolour()
+
+
+def is_dark(palette: QPalette) -> bool:
+    return palette.color(Role.Window).lightness() < 128
+
+
+def part_colour(part: Part, palette: QPalette) -> QColor:
+    return QColor(_PARTS[part][is_dark(palette)])
+
+
+def verdict_colour(verdict: Verdict, palette: QPalette) -> QColor:
+    """Strong enough for text."""
+    return QColor(_VERDICTS[verdict][is_dark(palette)])
+
+
+def ink_on(fill: QColor) -> QColor:
+    """A text colour that can be read on `fill`."""
+    luminance = 0.2126 * fill.redF() ** 2.2 + 0.7152 * fill.greenF() ** 2.2 + 0.0722 * fill.blueF() ** 2.2
+    return QColor("#0d1117" if luminance > 0.19 else "#ffffff")
+
+
+def faded(colour: QColor, opacity: float) -> QColor:
+    return QColor.fromRgbF(colour.redF(), colour.greenF(), colour.blueF(), opacity)
+
+
+def _palette(dark: bool) -> QPalette:
+    palette = QPalette()
+    for role, colours in _ROLES.items():
+        palette.setColor(role, QColor(colours[dark]))
+    for role in (Role.WindowText, Role.Text, Role.ButtonText, MUTED):
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(_DISABLED_TEXT[dark]))
+    return palette
