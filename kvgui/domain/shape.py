@@ -55,8 +55,6 @@ def with_key_value(layer: Layer, old: KeyValue, new: KeyValue) -> Layer:
 def reshaped(model: Model, shape: Shape) -> Model:
     """Repeat the layer pattern to the new depth; layers with a geometry of their own keep it."""
     before = shape_of(model)
-    if shape == before:
-        return model
     if before.kv_heads is None and (shape.kv_heads or shape.head_dim):
         raise InputError(f"{model.name} keeps no per-head keys and values, so it has no KV heads to change.")
     layers = list(islice(cycle(model.layers), shape.layers))
@@ -66,4 +64,4 @@ def reshaped(model: Model, shape: Shape) -> Model:
             value_dim = key_dim if old.value_dim == old.key_dim else old.value_dim
             new = replace(old, heads=shape.kv_heads or old.heads, key_dim=key_dim, value_dim=value_dim)
             layers = [with_key_value(layer, old, new) for layer in layers]
-    return customized(model, layers)
+    return model if tuple(layers) == model.layers else customized(model, layers)

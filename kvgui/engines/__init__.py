@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.scenario import EngineName, Scenario
 from kvgui.domain.workload import Workload
 from kvgui.engines.base import Plan
@@ -20,3 +21,13 @@ def plan_for(scenario: Scenario) -> Plan:
 @lru_cache(maxsize=64)
 def _cached_plan(scenario: Scenario) -> Plan:
     return ENGINES[scenario.engine](scenario)
+
+
+def switch_engine(scenario: Scenario, engine: EngineName) -> Scenario:
+    """Keep the model and workload, and the nearest cache precision that the new engine has."""
+    precision, offered = scenario.cache_precision, ENGINES[engine].cache_precisions
+    if precision not in offered:
+        bits = FORMATS[precision].bits if precision in FORMATS else 16
+        near = (name for name in offered if name in FORMATS and abs(FORMATS[name].bits - bits) <= 0.5)
+        precision = AUTO if bits == 16 else next(near, AUTO)
+    return replace(scenario, engine=engine, cache_precision=precision)

@@ -6,6 +6,7 @@ from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.stores import KV_PARTS, KeyValue
 from kvgui.domain.units import Units, counted, significant
 from kvgui.domain.usage import GPU, Fact, Term, Verdict
+from kvgui.domain.workload import Workload
 from kvgui.planning.estimate import Estimate
 
 
@@ -13,6 +14,21 @@ class Figure(Struct, frozen=True):
     label: str
     value: str
     detail: str
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.label}: {self.value}. {self.detail}" if self.value else f"{self.label}: {self.detail}"
+
+
+def subject(estimate: Estimate) -> str:
+    """What was asked, in one line."""
+    engine = f"{estimate.plan.label} {estimate.plan.version}".strip()
+    return f"{estimate.model.name}: {workload_words(estimate.workload)} ({engine})"
+
+
+def workload_words(workload: Workload) -> str:
+    groups = (f"{counted(g.count, 'sequence')} of {counted(g.tokens, 'token')}" for g in workload.lengths)
+    return ", ".join(groups)
 
 
 def headline(estimate: Estimate) -> str:

@@ -1,0 +1,53 @@
+"""`kvgui estimate`: the window's answer in a terminal."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from kvgui.cli.options import parse_options
+from kvgui.cli.scenario import profile_from
+from kvgui.domain.base import InputError
+from kvgui.planning.estimate import Estimate
+from kvgui.reports.as_json import as_json
+from kvgui.reports.as_text import as_text
+from kvgui.storage.gpus import catalogue
+from kvgui.storage.json_text import readable_json
+from kvgui.storage.presets import preset_names
+
+BAD_INPUT = 2
+
+
+def run(words: list[str]) -> int:
+    try:
+        options = parse_options(words)
+        answer = _catalogue(options) if options.list else _answer(options)
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    sys.stdout.buffer.write(answer)  # UTF-8 whatever the locale, which may have no "×"
+    return 0
+
+
+def _answer(options: Namespace) -> bytes:
+    profile = profile_from(options)
+    estimate = Estimate(profile.scenario)
+    if options.save:
+        from kvgui.storage.profiles import save_profile
+
+        save_profile(Path(options.save), profile)
+    return readable_json(as_json(estimate)) if options.json else _lines(as_text(estimate, options.units))
+
+
+def _catalogue(options: Namespace) -> bytes:
+    if options.list == "presets":
+        return _lines(*(f"{slug:<40}{name}" for slug, name in preset_names().items()))
+    return _lines(
+        *(
+            f"{gpu.name:<44}{options.units.size(gpu.memory_bytes):>9}{'  derived' * gpu.derived}"
+            for gpu in catalogue()
+        )
+    )
+
+
+def _lines(*lines: str) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()

@@ -1,0 +1,109 @@
+"""The scenario that the options describe."""
+
+import os.path
+from argparse import Namespace
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kvgui.domain.base import InputError
+from kvgui.domain.hardware import Gpu, Hardware
+from kvgui.domain.model import Model
+from kvgui.domain.quantization import WEIGHT_PRECISIONS
+from kvgui.domain.scenario import FormulaSettings, Profile, Scenario
+from kvgui.domain.shape import Shape, custom_model, reshaped
+from kvgui.domain.workload import Workload
+from kvgui.engines import switch_engine
+from kvgui.storage.defaults import default_scenario
+from kvgui.storage.gpus import find_gpu
+from kvgui.storage.presets import preset, preset_names
+
+S = TypeVar("S", bound=Struct)
+
+
+def profile_from(options: Namespace) -> Profile:
+    if options.model is None or Path(options.model).suffix.lower() != ".kvprofile":
+        return Profile(_adjusted(default_scenario().with_model(_model(options)), options))
+    from kvgui.storage.profiles import load_profile
+
+    profile = load_profile(Path(options.model))
+    return replace(profile, scenario=_adjusted(profile.scenario, options))
+
+
+def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
+    if options.layers or options.kv_heads or options.head_dim:
+        shape = Shape(options.layers or len(scenario.model.layers), options.kv_heads, options.head_dim)
+        scenario = replace(scenario, model=reshaped(scenario.model, shape))
+    if options.engine:
+        scenario = switch_engine(scenario, options.engine)
+    if options.reserve is not None:
+        scenario = replace(scenario, formula=FormulaSettings(options.reserve))
+    if options.engine_flags:
+        raise InputError(f"The {scenario.engine} engine takes no flags of its own.")
+    return _with_given(
+        scenario,
+        workload=_workload(scenario.workload, options),
+        hardware=_hardware(scenario.hardware, options),
+        cache_precision=options.precision,
+        weight_precision=options.weight_precision and _weight_precision(options.weight_precision),
+        weights_bytes=options.weights,
+    )
+
+
+def _with_given(struct: S, **values: object) -> S:
+    return replace(struct, **{name: value for name, value in values.items() if value is not None})
+
+
+def _model(options: Namespace) -> Model:
+    """Readers and the user's library are imported only when needed: each costs milliseconds."""
+    if (name := options.model) is None:
+        shape = (options.layers, options.kv_heads, options.head_dim)
+        return custom_model(*shape) if all(shape) else default_scenario().model
+    if os.path.exists(name):  # noqa: PTH110 (Path.exists raises on an overlong name)
+        from kvgui.readers.models import read_model
+
+        return read_model(Path(name))
+    if (slug := name.lower().replace(" ", "-")) in preset_names():
+        return preset(slug)
+    from difflib import get_close_matches
+
+    from kvgui.storage.library import user_models
+
+    if own := [model for model in user_models() if model.name.lower() == name.lower()]:
+        return own[0]
+    near = get_close_matches(slug, preset_names(), n=1)
+    hint = f"did you mean {near[0]}?" if near else "see kvgui estimate --list presets."
+    raise InputError(f"{name!r} is not a preset, a file or a folder; {hint}")
+
+
+def _workload(workload: Workload, options: Namespace) -> Workload:
+    if options.context:
+        workload = workload.with_context(options.context)
+    if options.batch:
+        workload = workload.with_batch(options.batch)
+    return options.lengths or workload
+
+
+def _hardware(hardware: Hardware, options: Namespace) -> Hardware:
+    if options.gpu is not None:
+        hardware = replace(hardware, gpu=_gpu(options.gpu), vram_bytes=None)
+    given = {"count": options.gpus, "vram_bytes": options.vram, "cache_budget_bytes": options.cache_budget}
+    return _with_given(hardware, **given)
+
+
+def _gpu(name: str) -> Gpu:
+    try:
+        return find_gpu(name)
+    except InputError:
+        from kvgui.storage.library import user_gpus
+
+        return find_gpu(name, user_gpus())
+
+
+def _weight_precision(name: str) -> str:
+    spelled = {known.lower(): known for known in WEIGHT_PRECISIONS}
+    if name.lower() not in spelled:
+        raise InputError(f"--weight-precision: {name!r} is not one of {', '.join(WEIGHT_PRECISIONS)}.")
+    return spelled[name.lower()]
