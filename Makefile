@@ -1,0 +1,7 @@
+# Aliases for packaging/dev.py, which also works where there is no make. Example: make test ARGS="-k profile"
+PYTHON ?= python3
+COMMANDS := run test lint build bench setup
+
+.PHONY: $(COMMANDS)
+$(COMMANDS):
+	@$(PYTHON) packaging/dev.py $@ $(ARGS)
