@@ -92,7 +92,7 @@ def install_system_packages(packages: list[str]) -> None:
     if sudo and not shutil.which("sudo"):
         sys.exit(f'Packages are missing and there is no sudo. As root, run: apt-get satisfy "{names}"')
     say(f"Installing with {' '.join([*sudo, 'apt-get'])}: {names}")
-    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "Dpkg::Use-Pty=0"]
     subprocess.run([*apt, "update"], check=False)  # one unreachable third-party source is no reason to stop
     call(*apt, "satisfy", "--yes", "--no-install-recommends", *packages)
 
@@ -101,12 +101,14 @@ def find_uv() -> str | None:
     return shutil.which("uv", path=os.pathsep.join(str(TOOLS / name) for name in ("bin", "Scripts")))
 
 
+def fetch_uv() -> None:
+    """The project's own copy of the installer, so that it is new enough for the lock file."""
+    say("Fetching uv into .tools")
+    python = sys.executable if find_spec("pip") else "/usr/bin/python3"  # the one python3-pip serves
+    call(python, "-m", "pip", "install", "--quiet", "--upgrade", "--target", TOOLS, UV_REQUIREMENT)
+
+
 def uv(*arguments: str | Path) -> None:
-    """Run the project's own copy of the installer, which is new enough for the lock file."""
-    if not find_uv():
-        say("Fetching uv into .tools")
-        python = sys.executable if find_spec("pip") else "/usr/bin/python3"  # the one python3-pip serves
-        call(python, "-m", "pip", "install", "--quiet", "--upgrade", "--target", TOOLS, UV_REQUIREMENT)
     call(find_uv() or "uv", *arguments)
 
 
@@ -162,6 +164,8 @@ def main(command: str = "", *arguments: str) -> int:
     try:
         if sys.platform == "linux" and (missing := missing_system_packages(command)):
             install_system_packages(missing)
+        if not find_uv():
+            fetch_uv()
         sync_environment()
         COMMANDS[command](*arguments)
     except subprocess.CalledProcessError as error:

@@ -16,7 +16,13 @@ UNUSED_MODULES = [
 ]
 # Qt's plugins, by the start of their path without "lib". The rest serve embedded boards, GTK and photographs.
 USED_PLUGINS = (
-    *("platforms/qcocoa", "platforms/qoffscreen", "platforms/qwayland", "platforms/qwindows", "platforms/qxcb"),
+    *(
+        "platforms/qcocoa",
+        "platforms/qoffscreen",
+        "platforms/qwayland",
+        "platforms/qwindows",
+        "platforms/qxcb",
+    ),
     *("iconengines/qsvgicon", "imageformats/qsvg", "platformthemes/qxdgdesktopportal", "styles/"),
     *("platforminputcontexts/compose", "platforminputcontexts/ibus"),
     *("wayland-decoration-client/", "wayland-shell-integration/xdg-shell"),

@@ -3,8 +3,8 @@
 import os
 import sys
 
-_bundle = sys._MEIPASS
-_qt = ["PySide6"] if sys.platform == "win32" else ["PySide6", "Qt"]
-os.environ["QT_PLUGIN_PATH"] = os.sep.join([_bundle, *_qt, "plugins"])
 if sys.platform == "win32":
-    os.environ["PATH"] = os.pathsep.join([_bundle, os.environ.get("PATH", "")])
+    os.environ["QT_PLUGIN_PATH"] = rf"{sys._MEIPASS}\PySide6\plugins"
+    os.environ["PATH"] = f"{sys._MEIPASS};{os.environ.get('PATH', '')}"
+else:
+    os.environ["QT_PLUGIN_PATH"] = f"{sys._MEIPASS}/PySide6/Qt/plugins"

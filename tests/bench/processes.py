@@ -1,0 +1,57 @@
+"""Whole commands, from process start to exit, each against a baseline command."""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from tests.bench.table import Row
+
+MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
+
+
+class Cost(NamedTuple):
+    cpu_ms: float
+    peak_mib: float
+
+
+def cost(command):
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(1000 * (usage.ru_utime + usage.ru_stime), usage.ru_maxrss / MAXRSS_PER_MIB)
+
+
+def median_costs(*commands, rounds):
+    """The commands take turns, so a busy spell hits all alike. An extra first round warms the caches."""
+    _, *costs = ([cost(command) for command in commands] for _ in range(rounds + 1))
+    return [Cost(*map(median, zip(*runs, strict=True))) for runs in zip(*costs, strict=True)]
+
+
+def estimate(options):
+    # An empty environment: this one's start-up hooks would slow the baseline and flatter the ratio.
+    venv.create(options.scratch / "empty", symlinks=True)
+    ours, bare = median_costs(
+        [options.executable, "estimate", "llama-2-7b"],
+        [options.scratch / "empty" / "bin" / "python", "-c", "pass"],
+        rounds=3 * options.rounds,
+    )
+    yield Row("`kvgui estimate`, against `python -c pass`", ours.cpu_ms, "ms", bare.cpu_ms, max_ratio=10)
+
+
+def start(options):
+    # PPM is raw pixels, so no time goes into compressing the picture.
+    ours, floor = median_costs(
+        [options.executable, "--screenshot", options.scratch / "window.ppm"],
+        [sys.executable, Path(__file__).with_name("floor.py")],
+        rounds=options.rounds,
+    )
+    yield Row(
+        "Start to finished window, against an empty plot", ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=1.25
+    )
+    yield Row("Peak memory of that start", ours.peak_mib, "MiB", floor.peak_mib, max_value=160)
