@@ -1,0 +1,115 @@
+"""The Breakdown tab: every term with its arithmetic, and what the figures mean."""
+
+from html import escape
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QTextDocument
+from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
+
+from kvgui.domain.stores import Part
+from kvgui.domain.usage import Device
+from kvgui.reports.summary import fact_value, grade, insights
+from kvgui.viewmodels.document import Document
+from kvgui.views.results.guides import draw_chip
+from kvgui.views.results.memory_bars import margin
+from kvgui.views.results.tabs import Page
+from kvgui.views.theme import HAIRLINE, MUTED, part_colour
+
+_CHIP_SIZE = 10
+
+
+class Breakdown(Page):
+    def __init__(self, document: Document) -> None:
+        self.text = QTextBrowser()
+        super().__init__(document)
+        self.text.setFrameShape(QFrame.Shape.NoFrame)
+        self.text.setOpenLinks(False)
+        self.text.setAccessibleName("Breakdown")
+        self.text.document().setDocumentMargin(0)
+        self._html = ""
+        self._restyle()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.text)
+
+    def refresh(self) -> None:
+        estimate, units = self.document.estimate, self.document.units
+        rows = [row for device in estimate.usage.devices for row in self._device_rows(device)]
+        rows += _section(
+            estimate.plan.label,
+            [_row(fact.label, fact.help, fact_value(fact, units)) for fact in estimate.facts],
+        )
+        rows += _section("Unverified", [_row(doubt) for doubt in estimate.unverified])
+        notes = [_row(found.label, found.detail, found.value) for found in insights(estimate, units)]
+        rows += _section("Worth knowing", [*map(_row, estimate.remarks), *notes])
+        self._html = f'<table width="100%" cellspacing="0">{"".join(rows)}</table>'
+        self._fill()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() is QEvent.Type.PaletteChange:
+            self._restyle()
+            self._fill()
+
+    def _device_rows(self, device: Device) -> list[str]:
+        units = self.document.units
+        rows = [
+            _row(
+                term.label,
+                term.working(),
+                units.size(term.size_bytes),
+                f"{term.size_bytes:,} B",
+                aside=grade(term, units),
+                part=term.part,
+            )
+            for term in device.terms
+        ]
+        budget = f"of a budget of {units.size(device.budget_bytes)}: {margin(device, units)}"
+        rows.append(_row("Total", budget, units.size(device.used_bytes), f"{device.used_bytes:,} B"))
+        return _section(device.name + (", each" if device.count > 1 else ""), rows)
+
+    def _fill(self) -> None:
+        scrolled = self.text.verticalScrollBar().value()
+        self.text.document().setHtml(self._html)
+        self.text.verticalScrollBar().setValue(scrolled)
+
+    def _restyle(self) -> None:
+        palette, sheet = self.palette(), self.text.document()
+        sheet.setDefaultStyleSheet(
+            f"td {{ padding: 6px 8px 6px 0; border-top: 1px solid {palette.color(HAIRLINE).name()} }}"
+            "table { border-collapse: collapse }"
+            "th { padding: 10px 0 6px 0; font-weight: 600 }"
+            "b { font-weight: 600 }"
+            f"i {{ font-style: normal; color: {palette.color(MUTED).name()} }}"
+        )
+        for part in Part:
+            sheet.addResource(
+                QTextDocument.ResourceType.ImageResource, part.name, _chip(part_colour(part, palette))
+            )
+
+
+def _chip(colour: QColor) -> QImage:
+    image = QImage(2 * _CHIP_SIZE, 2 * _CHIP_SIZE, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(2)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        draw_chip(painter, image.rect().toRectF().center() / 2, colour)
+    return image
+
+
+def _section(title: str, rows: list[str]) -> list[str]:
+    return [f'<tr><th colspan="2" align="left">{escape(title)}</th></tr>', *rows] if rows else []
+
+
+def _row(
+    label: str, detail: str = "", value: str = "", exact: str = "", aside: str = "", part: Part | None = None
+) -> str:
+    chip = f'<img src="{part.name}" width="{_CHIP_SIZE}" height="{_CHIP_SIZE}">&nbsp;&nbsp;' if part else ""
+    left = chip + escape(label) + _muted("&nbsp;&nbsp;·&nbsp;&nbsp;", aside) + _muted("<br>", detail)
+    right = f"<b>{escape(value)}</b>{_muted('<br>', exact)}"
+    return f'<tr><td width="76%">{left}</td><td width="24%" align="right">{right}</td></tr>'
+
+
+def _muted(separator: str, text: str) -> str:
+    return f"<i>{separator}{escape(text)}</i>" if text else ""

@@ -1,0 +1,177 @@
+"""The chart's axes, marks and read-out, painted directly: pyqtgraph's own items take too much of a frame."""
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
+from PySide6.QtWidgets import QWidget
+
+from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
+from kvgui.domain.stores import Part
+from kvgui.domain.units import Units, counted
+from kvgui.domain.usage import Verdict
+from kvgui.planning.estimate import Estimate
+from kvgui.planning.limits import Axis
+from kvgui.planning.sweep import Sweep, device_at
+from kvgui.views.labels import scaled
+from kvgui.views.results.ticks import count_ticks, size_ticks
+from kvgui.views.theme import HAIRLINE, MUTED, faded, part_colour, verdict_colour
+
+Align = Qt.AlignmentFlag
+Row = tuple[Part | None, str, str]
+
+_NOUNS = {Axis.CONTEXT: "token", Axis.BATCH: "sequence"}
+_LARGEST = {Axis.CONTEXT: MAX_TOKENS, Axis.BATCH: MAX_SEQUENCES}
+_SNAP_PIXELS = 4
+_CLICK_STEPS = 256
+
+
+def draw_chip(painter: QPainter, centre: QPointF, colour: QColor) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour)
+    painter.drawRoundedRect(QRectF(centre.x() - 5, centre.y() - 5, 10, 10), 3, 3)
+
+
+class Guides:
+    def __init__(self, view: QWidget, estimate: Estimate, curve: Sweep, units: Units) -> None:
+        self._view, self._estimate, self._units = view, estimate, units
+        self._axis, self._budget_bytes = curve.axis, curve.budget_bytes
+        self._limit = estimate.limit(curve.axis)
+        self._metrics = view.fontMetrics()
+        self.end = curve.values[-1]
+        highest_bytes = max(1, curve.budget_bytes, sum(sizes[-1] for sizes in curve.bytes_by_part.values()))
+        self.top_bytes = highest_bytes + highest_bytes // 12
+        self.area = QRectF()
+        self._size_ticks: dict[float, str] = {}
+
+    @property
+    def limit_caption(self) -> str:
+        amount = counted(self._limit, _NOUNS[self._axis])
+        if not self._limit:
+            return f"Not even one {_NOUNS[self._axis]} fits"
+        if self._limit < self._axis.ceiling(self._estimate.plan):
+            return f"Fits up to {amount}"
+        if self._axis is Axis.CONTEXT and self._limit == self._estimate.model.max_context:
+            return f"Model’s limit: {amount}"
+        return (
+            f"Fits {amount} or more" if self._limit == _LARGEST[self._axis] else f"Engine’s limit: {amount}"
+        )
+
+    def arrange(self, whole: QRectF) -> None:
+        line = self._metrics.height()
+        self._size_ticks = size_ticks(self.top_bytes, self._units, max(3, int(whole.height()) // 48))
+        left = max(map(self._metrics.horizontalAdvance, ["000 GiB", *self._size_ticks.values()])) + 10
+        self.area = whole.adjusted(left, line + 8, -1, -line - 8)
+
+    def point(self, value: int, size_bytes: float = 0) -> QPointF:
+        x = self.area.left() + self.area.width() * (value - 1) / (self.end - 1)
+        return QPointF(x, self.area.bottom() - self.area.height() * size_bytes / self.top_bytes)
+
+    def value_at(self, x: float) -> int:
+        """The limit when it is near, or else a round number."""
+        if self._limit and abs(x - self.point(self._limit).x()) <= _SNAP_PIXELS:
+            return self._limit
+        step = max(1, self.end // _CLICK_STEPS)
+        value = round((1 + (x - self.area.left()) / self.area.width() * (self.end - 1)) / step) * step
+        return max(1, min(value, self.end, _LARGEST[self._axis]))
+
+    def readout(self, value: int) -> list[Row]:
+        device, size = device_at(self._estimate, self._axis, value), self._units.size
+        return [
+            (None, counted(value, _NOUNS[self._axis]), size(device.used_bytes, 4)),
+            *((part, part.value, size(held, 4)) for part, held in reversed(device.bytes_by_part().items())),
+            (None, "Free" if device.free_bytes >= 0 else "Over budget", size(abs(device.free_bytes), 4)),
+            (None, "Bytes in use", f"{device.used_bytes:,}"),
+        ]
+
+    def draw_axes(self, painter: QPainter) -> None:
+        area, palette, width_of = self.area, self._view.palette(), self._metrics.horizontalAdvance
+        painter.setPen(palette.color(MUTED))
+        for size_bytes, label in self._size_ticks.items():
+            y = round(self.point(1, size_bytes).y())
+            painter.fillRect(QRectF(area.left(), y, area.width(), 1), faded(palette.color(HAIRLINE), 0.7))
+            painter.drawText(
+                QRectF(0, y - 20, area.left() - 10, 40), Align.AlignRight | Align.AlignVCenter, label
+            )
+        most = max(2, min(8, int(area.width()) // (width_of(f"{self.end:,}") + 30)))
+        for value, label in count_ticks(self._axis, self.end, most).items():
+            x, width = round(self.point(value).x()), width_of(label)
+            painter.fillRect(QRectF(min(x, area.right() - 1), area.bottom(), 1, 4), palette.mid())
+            left = min(x - width / 2, area.right() - width)
+            painter.drawText(QPointF(left, area.bottom() + 7 + self._metrics.ascent()), label)
+
+    def draw_marks(self, painter: QPainter, hovered: int | None) -> None:
+        painter.setFont(self._view.font())
+        self._draw_limit(painter)
+        value, usage = self._axis.value_of(self._estimate.workload), self._estimate.usage
+        current = self.point(value, usage.tightest.used_bytes)
+        self._draw_budget(painter, avoiding=current)
+        ink = self._view.palette().text().color()
+        self._draw_upright(painter, current, faded(ink, 0.55))
+        self._draw_dot(painter, current, ink, self._view.palette().base().color(), 5.5)
+        if hovered:
+            self._draw_readout(painter, hovered)
+
+    def _draw_limit(self, painter: QPainter) -> None:
+        area, palette = self.area, self._view.palette()
+        x = round(self.point(max(1, min(self._limit, self.end))).x())
+        if self._limit < self.end:  # what lies beyond is washed out
+            painter.fillRect(area.adjusted(x - area.left(), 0, 1, 0), faded(palette.base().color(), 0.45))
+        if 0 < self._limit <= self.end:
+            painter.setPen(QPen(palette.color(MUTED), 1, Qt.PenStyle.DotLine))
+            painter.drawLine(QLineF(x - 0.5, area.top() - 2, x - 0.5, area.bottom()))
+        caption = self.limit_caption + ("  ›" if self._limit > self.end else "")
+        width = self._metrics.horizontalAdvance(caption)
+        painter.setPen(palette.text().color())
+        painter.drawText(
+            QPointF(max(area.left(), min(x - width / 2, area.right() - width)), area.top() - 8), caption
+        )
+
+    def _draw_budget(self, painter: QPainter, avoiding: QPointF) -> None:
+        area, palette = self.area, self._view.palette()
+        alarm = verdict_colour(Verdict.DOES_NOT_FIT, palette)
+        y = round(self.point(1, self._budget_bytes).y())
+        painter.setPen(QPen(alarm, 1.5, Qt.PenStyle.DashLine))
+        painter.drawLine(QLineF(area.left(), y, area.right(), y))
+        caption = f"Budget {self._units.size(self._budget_bytes)}"
+        box = QRectF(0, 0, self._metrics.horizontalAdvance(caption) + 16, self._metrics.height() + 4)
+        box.moveCenter(QPointF(area.left() + 8 + box.width() / 2, y))
+        crossing = self.point(self._limit, self._budget_bytes)
+        if any(box.adjusted(-8, -8, 8, 8).contains(mark) for mark in (avoiding, crossing)):
+            box.moveRight(area.right() - 8)
+        box.moveBottom(min(box.bottom(), area.bottom()))
+        painter.setPen(QPen(faded(alarm, 0.5), 1))
+        painter.setBrush(palette.base())
+        painter.drawRoundedRect(box, box.height() / 2, box.height() / 2)
+        painter.setPen(alarm)
+        painter.drawText(box, Align.AlignCenter, caption)
+        if 0 < self._limit <= self.end:
+            used_bytes = device_at(self._estimate, self._axis, self._limit).used_bytes
+            self._draw_dot(painter, self.point(self._limit, used_bytes), palette.base().color(), alarm, 4)
+
+    def _draw_upright(self, painter: QPainter, top: QPointF, colour: QColor) -> None:
+        painter.fillRect(QRectF(round(top.x() - 0.5), top.y(), 1, self.area.bottom() - top.y()), colour)
+
+    def _draw_dot(self, painter: QPainter, centre: QPointF, fill: QColor, rim: QColor, radius: float) -> None:
+        painter.setPen(QPen(rim, 2))
+        painter.setBrush(fill)
+        painter.drawEllipse(centre, radius, radius)
+
+    def _draw_readout(self, painter: QPainter, value: int) -> None:
+        palette, rows, x = self._view.palette(), self.readout(value), self.point(value).x()
+        self._draw_upright(painter, QPointF(x, self.area.top()), palette.color(MUTED))
+        bold, pitch = scaled(self._view.font(), 1, bold=True), self._metrics.height() + 4
+        width = max(QFontMetrics(bold).horizontalAdvance(label + size) for _, label, size in rows) + 52
+        left = x + 12 if x + 12 + width < self.area.right() else max(0, x - 12 - width)
+        height = pitch * len(rows) + 14
+        top = max(0, min(self.area.top() + 4, self._view.height() - height - 1))
+        card = QRectF(round(left) + 0.5, top + 0.5, width, height)
+        painter.setPen(palette.mid().color())
+        painter.setBrush(palette.toolTipBase())
+        painter.drawRoundedRect(card, 7, 7)
+        for index, (part, label, size) in enumerate(rows):
+            line = QRectF(card.left() + 11, card.top() + 7 + index * pitch, width - 22, pitch)
+            if part:
+                draw_chip(painter, QPointF(line.left() + 5, line.center().y()), part_colour(part, palette))
+            painter.setFont(self._view.font() if index else bold)
+            painter.setPen(palette.toolTipText().color())
+            painter.drawText(line.adjusted(16 if part else 0, 0, 0, 0), Align.AlignVCenter, label)
+            painter.drawText(line, Align.AlignVCenter | Align.AlignRight, size)

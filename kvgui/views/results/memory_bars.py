@@ -1,0 +1,121 @@
+"""One stacked bar for each device, against its budget."""
+
+from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from kvgui.domain.units import Units
+from kvgui.domain.usage import Device, Usage, Verdict
+from kvgui.planning.estimate import Estimate
+from kvgui.views.labels import plain_tooltip
+from kvgui.views.theme import MUTED, faded, ink_on, part_colour, verdict_colour
+
+MAX_ROWS = 4
+_WHISKER_ROOM = 11
+_HATCH_STEP = 7
+
+
+def shown_devices(usage: Usage) -> list[Device]:
+    """The first few, the tightest always among them."""
+    first = usage.devices[:MAX_ROWS]
+    return first if usage.tightest in first else [*first[:-1], usage.tightest]
+
+
+def margin(device: Device, units: Units) -> str:
+    return f"{units.size(abs(device.free_bytes))} {'free' if device.free_bytes >= 0 else 'over'}"
+
+
+class MemoryBars(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.devices: list[Device] = []
+        self._units = Units.BINARY
+        self.setAccessibleName("Memory in use")
+
+    def present(self, estimate: Estimate, units: Units) -> None:
+        self.devices, self._units = shown_devices(estimate.usage), units
+        padding = 12 if len(self.devices) == 1 else 4
+        self.setFixedHeight(len(self.devices) * (self.fontMetrics().height() + padding + _WHISKER_ROOM))
+        description = "\n".join(map(self._describe, self.devices))
+        self.setAccessibleDescription(description)
+        self.setToolTip(plain_tooltip(f"{description}\nA whisker spans the range of an estimated total."))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        names = [device.name for device in self.devices] if len(self.devices) > 1 else []
+        indent = max((self.fontMetrics().horizontalAdvance(name) + 12 for name in names), default=0)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for row, device in enumerate(self.devices):
+                pitch = self.height() // len(self.devices)
+                box = QRectF(0, row * pitch, self.width(), pitch - _WHISKER_ROOM)
+                if names:
+                    painter.setPen(self.palette().color(MUTED))
+                    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, device.name)
+                self._draw_bar(painter, box.adjusted(indent, 0, 0, 0), device)
+
+    def _describe(self, device: Device) -> str:
+        parts = [f"{part} {self._units.size(size)}" for part, size in device.bytes_by_part().items()]
+        return f"{device.name}: {', '.join([*parts, margin(device, self._units)])}."
+
+    def _draw_bar(self, painter: QPainter, box: QRectF, device: Device) -> None:
+        palette, full_bytes = self.palette(), max(device.used_bytes, device.budget_bytes, 1)
+
+        def span(from_bytes: int, to_bytes: int) -> QRectF:
+            left, right = (round(box.width() * min(1, size / full_bytes)) for size in (from_bytes, to_bytes))
+            return QRectF(box.left() + left, box.top(), right - left, box.height())
+
+        painter.fillRect(box, palette.alternateBase())
+        free = span(device.used_bytes, full_bytes)
+        captions = [(free, palette.color(MUTED), [margin(device, self._units)])]
+        start_bytes = 0
+        for part, size_bytes in device.bytes_by_part().items():
+            segment, colour = span(start_bytes, start_bytes + size_bytes), part_colour(part, palette)
+            painter.fillRect(segment, colour)
+            if segment.width() > 3:
+                painter.fillRect(segment.adjusted(segment.width() - 1, 0, 0, 0), palette.base())
+            size = self._units.size(size_bytes)
+            if start_bytes < device.budget_bytes < start_bytes + size_bytes:  # keep clear of the budget mark
+                sides = (
+                    span(start_bytes, device.budget_bytes),
+                    span(device.budget_bytes, start_bytes + size_bytes),
+                )
+                segment = max(sides, key=QRectF.width)
+            captions.append((segment, ink_on(colour), [f"{part}  {size}", part, size]))
+            start_bytes += size_bytes
+        if device.free_bytes < 0:
+            self._draw_overflow(painter, span(device.budget_bytes, full_bytes))
+        for caption in captions:
+            self._draw_caption(painter, *caption)
+        corners = QPainterPath()  # painted over, because a clip would have jagged edges
+        corners.addRect(box)
+        corners.addRoundedRect(box, 6, 6)
+        painter.fillPath(corners, palette.base())
+        low_bytes = device.used_bytes - sum(term.below_bytes for term in device.terms)
+        high_bytes = device.used_bytes + sum(term.above_bytes for term in device.terms)
+        if low_bytes < high_bytes:
+            self._draw_whisker(painter, span(low_bytes, high_bytes), runs_off=high_bytes > full_bytes)
+
+    def _draw_caption(self, painter: QPainter, box: QRectF, ink: QColor, wordings: list[str]) -> None:
+        """The first wording that fits, if any."""
+        fitting = (text for text in wordings if self.fontMetrics().horizontalAdvance(text) + 6 <= box.width())
+        painter.setPen(ink)
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
+
+    def _draw_overflow(self, painter: QPainter, box: QRectF) -> None:
+        alarm, height = verdict_colour(Verdict.DOES_NOT_FIT, self.palette()), box.height()
+        painter.save()
+        painter.setClipRect(box)
+        painter.setPen(QPen(faded(self.palette().base().color(), 0.28), 2))
+        starts = range(int(box.left() - height), int(box.right()), _HATCH_STEP)
+        painter.drawLines([QLineF(x, box.bottom(), x + height, box.top()) for x in starts])
+        painter.restore()
+        painter.fillRect(QRectF(box.left() - 3, box.top(), 4, height), self.palette().base())
+        painter.fillRect(QRectF(box.left() - 2, box.top(), 2, height + 4), alarm)
+        painter.fillRect(QRectF(box.left(), box.bottom() + 2, box.width(), 2), alarm)
+
+    def _draw_whisker(self, painter: QPainter, box: QRectF, runs_off: bool) -> None:
+        colour, y = self.palette().color(MUTED), box.bottom() + 7
+        painter.fillRect(QRectF(box.left(), y, box.width(), 1), colour)
+        for x in [box.left()] if runs_off else [box.left(), box.right() - 1]:
+            painter.fillRect(QRectF(x, y - 2, 1, 5), colour)

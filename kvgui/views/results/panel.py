@@ -1,0 +1,44 @@
+"""The answer first, then the tabs that explain it."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from kvgui.viewmodels.document import Document
+from kvgui.views.results.breakdown import Breakdown
+from kvgui.views.results.chart import Chart
+from kvgui.views.results.memory_bars import MemoryBars
+from kvgui.views.results.tabs import LazyTab, Page, Tabs
+from kvgui.views.results.tiles import Tiles
+from kvgui.views.results.verdict import VerdictHeader
+
+
+class Results(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.document = document
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self.setMinimumSize(560, 440)  # fixed, so that no edit resizes the window
+        self.verdict, self.tiles, self.bars, self.tabs = VerdictHeader(), Tiles(), MemoryBars(), Tabs()
+        self.column = QVBoxLayout(self)  # whatever is added to it lands under the tabs
+        self.column.setContentsMargins(24, 18, 24, 12)
+        self.column.setSpacing(0)
+        self.column.addWidget(self.verdict)
+        self.column.addWidget(self.tiles)
+        self.column.addSpacing(14)
+        self.column.addWidget(self.bars)
+        self.column.addWidget(self.tabs, stretch=1)
+        self.add_tab("Chart", Chart)
+        self.add_tab("Breakdown", Breakdown)
+        document.changed.connect(self._refresh)
+        self._refresh()
+
+    def add_tab(self, title: str, build: Callable[[Document], Page]) -> None:
+        """The page is built when it is first shown, and refreshed only while it is visible."""
+        self.tabs.addTab(LazyTab(self.document, build), title)
+
+    def _refresh(self) -> None:
+        for widget in (self.verdict, self.tiles, self.bars):
+            widget.present(self.document.estimate, self.document.units)

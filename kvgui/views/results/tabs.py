@@ -1,0 +1,89 @@
+"""Flat, underlined tabs whose pages cost nothing until they are looked at."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QTabBar, QTabWidget, QVBoxLayout, QWidget
+
+from kvgui.viewmodels.document import Document
+from kvgui.views.labels import scaled
+from kvgui.views.theme import HAIRLINE, MUTED
+
+
+class Page(QWidget):
+    """The content of a tab."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.document = document
+
+    def refresh(self) -> None:
+        """Show the document as it is now."""
+        raise NotImplementedError
+
+
+class LazyTab(QWidget):
+    def __init__(self, document: Document, build: Callable[[Document], Page]) -> None:
+        super().__init__()
+        self.page: Page | None = None
+        self._document, self._build, self._stale = document, build, True
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 10, 0, 0)
+        document.changed.connect(self._invalidate)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._stale:
+            self._refresh()
+
+    def _invalidate(self) -> None:
+        self._stale = True
+        if self.isVisible():
+            self._refresh()
+
+    def _refresh(self) -> None:
+        if self.page is None:
+            self.page = self._build(self._document)
+            self._column.addWidget(self.page)
+        self.page.refresh()
+        self.page.show()
+        self._stale = False
+
+
+class Tabs(QTabWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTabBar(_UnderlinedBar())
+        self.setDocumentMode(True)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # gives way to the verdict
+        self.setUsesScrollButtons(False)
+        self.tabBar().setExpanding(False)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """No frame: the bar draws the only rule."""
+
+
+class _UnderlinedBar(QTabBar):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFont(scaled(self.font(), 1, bold=True))
+        self.setAccessibleName("Details")
+
+    def tabSizeHint(self, index: int) -> QSize:
+        return self.fontMetrics().size(0, self.tabText(index)) + QSize(28, 18)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        palette = self.palette()
+        with QPainter(self) as painter:
+            painter.fillRect(0, self.height() - 1, self.width(), 1, palette.color(HAIRLINE))
+            for index in range(self.count()):
+                box, current = self.tabRect(index), index == self.currentIndex()
+                if current and self.hasFocus() and self._keyboard_in_use():
+                    painter.fillRect(box, palette.alternateBase())
+                if current:
+                    painter.fillRect(box.adjusted(0, box.height() - 2, 0, 0), palette.accent())
+                painter.setPen(palette.color(QPalette.ColorRole.Text if current else MUTED))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self.tabText(index))
+
+    def _keyboard_in_use(self) -> bool:
+        return self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)

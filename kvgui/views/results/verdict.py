@@ -1,0 +1,105 @@
+"""Whether it fits, why, and any reason to doubt it."""
+
+from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette, QPen
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QWidget
+
+from kvgui.domain.units import Units
+from kvgui.domain.usage import Verdict
+from kvgui.planning.estimate import Estimate
+from kvgui.reports.summary import headline, reason
+from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip, scaled
+from kvgui.views.results.card import Card
+from kvgui.views.theme import faded, verdict_colour
+
+_ICON_SIZE = 40
+# Each verdict's outline (none for a disc) and the strokes of its mark.
+_GLYPHS: dict[Verdict, tuple[list[tuple[int, int]], list[tuple[float, float, float, float]]]] = {
+    Verdict.FITS: ([], [(12.5, 20.5, 17.5, 25.5), (17.5, 25.5, 27.5, 15)]),
+    Verdict.TIGHT: ([(20, 5), (37, 34), (3, 34)], [(20, 15, 20, 23), (20, 29, 20, 29.2)]),
+    Verdict.DOES_NOT_FIT: (
+        [(13, 4), (27, 4), (36, 13), (36, 27), (27, 36), (13, 36), (4, 27), (4, 13)],
+        [(14, 14, 26, 26), (26, 14, 14, 26)],
+    ),
+    Verdict.WILL_NOT_START: ([(5, 5), (35, 5), (35, 35), (5, 35)], [(12, 20, 28, 20)]),
+}
+_DOUBTS_SHOWN = 2  # the breakdown lists them all
+
+
+class VerdictHeader(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.icon, self._doubts = VerdictIcon(), _Doubts()
+        self._headline, self._reason = ElidedLabel(), plain_label(wrap=True)
+        self._remarks = ElidedLabel(muted=True)  # keeps its line when empty, so that nothing jumps
+        self._headline.setFont(scaled(self.font(), 1.75, bold=True))
+        self._reason.setFont(scaled(self.font(), 1.1))
+        self._reason.setMinimumWidth(1)
+        self._headline.setObjectName("headline")
+        self._reason.setObjectName("reason")
+        self._remarks.setObjectName("remarks")
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 4)
+        grid.setHorizontalSpacing(12)
+        grid.setVerticalSpacing(4)
+        grid.setColumnStretch(1, 1)
+        grid.addWidget(self.icon, 0, 0, 2, 1)
+        for row, widget in enumerate((self._headline, self._reason, self._doubts, self._remarks)):
+            grid.addWidget(widget, row, 1)
+
+    def present(self, estimate: Estimate, units: Units) -> None:
+        self.icon.present(estimate.usage.verdict)
+        self._headline.setText(headline(estimate))
+        self._reason.setText(reason(estimate, units))
+        self._remarks.setText(" ".join(estimate.remarks))
+        self._doubts.present(estimate.unverified)
+
+
+class VerdictIcon(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.verdict = Verdict.FITS
+        self.setFixedSize(_ICON_SIZE, _ICON_SIZE)
+
+    def present(self, verdict: Verdict) -> None:
+        if verdict is not self.verdict:
+            self.verdict = verdict
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        outline, strokes = _GLYPHS[self.verdict]
+        colour = verdict_colour(self.verdict, self.palette())
+        pen = QPen(colour, 3.5, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(pen)
+            painter.setBrush(colour)
+            if outline:
+                painter.drawPolygon([QPointF(*corner) for corner in outline])
+            else:
+                painter.drawEllipse(QPointF(20, 20), 17, 17)
+            pen.setColor(self.palette().color(QPalette.ColorRole.Base))
+            painter.setPen(pen)
+            painter.drawLines([QLineF(*stroke) for stroke in strokes])
+
+
+class _Doubts(Card):
+    def __init__(self) -> None:
+        super().__init__()
+        self._text = plain_label(wrap=True)
+        self._text.setObjectName("unverified")
+        self._text.setMinimumWidth(1)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(10, 6, 10, 6)
+        row.setSpacing(12)
+        row.addWidget(heading("Unverified"), alignment=Qt.AlignmentFlag.AlignTop)
+        row.addWidget(self._text, stretch=1)
+
+    def fill(self) -> QColor:
+        return faded(verdict_colour(Verdict.TIGHT, self.palette()).lighter(130), 0.18)
+
+    def present(self, doubts: list[str]) -> None:
+        more = f" ({len(doubts) - _DOUBTS_SHOWN} more in the breakdown)" if doubts[_DOUBTS_SHOWN:] else ""
+        self._text.setText(" ".join(doubts[:_DOUBTS_SHOWN]) + more)
+        self.setToolTip(plain_tooltip("\n".join(doubts)))
+        self.setVisible(bool(doubts))
