@@ -162,7 +162,7 @@ class Guides:
         width = max(QFontMetrics(bold).horizontalAdvance(label + size) for _, label, size in rows) + 52
         left = x + 12 if x + 12 + width < self.area.right() else max(0, x - 12 - width)
         height = pitch * len(rows) + 14
-        top = max(0, min(self.area.top() + 4, self._view.height() - height - 1))
+        top = max(0, self.area.bottom() - height - 8)  # low, where it hides the least
         card = QRectF(round(left) + 0.5, top + 0.5, width, height)
         painter.setPen(palette.mid().color())
         painter.setBrush(palette.toolTipBase())

@@ -39,7 +39,7 @@ class VerdictHeader(QWidget):
         self._reason.setObjectName("reason")
         self._remarks.setObjectName("remarks")
         grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 4)
+        grid.setContentsMargins(0, 0, 0, 8)
         grid.setHorizontalSpacing(12)
         grid.setVerticalSpacing(4)
         grid.setColumnStretch(1, 1)
