@@ -1,0 +1,51 @@
+"""The user's preferences. They are a convenience, so trouble with their file is never an error."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from kvgui.domain.base import Frozen, InputError
+from kvgui.domain.units import Units
+from kvgui.storage.atomic import write_atomically
+from kvgui.storage.folders import config_folder
+from kvgui.storage.json_text import read_json
+
+Theme = Literal["system", "light", "dark"]
+
+
+class Settings(Frozen, frozen=True):
+    units: Units = Units.BINARY
+    theme: Theme = "system"
+    geometry: bytes = b""
+    recent: tuple[str, ...] = ()  # paths, newest first
+
+
+def settings_path() -> Path:
+    return config_folder() / "settings.json"
+
+
+def load_settings() -> Settings:
+    """Each usable entry of the file, and the default for the rest."""
+    usable: dict[str, Any] = {}
+    for key, value in _stored().items():
+        with suppress(msgspec.ValidationError, ValueError):
+            usable[key] = getattr(msgspec.convert({key: value}, Settings), key)
+    return Settings(**usable)
+
+
+def update_settings(**changes: object) -> None:
+    """Change these entries alone, keeping what another copy or a newer version wrote."""
+    with suppress(InputError, OSError):
+        settings_path().parent.mkdir(parents=True, exist_ok=True)
+        content = _stored() | msgspec.to_builtins(changes)
+        write_atomically(settings_path(), json.dumps(content, indent=2).encode())
+
+
+def _stored() -> dict[str, Any]:
+    with suppress(InputError, OSError):
+        if isinstance(content := read_json(settings_path()), dict):
+            return content
+    return {}

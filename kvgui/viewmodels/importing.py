@@ -1,0 +1,35 @@
+"""What a file or a piece of text does to the scenario. Readers load late, to keep start-up short."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from kvgui.domain.base import InputError
+from kvgui.domain.scenario import Scenario
+
+# Reading may be slow, so it yields a change to apply to whatever the scenario has become meanwhile.
+Change = Callable[[Scenario], Scenario]
+
+
+def read_file(path: Path) -> Change:
+    from kvgui.readers.models import read_model
+
+    model = read_model(path)
+    return lambda scenario: scenario.with_model(model)
+
+
+def read_text(text: str) -> Change:
+    if reader := text_reader(text):
+        return reader(text)
+    raise InputError("That text is not the JSON of a model’s config.json.")
+
+
+def text_reader(text: str) -> Callable[[str], Change] | None:
+    """The reader for pasted or dropped text, or None for ordinary text such as a number."""
+    return _read_config if text.lstrip("\ufeff \t\r\n").startswith("{") else None
+
+
+def _read_config(text: str) -> Change:
+    from kvgui.readers.models import read_pasted_config
+
+    model = read_pasted_config(text.lstrip("\ufeff"))
+    return lambda scenario: scenario.with_model(model)

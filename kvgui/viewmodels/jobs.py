@@ -1,0 +1,114 @@
+"""Long work, off the UI thread."""
+
+import atexit
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from kvgui.domain.base import InputError
+
+Progress = Callable[[float], None]  # takes the fraction done; raises `Cancelled` if the job is unwanted
+Work = Callable[[Progress], object]
+
+# The UI thread gives up the interpreter lock at each call into Qt. Beside busy Python code it would
+# wait the default 5 ms to get it back, hundreds of times per repaint.
+SWITCH_INTERVAL_SECONDS = 0.00005
+EXIT_WAIT_SECONDS = 1.0
+
+
+class Cancelled(BaseException):
+    """Unwinds a job. Not an `Exception`, so that the work cannot swallow it by accident."""
+
+
+class _Job(threading.Thread):
+    def __init__(self, work: Work, report: Callable[["_Job", object], None]) -> None:
+        super().__init__(daemon=True)  # a read stuck on a dead network drive must not keep the app alive
+        self.cancelled = False
+        self.result: object = None
+        self.error: Exception | None = None
+        self._work, self._report, self._percent = work, report, -1
+
+    def run(self) -> None:
+        with suppress(Cancelled):
+            try:
+                self.result = self._work(self._progress)
+            except Exception as error:
+                self.error = error
+            self._send(None)
+
+    def _progress(self, fraction: float) -> None:
+        if self.cancelled or int(fraction * 100) != self._percent:
+            self._percent = int(fraction * 100)
+            self._send(fraction)
+
+    def _send(self, fraction: float | None) -> None:
+        if self.cancelled:
+            raise Cancelled
+        try:
+            self._report(self, fraction)
+        except RuntimeError as error:  # the runner was deleted with its parent
+            raise Cancelled from error
+
+
+class Runner(QObject):
+    """Runs one job at a time: a newer one supersedes the last. Its signals arrive on the UI thread."""
+
+    busy_changed = Signal(bool)
+    progressed = Signal(float)
+    finished = Signal(object)  # the result
+    failed = Signal(str)  # the message of an `InputError`
+    _reported = Signal(object, object)  # a job, and its fraction done or None at its end
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._job: _Job | None = None
+        self._reported.connect(self._receive, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None
+
+    def start(self, work: Work) -> None:
+        self.cancel()
+        sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
+        self._job = _Job(work, self._reported.emit)
+        self._job.start()
+        self.busy_changed.emit(True)
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancelled = True
+            self._job = None
+            self.busy_changed.emit(False)
+
+    def _receive(self, job: _Job, fraction: float | None) -> None:
+        if job is not self._job:
+            return
+        if fraction is not None:
+            self.progressed.emit(fraction)
+            return
+        self._job = None
+        self.busy_changed.emit(False)
+        if job.error is None:
+            self.finished.emit(job.result)
+        elif isinstance(job.error, InputError):
+            self.failed.emit(str(job.error))
+        else:
+            raise job.error  # on to `sys.excepthook`, like a fault in any other slot
+
+
+def running_jobs() -> list[_Job]:
+    return [thread for thread in threading.enumerate() if isinstance(thread, _Job)]
+
+
+@atexit.register
+def stop_all() -> None:
+    """No job may call into Qt while the interpreter takes it apart."""
+    jobs = running_jobs()
+    for job in jobs:
+        job.cancelled = True
+    for job in jobs:
+        job.join(EXIT_WAIT_SECONDS / len(jobs))

@@ -1,0 +1,60 @@
+"""Message boxes and file choosers. Their text is always plain, since it quotes the user's files."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from kvgui import __version__
+from kvgui.storage.profiles import SUFFIX
+
+Button = QMessageBox.StandardButton
+
+PROFILES = f"Profiles (*{SUFFIX})"
+OPENABLE = f"Profiles and models (*{SUFFIX} *.json *.gguf *.safetensors);;{PROFILES};;All files (*)"
+
+
+def message_box(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:
+    box = QMessageBox(icon, "kvgui", "", Button.Ok, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    box.finished.connect(box.deleteLater)
+    return box
+
+
+def show_error(parent: QWidget, text: str) -> None:
+    message_box(parent, QMessageBox.Icon.Warning, text).open()
+
+
+def show_about(parent: QWidget) -> None:
+    text = (
+        f"kvgui {__version__}\n\nHow much GPU memory an LLM’s KV cache needs, and whether a workload fits. "
+        "It works offline and never runs code from a model folder.\n\n"
+        "Built with Qt for Python and pyqtgraph."
+    )
+    box = message_box(parent, QMessageBox.Icon.NoIcon, text)
+    box.setWindowTitle("About kvgui")
+    box.setIconPixmap(parent.windowIcon().pixmap(64))
+    box.open()
+
+
+def ask(parent: QWidget, text: str, default: Button, others: Button) -> Button:
+    box = message_box(parent, QMessageBox.Icon.Question, text)
+    box.setStandardButtons(default | others)
+    box.setDefaultButton(default)
+    return Button(box.exec())
+
+
+def choose_file(parent: QWidget, folder: Path) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, "Open", str(folder), OPENABLE)
+    return Path(name) if name else None
+
+
+def choose_folder(parent: QWidget, folder: Path) -> Path | None:
+    name = QFileDialog.getExistingDirectory(parent, "Open Model Folder", str(folder))
+    return Path(name) if name else None
+
+
+def choose_save_path(parent: QWidget, suggestion: Path) -> Path | None:
+    name, _ = QFileDialog.getSaveFileName(parent, "Save Profile", str(suggestion), PROFILES)
+    return Path(name) if name else None

@@ -1,0 +1,130 @@
+"""New, Open, Save and their kin: the questions that each asks, and what it says afterwards."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from kvgui.domain.base import InputError
+from kvgui.storage.profiles import SUFFIX, load_profile
+from kvgui.viewmodels import importing
+from kvgui.viewmodels.jobs import Runner, Work
+from kvgui.viewmodels.preferences import Preferences
+from kvgui.viewmodels.profile_file import ProfileFile, is_profile_path
+from kvgui.views import dialogs
+from kvgui.views.dialogs import Button
+from kvgui.views.notice_strip import NoticeStrip
+
+
+class FileActions(QObject):
+    def __init__(
+        self, window: QWidget, file: ProfileFile, preferences: Preferences, strip: NoticeStrip
+    ) -> None:
+        super().__init__(window)
+        self._window, self._file, self._preferences, self._strip = window, file, preferences, strip
+        self._source: Path | None = None  # of the running import
+        self.runner = Runner(self)
+        self.runner.finished.connect(self._apply)
+        self.runner.failed.connect(self._show_error)
+
+    def new(self) -> None:
+        if self.may_discard():
+            self.runner.cancel()
+            self._file.new()
+
+    def choose_file(self) -> None:
+        if path := dialogs.choose_file(self._window, self._folder()):
+            self.open(path)
+
+    def choose_folder(self) -> None:
+        if path := dialogs.choose_folder(self._window, self._folder()):
+            self.open(path)
+
+    def open(self, path: Path) -> None:
+        """A profile replaces the document; anything else changes it, in one step that can be undone."""
+        path = path.absolute()
+        if not is_profile_path(path):
+            self._import(lambda _progress: importing.read_file(path), path)
+            return
+        with self._reporting_errors():
+            load_profile(path)  # nobody should be asked to give up their work for a file that cannot open
+            if self.may_discard():
+                self.runner.cancel()
+                self._file.open(path)  # read again, since the question may have saved to this very file
+                self._preferences.add_recent(path)
+
+    def open_example(self, path: Path) -> None:
+        if self.may_discard():
+            self.runner.cancel()
+            with self._reporting_errors():
+                self._file.show(load_profile(path))
+
+    def open_text(self, text: str) -> None:
+        self._import(lambda _progress: importing.read_text(text), None)
+
+    def save(self) -> bool:
+        if self._file.path is None:
+            return self.save_as()
+        if self._file.changed_on_disk:
+            self._strip.notify(f"{self._file.name} has changed on disk: choose where to save this version.")
+            return self.save_as()
+        return self._save_to(self._file.path)
+
+    def save_as(self) -> bool:
+        stem = re.sub(r"[^\w.]+", "-", self._file.document.scenario.model.name.lower())[:60].strip("-.")
+        suggestion = self._file.path or self._folder() / f"{stem or 'untitled'}{SUFFIX}"
+        if not (path := dialogs.choose_save_path(self._window, suggestion)):
+            return False
+        if not is_profile_path(path):  # the chooser has then not asked about the file really written
+            path = path.with_name(path.name + SUFFIX)
+            question = f"{path.name} already exists. Replace it?"
+            if (
+                os.path.lexists(path)
+                and dialogs.ask(self._window, question, Button.No, Button.Yes) != Button.Yes
+            ):
+                return False
+        return self._save_to(path)
+
+    def may_discard(self) -> bool:
+        """Offer to save any changes; False if the user would rather stay."""
+        if not self._file.modified:
+            return True
+        question = f"Save the changes to {self._file.name}?"
+        answer = dialogs.ask(self._window, question, Button.Save, Button.Discard | Button.Cancel)
+        return self.save() if answer == Button.Save else answer == Button.Discard
+
+    def _save_to(self, path: Path) -> bool:
+        with self._reporting_errors():
+            self._file.save(path)
+            self._preferences.add_recent(path)
+            return True
+        return False
+
+    def _import(self, work: Work, source: Path | None) -> None:
+        self._source = source
+        self.runner.start(work)
+        self._strip.follow(self.runner, f"Reading {source.name if source else 'the text'}…")
+
+    def _apply(self, change: importing.Change) -> None:
+        document = self._file.document
+        with self._reporting_errors():
+            document.apply(change(document.scenario))
+            if self._source:
+                self._preferences.add_recent(self._source)
+
+    def _folder(self) -> Path:
+        return next((path.parent for path in self._preferences.recent), Path.home())
+
+    def _show_error(self, text: str) -> None:
+        dialogs.show_error(self._window, text)
+
+    @contextmanager
+    def _reporting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._show_error(str(error))

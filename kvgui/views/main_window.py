@@ -1,0 +1,73 @@
+"""The window: the form on the left, the answer on the right."""
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QGridLayout, QMainWindow, QWidget
+
+from kvgui.domain.scenario import Profile
+from kvgui.storage.defaults import default_scenario
+from kvgui.viewmodels.autosave import Autosave
+from kvgui.viewmodels.document import Document
+from kvgui.viewmodels.preferences import Preferences
+from kvgui.viewmodels.profile_file import ProfileFile
+from kvgui.views.file_actions import FileActions
+from kvgui.views.form.panel import Form
+from kvgui.views.intake import Intake
+from kvgui.views.menus import Menus
+from kvgui.views.notice_strip import NoticeStrip
+from kvgui.views.results.panel import Results
+
+DEFAULT_SIZE = QSize(1280, 720)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, preferences: Preferences, autosave: bool = True) -> None:
+        super().__init__()
+        self.preferences = preferences
+        self.document = Document(Profile(default_scenario()), preferences.settings.units)
+        self.file = ProfileFile(self.document)
+        self.autosave = Autosave(self.file) if autosave else None
+
+        self.form = Form(self.document)
+        self.results = Results(self.document)
+        self.strip = NoticeStrip()
+        self.setCentralWidget(QWidget())
+        layout = QGridLayout(self.centralWidget())
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.form, 0, 0)
+        layout.addWidget(self.results, 0, 1)
+        layout.addWidget(self.strip, 1, 0, 1, 2)
+        layout.setColumnStretch(1, 1)
+        layout.setRowStretch(0, 1)
+
+        self.files = FileActions(self, self.file, preferences, self.strip)
+        self.menus = Menus(self, self.document, preferences, self.files, Intake(self, self.files))
+        self.form.open_requested.connect(self.files.choose_file)
+        self.file.changed.connect(self._show_title)
+        if self.autosave:
+            self.autosave.failed.connect(self.notify)
+        self._show_title()
+        if not self.restoreGeometry(preferences.settings.geometry):
+            self.resize(DEFAULT_SIZE.boundedTo(self.screen().availableSize()))
+
+    def notify(self, text: str) -> None:
+        self.strip.notify(text)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """An untitled scenario simply comes back next time, so it needs no question."""
+        if self.autosave:
+            if self.file.modified and (self.file.path or not self.autosave.flush()):
+                if not self.files.may_discard():
+                    event.ignore()
+                    return
+                self.file.revert()
+            self.autosave.close()
+            self.autosave = None
+        self.files.runner.cancel()
+        self.preferences.update(geometry=bytes(self.saveGeometry().data()))
+
+    def _show_title(self) -> None:
+        name = self.file.name.replace("[*]", "[*][*]")  # Qt's placeholder for the modified mark
+        self.setWindowTitle(f"{name}[*] - kvgui")
+        self.setWindowModified(self.file.modified)

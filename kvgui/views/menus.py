@@ -1,0 +1,119 @@
+"""The menu bar."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import get_args
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu
+
+from kvgui.domain.units import Units
+from kvgui.storage.settings import Theme
+from kvgui.viewmodels.document import Document
+from kvgui.viewmodels.preferences import Preferences
+from kvgui.viewmodels.profile_file import examples
+from kvgui.views import dialogs
+from kvgui.views.file_actions import FileActions
+from kvgui.views.intake import Intake
+from kvgui.views.theme import apply_theme
+
+Key = QKeySequence.StandardKey
+
+UNIT_TITLES = {Units.BINARY: "GiB (powers of 1,024)", Units.DECIMAL: "GB (powers of 1,000)"}
+
+
+class Menus(QObject):
+    def __init__(
+        self,
+        window: QMainWindow,
+        document: Document,
+        preferences: Preferences,
+        files: FileActions,
+        intake: Intake,
+    ) -> None:
+        super().__init__(window)
+        self._document, self._preferences, self._files = document, preferences, files
+        self.file, self.edit, self.view, self.help = (
+            window.menuBar().addMenu(title) for title in ("&File", "&Edit", "&View", "&Help")
+        )
+
+        add_action(self.file, "&New", files.new, Key.New)
+        add_action(self.file, "&Open…", files.choose_file, Key.Open)
+        add_action(self.file, "Open Model &Folder…", files.choose_folder, "Ctrl+Shift+O")
+        self.recent = self.file.addMenu("Open &Recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        self.examples = self.file.addMenu("&Examples")
+        self.examples.aboutToShow.connect(self._list_examples)
+        self.file.addSeparator()
+        add_action(self.file, "&Save", files.save, Key.Save)
+        add_action(self.file, "Save &As…", files.save_as, "Ctrl+Shift+S")
+        self.file.addSeparator()
+        add_action(self.file, "&Quit", window.close, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+
+        self._undo = add_action(self.edit, "&Undo", document.undo, Key.Undo)
+        self._redo = add_action(self.edit, "&Redo", document.redo, Key.Redo)
+        self.edit.addSeparator()
+        add_action(self.edit, "&Paste", intake.paste, Key.Paste)
+        document.changed.connect(self._enable_history)
+        self._enable_history()
+
+        units = {title: partial(self._set_units, units) for units, title in UNIT_TITLES.items()}
+        _add_choice(self.view, units, UNIT_TITLES[document.units])
+        self.view.addSeparator()
+        themes = {theme.title(): partial(self._set_theme, theme) for theme in get_args(Theme)}
+        _add_choice(self.view.addMenu("&Theme"), themes, preferences.settings.theme.title())
+
+        about = add_action(self.help, "&About kvgui", partial(dialogs.show_about, window))
+        about.setMenuRole(QAction.MenuRole.AboutRole)
+
+    def _enable_history(self) -> None:
+        self._undo.setEnabled(self._document.can_undo)
+        self._redo.setEnabled(self._document.can_redo)
+
+    def _list_recent(self) -> None:
+        paths, open_path = self._preferences.recent, self._files.open
+        _fill(self.recent, {f"{path.name}  –  {path.parent}": partial(open_path, path) for path in paths})
+        if paths:
+            self.recent.addSeparator()
+            add_action(self.recent, "&Clear", partial(self._preferences.update, recent=()))
+
+    def _list_examples(self) -> None:
+        open_example = self._files.open_example
+        _fill(self.examples, {title: partial(open_example, path) for title, path in examples().items()})
+
+    def _set_units(self, units: Units) -> None:
+        self._document.set_units(units)
+        self._preferences.update(units=units)
+
+    def _set_theme(self, theme: Theme) -> None:
+        app = QApplication.instance()
+        assert isinstance(app, QApplication)
+        apply_theme(app, theme)
+        self._preferences.update(theme=theme)
+
+
+def add_action(menu: QMenu, text: str, act: Callable[[], object], keys: Key | str = "") -> QAction:
+    action = menu.addAction(text)
+    action.triggered.connect(lambda: act())
+    if isinstance(keys, Key):
+        action.setShortcuts(keys)
+    else:
+        action.setShortcut(keys)
+    return action
+
+
+def _add_choice(menu: QMenu, options: dict[str, partial[None]], chosen: str) -> None:
+    group = QActionGroup(menu)
+    for title, act in options.items():
+        action = group.addAction(add_action(menu, title, act))
+        action.setCheckable(True)
+        action.setChecked(title == chosen)
+
+
+def _fill(menu: QMenu, entries: dict[str, partial[None]]) -> None:
+    menu.clear()
+    for title, act in entries.items():
+        add_action(menu, title.replace("&", "&&"), act)
+    if not entries:
+        menu.addAction("None").setEnabled(False)
