@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -24,11 +23,7 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="dev.py bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS, help="what to measure")
     parser.add_argument("--rounds", type=int, default=9, help="more is slower and steadier (default: 9)")
-    parser.add_argument(
-        "--executable",
-        default=shutil.which("kvgui", path=Path(sys.executable).parent),
-        help="the kvgui that estimate and start run, such as dist/kvgui/kvgui",
-    )
+    parser.add_argument("--executable", help="a frozen kvgui for estimate and start: dist/kvgui/kvgui")
     return parser.parse_args()
 
 
@@ -38,6 +33,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
         os.environ.update(dict.fromkeys(FOLDER_VARIABLES, scratch), QT_QPA_PLATFORM="offscreen")
+        os.environ["QT_LOGGING_RULES"] = (
+            "default.warning=false"  # the offscreen plugin's would break the table
+        )
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed app has its bytecode
         print(HEADER)
         for name in (name for name in BENCHMARKS if name in options.only):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tests.bench.table import Row
 
+FOLDER = Path(__file__).parent
 MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 
 
@@ -37,7 +38,7 @@ def estimate(options):
     # An empty environment: this one's start-up hooks would slow the baseline and flatter the ratio.
     venv.create(options.scratch / "empty", symlinks=True)
     ours, bare = median_costs(
-        [options.executable, "estimate", "llama-2-7b"],
+        [options.executable or Path(sys.executable).with_name("kvgui"), "estimate", "llama-2-7b"],
         [options.scratch / "empty" / "bin" / "python", "-c", "pass"],
         rounds=3 * options.rounds,
     )
@@ -45,13 +46,10 @@ def estimate(options):
 
 
 def start(options):
-    # PPM is raw pixels, so no time goes into compressing the picture.
-    ours, floor = median_costs(
-        [options.executable, "--screenshot", options.scratch / "window.ppm"],
-        [sys.executable, Path(__file__).with_name("floor.py")],
-        rounds=options.rounds,
-    )
-    yield Row(
-        "Start to finished window, against an empty plot", ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=1.25
-    )
+    measure, command = "Start to finished window", [sys.executable, FOLDER / "first_paint.py"]
+    if options.executable:  # a screenshot is the only way to make it quit by itself
+        measure += ", with a second paint and a PNG"
+        command = [options.executable, "--screenshot", options.scratch / "window.png"]
+    ours, floor = median_costs(command, [sys.executable, FOLDER / "floor.py"], rounds=options.rounds)
+    yield Row(f"{measure}, against an empty plot", ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=1.25)
     yield Row("Peak memory of that start", ours.peak_mib, "MiB", floor.peak_mib, max_value=160)
