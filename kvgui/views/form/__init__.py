@@ -1,0 +1,1 @@
+"""The inputs, in the left column of the window."""

@@ -1,0 +1,121 @@
+"""The card, how many of it, and the memory to budget."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from kvgui.domain.hardware import Gpu, Hardware
+from kvgui.domain.inputs import inputs
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.units import Units
+from kvgui.storage import library
+from kvgui.storage.gpus import catalogue
+from kvgui.viewmodels.document import Document
+from kvgui.views.form.editors import Switch
+from kvgui.views.form.library_button import LibraryButton, refuse_bundled
+from kvgui.views.form.search_box import Entry, SearchBox
+from kvgui.views.form.section import Section
+from kvgui.views.form.spelling import SIZE_DIGITS
+from kvgui.views.form.typed_field import TypedField
+from kvgui.views.labels import ElidedLabel, plain_tooltip
+
+HELP = "Pick a card, or type words of its name: rtx 4090."
+DERIVED = "No reading was found for this card, so its usable memory is derived from its nominal size."
+
+_SPECS = inputs(Hardware)
+_VRAM = replace(_SPECS["vram_bytes"], unset="the card’s own")
+_BUDGET = replace(_SPECS["cache_budget_bytes"], optional=False)
+
+
+class HardwareSection(Section):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._shown: tuple[Hardware, Units] | None = None
+        self._box = SearchBox("gpu", "GPU", HELP, self._entries)
+        self.bind(self._box, lambda scenario: scenario.hardware.gpu.short_name, _with_gpu)
+        menu = LibraryButton(
+            "GPU",
+            self._box,
+            suggestion=lambda: document.scenario.hardware.gpu.short_name,
+            saved_names=lambda: [gpu.name for gpu in library.user_gpus()],
+            save=self._save,
+            delete=library.delete_gpu,
+        )
+        self._caption = ElidedLabel(muted=True)
+        self._memory = self.bind(TypedField(_VRAM), _memory, _with_memory)
+        cache_only = Switch("cache_only", "Cache only", _BUDGET.help)
+        cache_only.setText("Cache only")
+        self.bind(cache_only, lambda s: s.hardware.cache_budget_bytes is not None, _with_cache_only)
+        self.add_heading("Hardware", self._box)
+        self.add_line(self._box, menu)
+        self.add_line(self._caption)
+        count = TypedField(replace(_SPECS["count"], name="gpu_count"))
+        self.add_field(self.bind_field(count, "count", "hardware"))
+        self._memory_label = self.add_field(self._memory, cache_only)
+
+    def refresh(self) -> None:
+        super().refresh()
+        hardware, units = shown = self.document.scenario.hardware, self.document.units
+        if shown == self._shown:
+            return
+        if self._shown and self._shown[1] != units:
+            self._box.reload()
+        self._shown = shown
+        self._memory.set_spec(_VRAM if hardware.cache_budget_bytes is None else _BUDGET)
+        self._memory_label.setText(self._memory.spec.label)
+        self._memory_label.setToolTip(self._memory.toolTip())
+        self._caption.setText(_caption(hardware, units))
+        self._box.describe("GPU", f"{HELP}\n{DERIVED}" if hardware.gpu.derived else HELP)
+        self.setToolTip(plain_tooltip(DERIVED if hardware.gpu.derived else ""))
+
+    def _entries(self) -> list[Entry]:
+        def entry(gpu: Gpu, note: str) -> Entry:
+            notes = (
+                self.document.units.size(gpu.memory_bytes),
+                "unified" * bool(gpu.unified_ram_bytes),
+                note,
+            )
+            return Entry(
+                gpu.short_name, partial(replace, gpu), ", ".join(filter(None, notes)), DERIVED * gpu.derived
+            )
+
+        own = [entry(gpu, "saved") for gpu in library.user_gpus()]
+        return own + [entry(gpu, "derived" * gpu.derived) for gpu in catalogue()]
+
+    def _save(self, name: str) -> None:
+        refuse_bundled(name, [known for gpu in catalogue() for known in (gpu.name, gpu.short_name)])
+        hardware = self.document.scenario.hardware
+        derived = hardware.gpu.derived and hardware.vram_bytes is None
+        gpu = replace(hardware.gpu, name=name, memory_bytes=hardware.card_bytes, derived=derived)
+        library.save_gpu(gpu)
+        self.document.apply(_with_gpu(self.document.scenario, gpu))
+
+
+def _caption(hardware: Hardware, units: Units) -> str:
+    gpu = hardware.gpu
+    text = f"{units.size(gpu.memory_bytes, SIZE_DIGITS)} usable"
+    if gpu.unified_ram_bytes:
+        text += f" of {units.size(gpu.unified_ram_bytes)} unified memory"
+    return text + " (derived)" * gpu.derived + ", overridden below" * bool(hardware.vram_bytes)
+
+
+def _changed(scenario: Scenario, **changes: object) -> Scenario:
+    return replace(scenario, hardware=replace(scenario.hardware, **changes))
+
+
+def _with_gpu(scenario: Scenario, gpu: Gpu) -> Scenario:
+    return _changed(scenario, gpu=gpu, vram_bytes=None)
+
+
+def _memory(scenario: Scenario) -> int:
+    return scenario.hardware.cache_budget_bytes or scenario.hardware.card_bytes
+
+
+def _with_memory(scenario: Scenario, size_bytes: int | None) -> Scenario:
+    if scenario.hardware.cache_budget_bytes is None:
+        return _changed(scenario, vram_bytes=size_bytes)
+    return _changed(scenario, cache_budget_bytes=size_bytes)
+
+
+def _with_cache_only(scenario: Scenario, cache_only: bool) -> Scenario:
+    return _changed(scenario, cache_budget_bytes=scenario.hardware.card_bytes if cache_only else None)

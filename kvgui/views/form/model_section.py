@@ -1,0 +1,80 @@
+"""Which model, and the three numbers of its shape."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from kvgui.domain.inputs import inputs
+from kvgui.domain.model import Model
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.shape import CUSTOM_NAME, Shape, reshaped, shape_of
+from kvgui.domain.units import significant
+from kvgui.storage import library
+from kvgui.storage.presets import preset, preset_names
+from kvgui.viewmodels.document import Document
+from kvgui.views.form.library_button import LibraryButton, refuse_bundled
+from kvgui.views.form.search_box import Entry, SearchBox
+from kvgui.views.form.section import Section, tool_button
+from kvgui.views.form.typed_field import TypedField
+from kvgui.views.labels import ElidedLabel
+
+
+class ModelSection(Section):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        box = SearchBox("model", "Model", "Pick a preset, or type words of its name: llama 70.", _entries)
+        self.bind(box, lambda scenario: scenario.model.name, Scenario.with_model)
+        self.open_button = tool_button("open", "Open…", "Read a model from its files.")
+        menu = LibraryButton(
+            "preset",
+            box,
+            suggestion=lambda: document.scenario.model.name,
+            saved_names=lambda: [model.name for model in library.user_models()],
+            save=self._save,
+            delete=library.delete_model,
+        )
+        self._caption = ElidedLabel(muted=True)
+        self.add_heading("Model", box)
+        self.add_line(box, self.open_button, menu)
+        self.add_line(self._caption)
+        self._fields = [
+            TypedField(replace(spec, optional=False, unset="")) for spec in inputs(Shape).values()
+        ]
+        for field in self._fields:
+            self.add_field(
+                self.bind(field, partial(_read, field.spec.name), partial(_write, field.spec.name))
+            )
+
+    def refresh(self) -> None:
+        super().refresh()
+        self._caption.setText(_caption(self.document.scenario.model))
+        for field in self._fields:
+            applies = field.value() is not None
+            field.setEnabled(applies)
+            field.lineEdit().setPlaceholderText("" if applies else "–")
+
+    def _save(self, name: str) -> None:
+        refuse_bundled(name, [CUSTOM_NAME, *preset_names().values()])
+        model = replace(self.document.scenario.model, name=name)
+        library.save_model(model)
+        self.document.edit(model=model)
+
+
+def _entries() -> list[Entry]:
+    own = [Entry(model.name, partial(replace, model), "saved") for model in library.user_models()]
+    return own + [Entry(name, partial(preset, slug)) for slug, name in preset_names().items()]
+
+
+def _read(name: str, scenario: Scenario) -> object:
+    return getattr(shape_of(scenario.model), name)
+
+
+def _write(name: str, scenario: Scenario, value: int) -> Scenario:
+    shape = replace(shape_of(scenario.model), **{name: value})
+    return replace(scenario, model=reshaped(scenario.model, shape))
+
+
+def _caption(model: Model) -> str:
+    scale, suffix = (10**9, "B") if model.parameters >= 10**9 else (10**6, "M")
+    size = f"{significant(model.parameters / scale)}{suffix} parameters" if model.parameters else "Shape only"
+    return f"{size} · {model.source}" if model.source else size

@@ -1,0 +1,47 @@
+"""The whole form."""
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+
+from kvgui.viewmodels.document import Document
+from kvgui.views.form.engine_section import EngineSection
+from kvgui.views.form.hardware_section import HardwareSection
+from kvgui.views.form.model_section import ModelSection
+from kvgui.views.form.precision_section import PrecisionSection
+from kvgui.views.form.workload_section import WorkloadSection
+
+WIDTH = 340
+
+
+class Form(QScrollArea):
+    open_requested = Signal()
+
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        model = ModelSection(document)
+        model.open_button.clicked.connect(self.open_requested)
+        others = (WorkloadSection, PrecisionSection, HardwareSection, EngineSection)
+        self._sections = [model, *(section(document) for section in others)]
+        self._content = QWidget()
+        column = QVBoxLayout(self._content)
+        column.setContentsMargins(14, 12, 14, 12)
+        column.setSpacing(14)
+        for section in self._sections:
+            column.addWidget(section)
+        column.addStretch(1)
+        self._refresh()
+        self.setWidget(self._content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
+        self._width = max(WIDTH, 26 * self.fontMetrics().ascent())  # a large system font needs more
+        document.changed.connect(self._refresh)
+
+    def sizeHint(self) -> QSize:
+        return QSize(self._width, self._content.sizeHint().height())
+
+    def _refresh(self) -> None:
+        for section in self._sections:
+            section.refresh()

@@ -1,0 +1,25 @@
+"""The formats of the cache and the weights."""
+
+from kvgui.domain.inputs import inputs
+from kvgui.domain.precision import AUTO
+from kvgui.domain.quantization import WEIGHT_PRECISIONS
+from kvgui.domain.scenario import Scenario
+from kvgui.engines import ENGINES
+from kvgui.viewmodels.document import Document
+from kvgui.views.form.editors import ChoiceBox, editor_for
+from kvgui.views.form.section import Section
+
+
+class PrecisionSection(Section):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        specs = inputs(Scenario)
+        self._cache = ChoiceBox(specs["cache_precision"], {})
+        weights = ChoiceBox(specs["weight_precision"], WEIGHT_PRECISIONS)
+        self.add_heading("Precision")
+        for editor in (self._cache, weights, editor_for(specs["weights_bytes"])):
+            self.add_field(self.bind_field(editor, editor.widget.objectName()))
+
+    def refresh(self) -> None:
+        self._cache.set_choices({AUTO: "Automatic"} | ENGINES[self.document.scenario.engine].cache_precisions)
+        super().refresh()

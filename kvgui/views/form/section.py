@@ -1,0 +1,131 @@
+"""Rows of labelled editors, each bound to a part of the scenario."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QSizePolicy, QToolButton, QWidget
+
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.usage import Verdict
+from kvgui.viewmodels.document import Document
+from kvgui.views.form.editor import Editor
+from kvgui.views.labels import heading, plain_label
+from kvgui.views.theme import verdict_colour
+
+Read = Callable[[Scenario], Any]
+Write = Callable[[Scenario, Any], Scenario]
+E = TypeVar("E", bound=Editor)
+
+LABEL_CHARACTERS = 18
+GAP = 6
+
+
+class Section(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self.document = document
+        self._bound: list[tuple[Editor, Read]] = []
+        self._problems: dict[int, QLabel] = {}
+        self._rows = 0
+        self._began: tuple[object, Scenario] | None = None  # the gesture under way, and what it found
+        self._latest: Scenario | None = None  # what that gesture last made of it
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setHorizontalSpacing(GAP)
+        self._grid.setVerticalSpacing(4)
+        self._grid.setColumnStretch(1, 1)
+
+    @property
+    def editors(self) -> list[QWidget]:
+        return [editor.widget for editor, _ in self._bound]
+
+    def refresh(self) -> None:
+        scenario, units = self.document.scenario, self.document.units
+        for editor, read in self._bound:
+            editor.show_value(read(scenario), units)
+
+    def bind(self, editor: E, read: Read, write: Write) -> E:
+        editor.commit = partial(self._commit, read, write)
+        self._bound.append((editor, read))
+        return editor
+
+    def bind_field(self, editor: E, name: str, owner: str = "") -> E:
+        """To a field of the scenario, or of the struct in its field `owner`."""
+        if not owner:
+            return self.bind(editor, lambda s: getattr(s, name), lambda s, value: replace(s, **{name: value}))
+        return self.bind(
+            editor,
+            lambda s: getattr(getattr(s, owner), name),
+            lambda s, value: replace(s, **{owner: replace(getattr(s, owner), **{name: value})}),
+        )
+
+    def add_heading(self, title: str, buddy: QWidget | None = None) -> None:
+        label = heading(title)
+        if buddy:
+            label.setBuddy(buddy)
+        self.add_line(label)
+
+    def add_line(self, *widgets: QWidget) -> None:
+        """Across both columns."""
+        self._place(widgets, column=0)
+
+    def add_field(self, editor: Editor, *beside: QWidget) -> QLabel:
+        label = plain_label(editor.widget.accessibleName(), wrap=True)
+        label.setFixedWidth(LABEL_CHARACTERS * self.fontMetrics().horizontalAdvance("x"))
+        label.setBuddy(editor.widget)
+        label.setToolTip(editor.widget.toolTip())
+        self._grid.addWidget(label, self._rows, 0)
+        self._place((editor.widget, *beside), column=1)
+        return label
+
+    def _place(self, widgets: tuple[QWidget, ...], column: int) -> None:
+        line = QHBoxLayout()
+        line.setSpacing(GAP)
+        for widget in widgets:
+            stretches = widget.sizePolicy().horizontalPolicy() == QSizePolicy.Policy.Ignored
+            line.addWidget(widget, stretches)
+            if isinstance(widget, Editor):
+                widget.report = partial(self._show_problem, self._rows + 1)
+        self._grid.addLayout(line, self._rows, column, 1, 2 - column)
+        self._rows += 2  # the row below is kept for a problem
+
+    def _show_problem(self, row: int, problem: str) -> None:
+        if row not in self._problems:
+            self._problems[row] = plain_label(wrap=True)
+            self._grid.addWidget(self._problems[row], row, 0, 1, 2)
+        label, palette = self._problems[row], QPalette()
+        palette.setColor(QPalette.ColorRole.WindowText, verdict_colour(Verdict.DOES_NOT_FIT, self.palette()))
+        label.setPalette(palette)
+        label.setText(problem and f"⚠ {problem}")
+        label.setVisible(bool(problem))
+
+    def _commit(self, read: Read, write: Write, value: Any, gesture: object) -> None:
+        """Each keystroke starts again from what its gesture found.
+
+        Typing 128 passes through 1, which would otherwise flatten a pattern of layers or a mix of lengths.
+        """
+        current = self.document.scenario
+        if gesture is None or not self._began or self._began[0] is not gesture or self._latest != current:
+            self._began, self._latest = (gesture, current), current
+        found = self._began[1]
+        scenario = found if value == read(found) else write(found, value)
+        self.document.apply(scenario, gesture)
+        self._latest = self.document.scenario
+
+
+def tool_button(name: str, text: str, tooltip: str) -> QToolButton:
+    button = QToolButton()
+    button.setObjectName(name)
+    button.setText(text)
+    button.setToolTip(tooltip)
+    return button
+
+
+def tab_through(*widgets: QWidget) -> None:
+    """Widgets that are built late would otherwise come last in the whole window."""
+    for first, second in pairwise(widgets):
+        QWidget.setTabOrder(first, second)

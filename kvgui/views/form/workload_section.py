@@ -1,0 +1,113 @@
+"""Context and batch, or a table of several lengths."""
+
+from functools import partial
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+
+from kvgui.domain.inputs import inputs
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.units import counted
+from kvgui.domain.workload import MAX_LENGTHS, Sequences, Workload
+from kvgui.viewmodels.document import Document
+from kvgui.views.form.section import Section, tab_through, tool_button
+from kvgui.views.form.typed_field import TypedField
+from kvgui.views.labels import ElidedLabel, heading, plain_label
+
+
+class WorkloadSection(Section):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._mixed = tool_button("mixed_lengths", "Mixed lengths…", "Sequences of several lengths at once.")
+        self._mixed.setCheckable(True)
+        self._mixed.toggled.connect(lambda: self.refresh())
+        self.add_line(heading("Workload"), ElidedLabel(), self._mixed)
+        context, batch = map(TypedField, inputs(Sequences).values())
+        self.bind(
+            context,
+            lambda s: s.workload.context,
+            lambda s, n: replace(s, workload=s.workload.with_context(n)),
+        )
+        self.bind(
+            batch, lambda s: s.workload.batch, lambda s, n: replace(s, workload=s.workload.with_batch(n))
+        )
+        self.add_field(context)
+        self.add_field(batch)
+        self._caption = ElidedLabel(muted=True)
+        self._table = LengthsTable(document)
+        self.add_line(self._caption)
+        self.add_line(self._table)
+
+    def refresh(self) -> None:
+        super().refresh()
+        workload = self.document.scenario.workload
+        if mixed := len(workload.lengths) > 1:
+            tokens = counted(workload.tokens, "token")
+            self._caption.setText(f"{len(workload.lengths)} lengths up to this context, {tokens} in all")
+        self._caption.setVisible(mixed)
+        if self._mixed.isChecked():
+            self._table.refresh()
+        self._table.setVisible(self._mixed.isChecked())
+
+
+class LengthsTable(Section):
+    """One row for each length. Rows are built when first needed, and hidden when no longer."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._lengths: list[LengthRow] = []
+        self._add = tool_button("add_length", "Add a length", "Add sequences of another length.")
+        self._add.clicked.connect(self._append)
+        self.add_line(ElidedLabel("Tokens × sequences", muted=True), self._add)
+
+    def refresh(self) -> None:
+        count = len(self.document.scenario.workload.lengths)
+        for index in range(len(self._lengths), count):
+            row = LengthRow(self.document, index)
+            self.add_line(row)
+            tab_through(self._lengths[-1].controls[-1] if index else self._add, *row.controls)
+            self._lengths.append(row)
+        for index, row in enumerate(self._lengths):
+            if index < count:
+                row.refresh()
+            row.setVisible(index < count)
+        self._add.setEnabled(count < MAX_LENGTHS)
+
+    def _append(self) -> None:
+        lengths = self.document.scenario.workload.lengths
+        self.document.edit(workload=Workload((*lengths, Sequences(lengths[-1].tokens))))
+        self._lengths[len(lengths)].controls[0].setFocus(Qt.FocusReason.TabFocusReason)
+
+
+class LengthRow(Section):
+    def __init__(self, document: Document, index: int) -> None:
+        super().__init__(document)
+        self._index = index
+        fields = []
+        for name, spec in inputs(Sequences).items():
+            field = TypedField(
+                replace(spec, name=f"{name}_{index}", label=f"{spec.label} of row {index + 1}")
+            )
+            fields.append(self.bind(field, partial(self._read, name), partial(self._write, name)))
+        self._remove = tool_button(f"remove_length_{index}", "Remove", "Remove these sequences.")
+        self._remove.clicked.connect(self._drop)
+        self.controls = (*fields, self._remove)
+        self.add_line(fields[0], plain_label("×", muted=True), fields[1], self._remove)
+
+    def refresh(self) -> None:
+        super().refresh()
+        self._remove.setEnabled(len(self.document.scenario.workload.lengths) > 1)
+
+    def _read(self, name: str, scenario: Scenario) -> object:
+        lengths = scenario.workload.lengths
+        return getattr(lengths[self._index], name) if self._index < len(lengths) else None
+
+    def _write(self, name: str, scenario: Scenario, value: int) -> Scenario:
+        lengths = enumerate(scenario.workload.lengths)
+        changed = (replace(row, **{name: value}) if index == self._index else row for index, row in lengths)
+        return replace(scenario, workload=Workload(tuple(changed)))
+
+    def _drop(self) -> None:
+        lengths = list(self.document.scenario.workload.lengths)
+        del lengths[self._index]
+        self.document.edit(workload=Workload(tuple(lengths)))
