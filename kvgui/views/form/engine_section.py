@@ -39,7 +39,7 @@ class EngineSection(Section):
         super().refresh()
         owner = self._owner
         settings = getattr(self.document.scenario, owner)
-        specs, defaults = inputs(type(settings)), type(settings)()
+        specs, defaults = inputs(settings.__class__), type(settings)()
         folded = len(specs) > MOST_SHOWN_DIRECTLY
         changed = sum(getattr(settings, name) != getattr(defaults, name) for name in specs)
         self._advanced.setVisible(folded)
@@ -70,5 +70,5 @@ class Settings(Section):
 
     def __init__(self, document: Document, owner: str) -> None:
         super().__init__(document)
-        for name, spec in inputs(type(getattr(document.scenario, owner))).items():
+        for name, spec in inputs(getattr(document.scenario, owner).__class__).items():
             self.add_field(self.bind_field(editor_for(spec), name, owner))
