@@ -50,7 +50,7 @@ def save_state(file: Path, state: State) -> None:
         "profile": encode_profile(state.profile),
         "saved": encode_profile(state.saved),
     }
-    write_atomically(file, json.dumps(content).encode())
+    write_atomically(file, json.dumps(content).encode(), make_folder=True)
 
 
 def load_state(file: Path) -> State | None:

@@ -38,10 +38,9 @@ def load_settings() -> Settings:
 
 def update_settings(**changes: object) -> None:
     """Change these entries alone, keeping what another copy or a newer version wrote."""
-    with suppress(InputError, OSError):
-        settings_path().parent.mkdir(parents=True, exist_ok=True)
+    with suppress(InputError):
         content = _stored() | msgspec.to_builtins(changes)
-        write_atomically(settings_path(), json.dumps(content, indent=2).encode())
+        write_atomically(settings_path(), json.dumps(content, indent=2).encode(), make_folder=True)
 
 
 def _stored() -> dict[str, Any]:

@@ -57,6 +57,8 @@ def _work(arguments: Namespace) -> int:
     elif window.autosave:
         try:
             window.autosave.restore()
+            if window.file.modified and window.file.path:
+                window.notify(f"Unsaved changes to {window.file.name} were recovered.")
         except Exception as error:  # a state that trips a fault must not do so fatally at every start
             sys.excepthook(type(error), error, error.__traceback__)
     window.show()

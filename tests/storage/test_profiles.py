@@ -1,0 +1,69 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kvgui.domain.base import InputError
+from kvgui.domain.scenario import Profile
+from kvgui.storage.defaults import default_scenario
+from kvgui.storage.profiles import decode_profile, encode_profile, load_profile, save_profile
+
+PROFILE = Profile(default_scenario())
+TEXT = json.dumps(encode_profile(PROFILE))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "модель.kvprofile"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_profile_survives_saving_and_any_editor(path, encoding):
+    save_profile(path, PROFILE)
+    text = path.read_text(encoding="utf-8")
+    assert text.startswith('{\n  "format": "kvprofile",\n  "version": 1,')
+    path.write_text(text, encoding=encoding, newline="\r\n")
+    assert load_profile(path) == PROFILE
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        (TEXT[:100], "is damaged"),
+        ("[]", "not a kvgui profile"),
+        ('{"model_type": "llama"}', "not a kvgui profile"),
+        (TEXT.replace('"version": 1', '"version": "one"'), '"version"'),
+        (TEXT.replace('"version": 1', '"version": 2'), "needs a newer kvgui"),
+        (TEXT.replace('"tokens": 4096', '"tokens": 0'), r"scenario.workload.lengths\[0\].tokens, expected"),
+        (TEXT.replace('"tokens": 4096', '"tokns": 4096'), "unknown field tokns"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_refused_by_name_and_cause(path, text, cause):
+    path.write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=f"^модель.kvprofile .*{cause}"):
+        load_profile(path)
+
+
+def test_a_newer_profile_is_never_overwritten(path):
+    path.write_text(newer := '{"format": "kvprofile", "version": 2}')
+    with pytest.raises(InputError, match="newer kvgui"):
+        save_profile(path, PROFILE)
+    assert path.read_text() == newer
+
+
+@given(st.data())
+def test_any_damaged_field_gives_a_profile_or_one_sentence(data):
+    parent = content = json.loads(TEXT)
+    while True:
+        key = data.draw(st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent))))
+        if not (isinstance(parent[key], dict | list) and parent[key] and data.draw(st.integers(0, 4))):
+            break
+        parent = parent[key]
+    parent[key] = data.draw(st.none() | st.integers() | st.floats() | st.text() | st.just([]) | st.just({}))
+    try:
+        assert isinstance(decode_profile(content, "a.kvprofile"), Profile)
+    except InputError as error:
+        assert str(error).startswith("a.kvprofile ") and "\n" not in str(error)
