@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QMimeData, QObject, Qt, QTimer
 from PySide6.QtGui import QDropEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QLineEdit, QWidget
 
 from kvgui.viewmodels.importing import text_reader
 from kvgui.views.file_actions import FileActions
@@ -79,4 +79,6 @@ def _source(data: QMimeData | None) -> Path | str | None:
 
 def _line_edit(widget: QWidget) -> QLineEdit | None:
     """Spin boxes and combo boxes take the focus on behalf of the line edit inside them."""
-    return widget if isinstance(widget, QLineEdit) else widget.findChild(QLineEdit)
+    if isinstance(widget, QAbstractSpinBox | QComboBox):
+        return widget.findChild(QLineEdit)
+    return widget if isinstance(widget, QLineEdit) else None

@@ -40,6 +40,7 @@ class MainWindow(QMainWindow):
         layout.addWidget(self.strip, 1, 0, 1, 2)
         layout.setColumnStretch(1, 1)
         layout.setRowStretch(0, 1)
+        self.centralWidget().setFocus()  # or the model's name starts out selected
 
         self.files = FileActions(self, self.file, preferences, self.strip)
         self.menus = Menus(self, self.document, preferences, self.files, Intake(self, self.files))
