@@ -31,8 +31,8 @@ class MainWindow(QMainWindow):
         self.form = Form(self.document)
         self.results = Results(self.document)
         self.strip = NoticeStrip()
-        self.setCentralWidget(QWidget())
-        layout = QGridLayout(self.centralWidget())
+        self.setCentralWidget(body := QWidget())
+        layout = QGridLayout(body)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.form, 0, 0)
@@ -40,7 +40,7 @@ class MainWindow(QMainWindow):
         layout.addWidget(self.strip, 1, 0, 1, 2)
         layout.setColumnStretch(1, 1)
         layout.setRowStretch(0, 1)
-        self.centralWidget().setFocus()  # or the model's name starts out selected
+        body.setFocus()  # or the model's name starts out selected
 
         self.files = FileActions(self, self.file, preferences, self.strip)
         self.menus = Menus(self, self.document, preferences, self.files, Intake(self, self.files))
