@@ -44,7 +44,6 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     name: Name
     source: Name = ""  # the repository or file that it was read from
     family: Name = CUSTOM
-    measured_on: tuple[Name, ...] = ()  # the engines that this family was checked against
     doubts: tuple[str, ...] = ()  # what the reader was unsure of
     max_context: Annotated[int, Meta(ge=1, le=MAX_TOKENS)] | None = None
     hidden_size: Width = 0

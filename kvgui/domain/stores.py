@@ -114,6 +114,7 @@ class Pooled(_Store, frozen=True):
     dim: Positive
     stride: Positive = 1
     overlapping: bool = False  # an entry also draws on the stride before its own
+    tail_vectors: Positive = 2  # what a waiting token holds: its values and as many gate scores
 
     @property
     def tail_tokens(self) -> int:
@@ -122,8 +123,7 @@ class Pooled(_Store, frozen=True):
 
     @property
     def tail_dim(self) -> int:
-        """A waiting token holds its values and as many gate scores."""
-        return 2 * self.dim * (1 + self.overlapping)
+        return self.tail_vectors * self.dim * (1 + self.overlapping)
 
 
 class Index(Pooled, frozen=True):

@@ -28,7 +28,7 @@ class Role(StrEnum):
     EXPERTS_DOWN = auto()
     ROUTER = auto()
     NORM = auto()  # norms, biases and other vectors
-    VISION = auto()  # any encoder of images or sound
+    VISION = auto()  # any encoder in front of the decoder: images, sound or text
     DRAFT = auto()  # multi-token-prediction layers
 
 

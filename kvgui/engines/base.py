@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
-from kvgui.domain.model import CUSTOM, Grade, Model
+from kvgui.domain.model import Grade, Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import requantized, resized
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.usage import GPU, Fact, Term, Usage
 from kvgui.domain.workload import Workload
+from kvgui.storage.measured import WEIGHTS, is_measured
 
 
 class Plan(ABC):
@@ -25,7 +26,7 @@ class Plan(ABC):
     version: ClassVar[str] = ""  # the release that it follows
     settings_field: ClassVar[str]  # the attribute of `Scenario` that holds this engine's settings
     cache_precisions: ClassVar[dict[str, str]]  # name: label
-    measured_as: ClassVar[str]  # the entry of `Model.measured_on` that vouches for a family
+    measured_as: ClassVar[str]  # the engine whose measurements vouch for a family
     leaves_out: ClassVar[str]
 
     def __init__(self, scenario: Scenario) -> None:
@@ -41,7 +42,7 @@ class Plan(ABC):
         self.remarks: list[str] = []
         self.sequence_limit = MAX_SEQUENCES
         self.context_limit = self.model.max_context or MAX_TOKENS
-        if self.model.family != CUSTOM and self.measured_as not in self.model.measured_on:
+        if not is_measured(self.model.family, self.measured_as):
             self.unverified.append(
                 f"The {self.model.family} family has not been measured on {self.measured_as}."
             )
@@ -70,10 +71,10 @@ class Plan(ABC):
         return replace(usage, devices=cards)
 
     def weights_term(self, size_bytes: int, working: Callable[[], str]) -> Term:
-        """Without the files, quantized checkpoints are harder to predict than plain ones."""
+        """Without the files, quantized checkpoints and unmeasured families are harder to predict."""
         grade = self.model.weights_grade
-        percent = 0 if grade is not Grade.ESTIMATED else 3 if self.model.quantization else 1
-        slack_bytes = size_bytes * percent // 100
+        percent = 15 if not is_measured(self.model.family, WEIGHTS) else 3 if self.model.quantization else 1
+        slack_bytes = size_bytes * percent // 100 if grade is Grade.ESTIMATED else 0
         return Term(Part.WEIGHTS, "Weights", size_bytes, working, grade, slack_bytes, slack_bytes)
 
     def weights_working(self) -> str:

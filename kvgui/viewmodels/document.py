@@ -50,6 +50,9 @@ class Document(QObject):
         estimate = Estimate(profile.scenario)  # first, so that a refusal leaves everything as it was
         if gesture is None or gesture != self._gesture:
             self._past = [*self._past[1 - UNDO_STEPS :], self.profile]
+        elif profile == self._past[-1]:  # the gesture came back to where it began
+            self._past.pop()
+            gesture = None
         self._future.clear()
         self._show(profile, estimate, gesture)
 

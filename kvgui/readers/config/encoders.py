@@ -1,0 +1,40 @@
+"""Parameters of the towers that read images and sound, from the few sizes that all their configs share."""
+
+from kvgui.readers.config.family import class_defaults
+from kvgui.readers.config.values import Config
+
+_GATED_TOWERS = {"pixtral", "gemma4_vision", "qwen2_5_vl", "qwen2_5_vl_vision"}
+_CONFORMERS = {"gemma3n_audio", "gemma4_audio"}
+_MOBILENET_PARAMETERS = 300_000_000  # Gemma 3n's tower is named for its size
+
+
+def tower_parameters(wrapper: Config, text_width: int) -> int:
+    """All that a multimodal config puts in front of its language model."""
+    sections = [wrapper.section(key) for key in ("vision_config", "audio_config")]
+    return sum(_tower(section, text_width) for section in sections if section.given)
+
+
+def _tower(tower: Config, text_width: int) -> int:
+    kind = tower.text("model_type")
+    tower = Config(tower.file, tower.given, class_defaults(kind), tower.family)
+
+    def size(*keys: str) -> int:
+        return next((value for key in keys if type(value := tower.get(key)) is int and 0 < value < 2**20), 0)
+
+    width = size("embed_dim", "hidden_size", "vt_hidden_size", "mm_embed_dim")
+    layers = size(
+        "depth", "num_hidden_layers", "vt_num_hidden_layers", "encoder_layers", "conf_num_hidden_layers"
+    )
+    layers += size("num_global_layers")
+    if kind in _CONFORMERS:
+        return layers * 24 * width**2
+    if "mobilenet" in tower.text("architecture"):
+        return _MOBILENET_PARAMETERS
+    gated = kind in _GATED_TOWERS or tower.get("hidden_act") == "silu"
+    mlp_width = size("intermediate_size", "vt_intermediate_size", "encoder_ffn_dim") or 4 * width
+    merged = width * (size("spatial_merge_size", "merge_size") or 1) ** 2
+    projectors = (1 + len(tower.items("deepstack_visual_indexes"))) * merged * (merged + text_width)
+    embeddings = width * (
+        3 * size("patch_size") ** 2 + size("num_position_embeddings", "position_embedding_size")
+    )
+    return layers * width * (4 * width + (2 + gated) * mlp_width) + projectors + embeddings

@@ -1,0 +1,81 @@
+"""What a config.json does not say about its own family. The facts are in resources/families.toml."""
+
+import tomllib
+from enum import StrEnum, auto
+from functools import cache
+from typing import Any, Literal
+
+import msgspec
+
+from kvgui.storage.bundled import RESOURCES
+
+
+class Kind(StrEnum):
+    """What a layer mixes its tokens with."""
+
+    FULL = auto()
+    SLIDING = auto()
+    CHUNKED = auto()
+    INDEXED = auto()
+    COMPRESSED = auto()
+    CROSS = auto()
+    LINEAR = auto()  # the family's recurrent mixer
+    HYBRID = auto()  # that mixer and full attention
+    HYBRID_SLIDING = auto()
+    MLP = auto()
+    MOE = auto()
+
+
+Trait = Literal[
+    "encoder_only",
+    "gated_attention",  # a second query-sized projection gates the output
+    "last_layer_full",
+    "layers_without_rope",  # latent layers marked in no_rope_layers hold no rotary part
+    "learned_positions",
+    "one_block_per_layer",  # a layer is a mixer or a feed-forward block, never both
+    "plain_mlp",  # two matrices, not a gated three
+    "shared_attention",  # one double-width transformer block serves every hybrid layer
+    "two_attentions",  # each numbered layer is two attention layers
+]
+
+
+class Family(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    also: tuple[str, ...] = ()  # other model types that are the same thing
+    pattern: str = "by_keys"  # the function in patterns.py for configs that do not list their layers
+    full: Kind = Kind.FULL  # what the pattern's full layers are
+    other: Kind = Kind.SLIDING  # and the rest
+    mixer: str = ""  # the function in mixers.py
+    traits: frozenset[Trait] = frozenset()
+    keys: dict[str, str] = {}  # spellings that only this family uses
+    defaults: dict[str, int] = {}  # constants that its Transformers class keeps in code
+    modules: dict[str, str] = {}  # its names for modules, which quantization configs refer to
+    unsupported: str = ""
+
+
+@cache
+def _families() -> dict[str, tuple[str, Family]]:
+    table = tomllib.loads((RESOURCES / "families.toml").read_text(encoding="utf-8"))
+    families = msgspec.convert(table, dict[str, Family])
+    return {alias: (name, family) for name, family in families.items() for alias in (name, *family.also)}
+
+
+@cache
+def _class_defaults() -> dict[str, dict[str, Any]]:
+    return msgspec.json.decode(
+        (RESOURCES / "class_defaults.json").read_bytes(), type=dict[str, dict[str, Any]]
+    )
+
+
+def class_defaults(model_type: str) -> dict[str, Any]:
+    """The values that Transformers assumes where a config of this type is silent."""
+    return _class_defaults().get(model_type.removesuffix("_text"), {})
+
+
+def is_known(model_type: str) -> bool:
+    return model_type.removesuffix("_text") in _families() or bool(class_defaults(model_type))
+
+
+def family_of(model_type: str) -> tuple[str, Family]:
+    """The family's name and facts. One without an entry is read by its keys alone."""
+    name = model_type.removesuffix("_text")
+    return _families().get(name, (name, Family()))
