@@ -142,7 +142,7 @@ def lint(*_: str) -> None:
 
 
 def build(*arguments: str) -> None:
-    call(VENV_BIN / "pyinstaller", "--noconfirm", "--log-level=WARN", *arguments, "packaging/kvgui.spec")
+    call(VENV_BIN / "pyinstaller", "--noconfirm", "--log-level=ERROR", *arguments, "packaging/kvgui.spec")
     call(VENV_BIN / "python", "packaging/smoke_test.py")
 
 
