@@ -56,6 +56,8 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     workload, other = estimate.workload, Units.DECIMAL if units is Units.BINARY else Units.BINARY
     kv_bytes, state_bytes = estimate.kv_bytes, estimate.state_bytes
     cache = f"+ {units.size(state_bytes)} fixed state" if state_bytes else other.size(kv_bytes)
+    if (gpus := estimate.scenario.hardware.count) > 1:
+        cache += f", over {gpus} GPUs"
     uniform = len(workload.lengths) == 1
     sequences = f"of {counted(workload.context, 'token')}" if uniform else "in this mix of lengths"
     if estimate.max_sequences == estimate.plan.sequence_limit < MAX_SEQUENCES:

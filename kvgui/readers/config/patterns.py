@@ -57,7 +57,7 @@ def _count(config: Config, listed: int | None = None) -> int:
 
 
 def _named(config: Config, key: str, names: Iterable[object], kinds: dict[str, Kind]) -> list[Kind]:
-    found = []
+    found: list[Kind] = []
     for name in names:
         if not isinstance(name, str) or name not in kinds:
             config.refuse(key, f"has a kind of layer that kvgui does not understand, {name!r:.60}")

@@ -17,7 +17,8 @@ SPELLINGS = {
         "num_attention_heads": "num_attention_heads n_head n_heads num_heads decoder_attention_heads "
         "attention_heads",
         "num_key_value_heads": "num_key_value_heads num_kv_heads n_head_kv n_kv_heads num_attention_groups",
-        "intermediate_size": "intermediate_size n_inner ffn_hidden_size ffn_dim d_ff dff decoder_ffn_dim hidden_dim",
+        "intermediate_size": "intermediate_size n_inner ffn_hidden_size ffn_dim d_ff dff "
+        "decoder_ffn_dim hidden_dim",
         "max_position_embeddings": "max_position_embeddings n_positions max_seq_len seq_length "
         "model_max_length max_sequence_length",
         "layer_types": "layer_types layers_block_type",
@@ -37,7 +38,8 @@ SPELLINGS = {
         "moe_shared_expert_intermediate_size share_expert_dim",
         "dense_width": "intermediate_size_mlp dense_intermediate_size first_dense_intermediate_size",
         "dense_layers": "first_k_dense_replace num_dense_layers moe_layer_start_index",
-        "expert_period": "decoder_sparse_step interleave_moe_layer_step expert_layer_period moe_layer_interval",
+        "expert_period": "decoder_sparse_step interleave_moe_layer_step expert_layer_period "
+        "moe_layer_interval",
         "draft_layers": "num_nextn_predict_layers mtp_num_hidden_layers",
         "mamba_heads": "mamba_n_heads mamba_num_heads n_mamba_heads",
         "mamba_head_dim": "mamba_d_head mamba_head_dim mamba_headdim",

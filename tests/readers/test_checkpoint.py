@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from kvgui.domain.base import InputError
+from kvgui.readers.models import read_model, read_pasted_config
+from tests.readers.configs import LLAMA
+
+ATTENTION, MLP = 32 * 4096 * (2 * 4096 + 2 * 1024), 32 * 3 * 4096 * 14336
+EMBEDDINGS, NORMS = 2 * 128256 * 4096, 65 * 4096
+INT4_GROUP = {"targets": ["Linear"], "weights": {"num_bits": 4, "type": "int", "group_size": 32}}
+
+
+def quantized(config):
+    return read_pasted_config(json.dumps(LLAMA | {"quantization_config": config}))
+
+
+@pytest.mark.parametrize(
+    ("config", "attention_bits", "mlp_bits", "embedding_bits"),
+    [
+        ({"quant_method": "fp8"}, 8, 8, 16),
+        ({"quant_method": "fp8", "modules_to_not_convert": ["model.layers.*.self_attn"]}, 16, 8, 16),
+        ({"quant_method": "awq", "bits": 4, "group_size": 128}, 4 + 20 / 128, 4 + 20 / 128, 16),
+        ({"quant_method": "gptq", "bits": 8, "group_size": -1, "dynamic": {"-:.*attn.*": {}}}, 16, 8, 16),
+        ({"bits": 4, "group_size": 64}, 4.5, 4.5, 4.5),  # MLX
+        (
+            {
+                "quant_method": "compressed-tensors",
+                "config_groups": {"g": INT4_GROUP},
+                "ignore": ["re:.*mlp.*"],
+            },
+            4.5,
+            16,
+            16,
+        ),
+    ],
+)
+def test_scales_and_unquantized_modules_are_counted(config, attention_bits, mlp_bits, embedding_bits):
+    bits = ATTENTION * attention_bits + MLP * mlp_bits + EMBEDDINGS * embedding_bits + NORMS * 16
+    assert quantized(config).weights_bytes == bits / 8
+
+
+def test_hf_quant_config_beside_the_config(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(LLAMA))
+    beside = {"quantization": {"quant_algo": "NVFP4", "kv_cache_quant_algo": "FP8"}}
+    (tmp_path / "hf_quant_config.json").write_text(json.dumps(beside))
+    model = read_model(tmp_path)
+    assert model.weights_bytes == (ATTENTION + MLP) * 9 // 16 + (EMBEDDINGS + NORMS) * 2
+    assert model.wants_fp8_cache
+
+
+def test_an_unknown_method_is_doubted():
+    assert "quantization method is unknown" in quantized({"quant_method": "newquant"}).doubts[0]
+
+
+def test_a_pattern_that_could_run_for_ever_is_refused():
+    with pytest.raises(InputError, match="too intricate"):
+        quantized({"quant_method": "fp8", "ignore": ["re:(.*)*x"]})
