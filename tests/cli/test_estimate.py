@@ -61,7 +61,8 @@ def test_bad_input_gets_one_sentence(capsys, line, cause):
 
 
 def test_text_shows_the_answer_and_its_working_without_qt():
-    code = "import sys; from kvgui.cli.estimate import run; run([]); assert not {'PySide6', 'numpy'} & set(sys.modules)"
+    code = "import sys; from kvgui.cli.estimate import run; run([])"
+    code += "; assert not {'PySide6', 'numpy'} & set(sys.modules)"
     text = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.decode()
     assert "Fits on RTX 4090" in text and "2.15 GB" in text and "32 layers × 2" in text
 
