@@ -1,5 +1,6 @@
 """`kvgui estimate`: the window's answer in a terminal."""
 
+import os.path
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from kvgui.cli.options import parse_options
 from kvgui.cli.scenario import profile_from
 from kvgui.domain.base import InputError
+from kvgui.domain.scenario import Profile
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.as_json import as_json
 from kvgui.reports.as_text import as_text
@@ -32,10 +34,22 @@ def _answer(options: Namespace) -> bytes:
     profile = profile_from(options)
     estimate = Estimate(profile.scenario)
     if options.save:
-        from kvgui.storage.profiles import save_profile
-
-        save_profile(Path(options.save), profile)
+        _save(Path(options.save), profile)
     return readable_json(as_json(estimate)) if options.json else _lines(as_text(estimate, options.units))
+
+
+def _save(path: Path, profile: Profile) -> None:
+    """Nobody is asked here, so only a sound profile is ever replaced."""
+    from kvgui.storage.profiles import SUFFIX, load_profile, save_profile
+
+    if path.suffix.lower() != SUFFIX:
+        raise InputError(f"--save: {path.name!r} must end in {SUFFIX} to open as a profile.")
+    if os.path.lexists(path):
+        try:
+            load_profile(path)
+        except InputError as error:
+            raise InputError(f"--save: {error} It is left as it is; choose another name.") from error
+    save_profile(path, profile)
 
 
 def _catalogue(options: Namespace) -> bytes:

@@ -1,6 +1,7 @@
 """The options of `kvgui estimate`. Ranges and help come from the inputs' own declarations."""
 
 import argparse
+import re
 from collections import Counter
 from typing import Any, NoReturn
 
@@ -82,6 +83,11 @@ def _value(flag: str, declared: Input, text: str) -> Any:
 
 
 def _lengths(text: str) -> Workload:
+    if found := re.search(r"(?<![\d.])(\d\d?),([1-9]\d\d)(?=,|$)", text):
+        first, second = found.groups()
+        raise InputError(
+            f"--lengths: {found[0]!r} may be one length or two; write {first}{second} or {first},1x{second}."
+        )
     counts: Counter[int] = Counter()
     for item in text.lower().strip(", ").split(","):
         count, _, tokens = item.strip().rpartition("x")

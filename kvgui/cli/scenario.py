@@ -40,6 +40,8 @@ def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
         scenario = switch_engine(scenario, options.engine)
     if options.reserve is not None:
         scenario = replace(scenario, formula=FormulaSettings(options.reserve))
+    if options.weight_precision:  # a size saved in a profile would override it
+        scenario = replace(scenario, weights_bytes=None)
     if options.engine_flags:
         raise InputError(f"The {scenario.engine} engine takes no flags of its own.")
     return _with_given(
@@ -89,6 +91,8 @@ def _workload(workload: Workload, options: Namespace) -> Workload:
 def _hardware(hardware: Hardware, options: Namespace) -> Hardware:
     if options.gpu is not None:
         hardware = replace(hardware, gpu=_gpu(options.gpu), vram_bytes=None)
+    if options.gpu is not None or options.vram:  # a saved cache budget would override either
+        hardware = replace(hardware, cache_budget_bytes=None)
     given = {"count": options.gpus, "vram_bytes": options.vram, "cache_budget_bytes": options.cache_budget}
     return _with_given(hardware, **given)
 
