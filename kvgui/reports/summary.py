@@ -5,7 +5,7 @@ from msgspec import Struct
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.stores import KV_PARTS, KeyValue
 from kvgui.domain.units import Units, counted, significant
-from kvgui.domain.usage import GPU, Fact, Term, Verdict
+from kvgui.domain.usage import GPU, Device, Fact, Term, Verdict
 from kvgui.domain.workload import Workload
 from kvgui.planning.estimate import Estimate
 
@@ -32,8 +32,12 @@ def workload_words(workload: Workload) -> str:
 
 
 def headline(estimate: Estimate) -> str:
-    """For example `Fits on 4 × H100`."""
-    return f"{estimate.usage.verdict} on {estimate.scenario.hardware.label}"
+    """For example `Fits on 4 × H100`. A card is never credited with memory that it does not have."""
+    verdict, hardware = estimate.usage.verdict, estimate.scenario.hardware
+    if hardware.cache_budget_bytes is not None:
+        return f"{verdict} in the cache budget"
+    edited = hardware.card_bytes != hardware.gpu.memory_bytes
+    return f"{verdict} on {hardware.label}{' with edited VRAM' * edited}"
 
 
 def reason(estimate: Estimate, units: Units) -> str:
@@ -46,9 +50,12 @@ def reason(estimate: Estimate, units: Units) -> str:
     where = " of host RAM" if device.kind != GPU else " per GPU" if hardware.count > 1 else ""
     budget = " for the cache" if hardware.cache_budget_bytes and device.kind == GPU else ""
     used = f"{units.size(device.used_bytes, digits)} of {units.size(device.budget_bytes, digits)}"
-    margin = f"{units.size(abs(device.free_bytes))} {'free' if device.free_bytes >= 0 else 'over'}"
     doubt = ", which is within the estimate’s range" if usage.verdict is Verdict.TIGHT else ""
-    return f"{used}{where}{budget}: {margin}{doubt}."
+    return f"{used}{where}{budget}: {margin(device, units)}{doubt}."
+
+
+def margin(device: Device, units: Units) -> str:
+    return f"{units.size(abs(device.free_bytes))} {'free' if device.free_bytes >= 0 else 'over'}"
 
 
 def key_figures(estimate: Estimate, units: Units) -> list[Figure]:

@@ -4,11 +4,6 @@ from kvgui.viewmodels.preferences import Preferences
 from kvgui.views import dialogs
 
 
-def pytest_itemcollected(item):
-    """The offscreen plugin says this of any window with a layout."""
-    item.add_marker(pytest.mark.qt_log_ignore("This plugin does not support propagateSizeHints"))
-
-
 @pytest.fixture
 def answers(monkeypatch):
     """The buttons to press at the next questions. A question that nobody expected fails the test."""

@@ -15,11 +15,12 @@ class PrecisionSection(Section):
         super().__init__(document)
         specs = inputs(Scenario)
         self._cache = ChoiceBox(specs["cache_precision"], {})
-        weights = ChoiceBox(specs["weight_precision"], WEIGHT_PRECISIONS)
+        self._weights = ChoiceBox(specs["weight_precision"], WEIGHT_PRECISIONS)
         self.add_heading("Precision")
-        for editor in (self._cache, weights, editor_for(specs["weights_bytes"])):
+        for editor in (self._cache, self._weights, editor_for(specs["weights_bytes"])):
             self.add_field(self.bind_field(editor, editor.widget.objectName()))
 
     def refresh(self) -> None:
         self._cache.set_choices({AUTO: "Automatic"} | ENGINES[self.document.scenario.engine].cache_precisions)
+        self._weights.setEnabled(self.document.scenario.weights_bytes is None)
         super().refresh()

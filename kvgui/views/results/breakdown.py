@@ -8,10 +8,9 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import Device
-from kvgui.reports.summary import fact_value, grade, insights
+from kvgui.reports.summary import fact_value, grade, insights, margin
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.guides import draw_chip
-from kvgui.views.results.memory_bars import margin
 from kvgui.views.results.tabs import Page
 from kvgui.views.theme import HAIRLINE, MUTED, part_colour
 

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Device, Usage, Verdict
 from kvgui.planning.estimate import Estimate
+from kvgui.reports.summary import margin
 from kvgui.views.labels import plain_tooltip
 from kvgui.views.theme import MUTED, faded, ink_on, part_colour, verdict_colour
 
@@ -19,10 +20,6 @@ def shown_devices(usage: Usage) -> list[Device]:
     """The first few, the tightest always among them."""
     first = usage.devices[:MAX_ROWS]
     return first if usage.tightest in first else [*first[:-1], usage.tightest]
-
-
-def margin(device: Device, units: Units) -> str:
-    return f"{units.size(abs(device.free_bytes))} {'free' if device.free_bytes >= 0 else 'over'}"
 
 
 class MemoryBars(QWidget):

@@ -25,9 +25,6 @@ from kvgui.views.form.search_box import Entry, matching
 
 Key = Qt.Key
 
-# The offscreen platform says this of every pop-up.
-pytestmark = pytest.mark.qt_log_ignore("This plugin does not support", extend=True)
-
 
 class User:
     def __init__(self, qtbot):
@@ -247,3 +244,10 @@ def test_each_kind_of_input_has_an_editor(qtbot, name, key, value):
     editor.show_value(getattr(Knobs(), name), Units.BINARY)
     qtbot.keyClick(editor, key)
     assert committed == [value]
+
+
+def test_the_weights_format_is_disabled_while_a_typed_size_replaces_it(user):
+    user.type("weights_bytes", "10")
+    assert not user["weight_precision"].isEnabled()
+    user.type("weights_bytes", "")
+    assert user["weight_precision"].isEnabled()
