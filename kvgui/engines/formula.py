@@ -40,6 +40,11 @@ class FormulaPlan(Plan):
         self.cards = [(first, end - first, self._rows(first)) for first, end in pairwise(edges)]
         if any(store.heads < gpus for store in with_heads):
             self.remarks.append("There are more GPUs than KV heads, so heads are replicated.")
+        if self.model.query_heads % gpus:
+            self.remarks.append(
+                f"{self.model.query_heads} query heads do not divide by {gpus}: "
+                "engines that split by head would split these GPUs by layer instead."
+            )
 
     def allocate(self, workload: Workload) -> Usage:
         budget_bytes = self.hardware.card_bytes
