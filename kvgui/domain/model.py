@@ -49,6 +49,8 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     hidden_size: Width = 0
     vocabulary: Amount = 0
     query_heads: Width = 0
+    textbook_kv_heads: Width = 0  # what a calculator that knows one formula would read from the config
+    textbook_head_dim: Width = 0
     mlp_width: Amount = 0  # the widest feed-forward activation of one token
     experts: Width = 0
     draft_layers: Annotated[int, Meta(ge=0, le=MAX_LAYERS)] = 0

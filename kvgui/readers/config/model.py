@@ -7,6 +7,7 @@ import msgspec
 from kvgui.domain.base import InputError, validated
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.model import Layer, Model
+from kvgui.domain.stores import KV_PARTS
 from kvgui.domain.weights import Role, Weight, merged
 from kvgui.readers.config.attention import shares_cache
 from kvgui.readers.config.block import Tensor
@@ -56,14 +57,18 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
     weights = [checkpoint.weight(tensor) for tensor in _outer_tensors(wrapper, config, kinds)]
     weights += _draft_weights(config, kinds, checkpoint)
     first = layer_config(config, 0)
+    hidden, query_heads = config.number("hidden_size"), first.number("num_attention_heads", 0)
+    attends = any(store.part in KV_PARTS for layer in layers for store in layer.stores)
     model = Model(
         name=name[:300],
         family=family_name[:300],
         doubts=tuple(doubts),
         max_context=_max_context(config),
-        hidden_size=config.number("hidden_size"),
+        hidden_size=hidden,
         vocabulary=config.number("vocab_size", 0),
-        query_heads=first.number("num_attention_heads", 0),
+        query_heads=query_heads,
+        textbook_kv_heads=first.number("num_key_value_heads", query_heads) if attends else 0,
+        textbook_head_dim=(first.number("head_dim", 0) or hidden // query_heads) if attends else 0,
         mlp_width=active_width(first),
         experts=config.number("experts", 0),
         draft_layers=config.number("draft_layers", 0),
