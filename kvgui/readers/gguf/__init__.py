@@ -1,0 +1,1 @@
+"""GGUF files, of which only the header is read."""
