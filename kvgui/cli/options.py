@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 from kvgui.domain.base import InputError
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.inputs import Input, Quantity, inputs
-from kvgui.domain.scenario import FormulaSettings, Scenario
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.settings.formula import FormulaSettings
 from kvgui.domain.shape import Shape
 from kvgui.domain.units import Units
 from kvgui.domain.workload import MAX_LENGTHS, Sequences, Workload

@@ -12,7 +12,8 @@ from kvgui.domain.base import InputError
 from kvgui.domain.hardware import Gpu, Hardware
 from kvgui.domain.model import Model
 from kvgui.domain.quantization import WEIGHT_PRECISIONS
-from kvgui.domain.scenario import FormulaSettings, Profile, Scenario
+from kvgui.domain.scenario import Profile, Scenario
+from kvgui.domain.settings.formula import FormulaSettings
 from kvgui.domain.shape import Shape, custom_model, reshaped
 from kvgui.domain.workload import Workload
 from kvgui.engines import switch_engine

@@ -6,10 +6,10 @@ from enum import StrEnum, auto
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from msgspec import Meta
+from msgspec import Meta, ValidationError, convert, to_builtins
 from msgspec.structs import replace
 
-from kvgui.domain.base import Frozen
+from kvgui.domain.base import Frozen, InputError
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.stores import Store, Width
 from kvgui.domain.weights import Amount, Role, Weight
@@ -18,6 +18,9 @@ MAX_LAYERS = 1024
 CUSTOM = "custom"  # the family of a shape typed in from nothing
 
 Name = Annotated[str, Meta(max_length=300)]
+PlainPrecision = Literal["fp32", "fp16", "bf16"]
+PLAIN_PRECISIONS: dict[str, PlainPrecision] = {"fp32": "fp32", "fp16": "fp16", "bf16": "bf16"}
+PLAIN_PRECISIONS |= {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}  # as PyTorch spells them
 
 
 class Grade(StrEnum):
@@ -53,11 +56,12 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     textbook_head_dim: Width = 0
     mlp_width: Amount = 0  # the widest feed-forward activation of one token
     experts: Width = 0
+    active_experts: Width = 0  # for each token
     draft_layers: Annotated[int, Meta(ge=0, le=MAX_LAYERS)] = 0
-    precision: Literal["fp32", "fp16", "bf16"] = "bf16"  # of whatever is not quantized
+    precision: PlainPrecision = "bf16"  # of whatever is not quantized
     quantization: Name = ""
     wants_fp8_cache: bool = False  # the checkpoint ships scales for one
-    state_precision: Literal["fp32", "fp16", "bf16"] | None = None  # what the config asks for
+    state_precision: PlainPrecision | None = None  # what the config asks for
     weights_grade: Grade = Grade.ESTIMATED
     weights: Annotated[tuple[Weight, ...], Meta(max_length=256)] = ()  # those outside the layers
     distinct_layers: Annotated[tuple[Layer, ...], Meta(max_length=MAX_LAYERS)] = ()
@@ -114,3 +118,11 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     def with_each_weight(self, change: Callable[[Weight], Weight]) -> Self:
         layers = (replace(layer, weights=tuple(map(change, layer.weights))) for layer in self.distinct_layers)
         return replace(self, weights=tuple(map(change, self.weights)), distinct_layers=tuple(layers))
+
+
+def within_limits(model: Model, file: str) -> Model:
+    """Check a model that a reader built against the declared ranges, so that a profile can hold it."""
+    try:
+        return convert(to_builtins(model), Model)
+    except (ValidationError, UnicodeError) as error:
+        raise InputError(f"{file} describes a model beyond kvgui’s limits: {error}.") from error

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from kvgui.domain.model import Grade, Model
+from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.precision import FORMATS, Format
 from kvgui.domain.weights import LINEAR_ROLES, Role, Weight
 
@@ -23,7 +23,8 @@ def requantized(model: Model, precision: str) -> Model:
     linear = _LINEAR_FORMATS[precision]
     model = model.with_each_weight(partial(_converted, linear))
     quantization = linear.label if linear.bits < 16 else ""
-    return replace(model, quantization=quantization, weights_grade=Grade.ESTIMATED)
+    plain = PLAIN_PRECISIONS.get(precision, "bf16")
+    return replace(model, precision=plain, quantization=quantization, weights_grade=Grade.ESTIMATED)
 
 
 def _converted(linear: Format, weight: Weight) -> Weight:

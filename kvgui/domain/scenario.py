@@ -10,26 +10,11 @@ from kvgui.domain.inputs import MAX_BYTES, Quantity, declare
 from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
+from kvgui.domain.settings.formula import FormulaSettings
+from kvgui.domain.settings.transformers import TransformersSettings
 from kvgui.domain.workload import Workload
 
-EngineName = Literal["formula"]
-
-
-class FormulaSettings(Frozen, frozen=True):
-    reserve_bytes: (
-        Annotated[
-            int,
-            declare(
-                "Runtime reserve",
-                "Memory on each card for activations, workspaces and the driver.",
-                "--reserve",
-                between=(0, MAX_BYTES),
-                quantity=Quantity.BYTES,
-                unset="about 1.5 GiB",
-            ),
-        ]
-        | None
-    ) = None
+EngineName = Literal["formula", "transformers"]
 
 
 class Scenario(Frozen, frozen=True, kw_only=True):
@@ -52,6 +37,7 @@ class Scenario(Frozen, frozen=True, kw_only=True):
         | None
     ) = None
     formula: FormulaSettings = FormulaSettings()
+    transformers: TransformersSettings = TransformersSettings()
     model: Model
 
     def __post_init__(self) -> None:

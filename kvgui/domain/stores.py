@@ -114,7 +114,7 @@ class Pooled(_Store, frozen=True):
     dim: Positive
     stride: Positive = 1
     overlapping: bool = False  # an entry also draws on the stride before its own
-    tail_vectors: Positive = 2  # what a waiting token holds: its values and as many gate scores
+    tail_extra_dim: Width | None = None  # beside a waiting token’s values; None: as many gate scores
 
     @property
     def tail_tokens(self) -> int:
@@ -123,7 +123,8 @@ class Pooled(_Store, frozen=True):
 
     @property
     def tail_dim(self) -> int:
-        return self.tail_vectors * self.dim * (1 + self.overlapping)
+        extra_dim = self.dim if self.tail_extra_dim is None else self.tail_extra_dim
+        return (self.dim + extra_dim) * (1 + self.overlapping)
 
 
 class Index(Pooled, frozen=True):

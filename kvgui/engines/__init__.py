@@ -9,8 +9,9 @@ from kvgui.domain.scenario import EngineName, Scenario
 from kvgui.domain.workload import Workload
 from kvgui.engines.base import Plan
 from kvgui.engines.formula import FormulaPlan
+from kvgui.engines.transformers import TransformersPlan
 
-ENGINES: dict[EngineName, type[Plan]] = {"formula": FormulaPlan}
+ENGINES: dict[EngineName, type[Plan]] = {"formula": FormulaPlan, "transformers": TransformersPlan}
 
 
 def plan_for(scenario: Scenario) -> Plan:

@@ -58,12 +58,16 @@ class Plan(ABC):
     def facts(self, workload: Workload) -> list[Fact]:
         return []
 
+    def counts_as_cache(self, term: Term) -> bool:
+        """Whether a budget for the cache alone has to cover `term`."""
+        return term.part in CACHE_PARTS
+
     def usage(self, workload: Workload) -> Usage:
         usage = self.allocate(workload)
         if (budget_bytes := self.hardware.cache_budget_bytes) is None:
             return usage
         cards = [
-            replace(card, budget_bytes=budget_bytes, terms=[t for t in card.terms if t.part in CACHE_PARTS])
+            replace(card, budget_bytes=budget_bytes, terms=[t for t in card.terms if self.counts_as_cache(t)])
             if card.kind == GPU
             else card
             for card in usage.devices

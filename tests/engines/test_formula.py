@@ -1,6 +1,6 @@
 import pytest
 
-from kvgui.domain.scenario import FormulaSettings
+from kvgui.domain.settings.formula import FormulaSettings
 from kvgui.domain.shape import custom_model
 from kvgui.domain.stores import KV_PARTS
 from kvgui.domain.units import GIB

@@ -1,5 +1,7 @@
 """Attention layers: per-head keys and values, latents, compressed caches and their indexers."""
 
+from msgspec.structs import replace
+
 from kvgui.domain.stores import Compressed, Cross, Index, KeyValue, Latent, Store
 from kvgui.domain.weights import Role
 from kvgui.readers.config.block import Block, Tensor
@@ -8,6 +10,7 @@ from kvgui.readers.config.patterns import window
 from kvgui.readers.config.values import Config
 
 _SLIDING_KINDS = (Kind.SLIDING, Kind.HYBRID_SLIDING)
+_CACHE_FILLERS = (".k_proj", ".v_proj", ".kv_a_proj_with_mqa")
 _COMPRESS_RATES = {"compressed_sparse_attention": 4, "heavily_compressed_attention": 128}
 
 
@@ -19,9 +22,6 @@ def attention(config: Config, kind: Kind, index: int) -> Block:
     if shares_cache(config, index):
         block = Block([], [tensor for tensor in block.tensors if not tensor.name.endswith(_CACHE_FILLERS)])
     return block + _indexer(config, index) if kind is Kind.INDEXED else block
-
-
-_CACHE_FILLERS = (".k_proj", ".v_proj", ".kv_a_proj_with_mqa")
 
 
 def shares_cache(config: Config, index: int) -> bool:
@@ -124,9 +124,12 @@ def _indexer(config: Config, index: int) -> Block:
     dim = config.number("index_head_dim", 0)
     if not dim or not _owns_index(config, index):
         return Block()
-    store = Index(
-        dim, config.number("index_stride", 1) or 1, tail_vectors=config.number("index_tail_vectors", 2)
-    )
+    store = Index(dim, config.number("index_stride", 1) or 1)
+    if config.has("index_keeps_angles"):
+        rotary = config.factor(
+            "rope_parameters.partial_rotary_factor", config.factor("partial_rotary_factor", 1)
+        )
+        store = replace(store, tail_extra_dim=2 * int(rotary * config.number("head_dim")))
     return Block([store], _index_tensors(config, dim))
 
 

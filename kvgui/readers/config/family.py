@@ -29,6 +29,7 @@ class Kind(StrEnum):
 Trait = Literal[
     "encoder_only",
     "gated_attention",  # a second query-sized projection gates the output
+    "index_keeps_angles",  # tokens that wait to be pooled keep their rotary sines and cosines
     "last_layer_full",
     "layers_without_rope",  # latent layers marked in no_rope_layers hold no rotary part
     "learned_positions",
@@ -36,6 +37,7 @@ Trait = Literal[
     "plain_mlp",  # two matrices, not a gated three
     "shared_attention",  # one double-width transformer block serves every hybrid layer
     "two_attentions",  # each numbered layer is two attention layers
+    "window_saved_one_longer",  # Transformers saves sliding_window as the published size plus one
 ]
 
 

@@ -48,6 +48,8 @@ def _expanded(config: Config) -> int:
 
 def mamba1(config: Config, kind: Kind) -> Block:
     inner, state = _expanded(config), config.number("mamba_state")
+    if config.has("one_block_per_layer"):  # no feed-forward block to claim the key
+        inner = config.number("intermediate_size", inner)
     store = Recurrent(Mixer.MAMBA1, inner * state, inner, config.number("conv_kernel"))
     step_rank = ceil_div(config.number("hidden_size"), 16)
     selective = [
@@ -83,7 +85,8 @@ def delta_net(config: Config, kind: Kind) -> Block:
 
 
 def kda(config: Config, kind: Kind) -> Block:
-    heads, dim, hidden = (config.number(key) for key in ("kda_heads", "kda_head_dim", "hidden_size"))
+    heads = config.number("kda_heads", 0) or config.number("num_attention_heads")
+    dim, hidden = config.number("kda_head_dim", 0) or config.number("head_dim"), config.number("hidden_size")
     width = heads * dim
     store = Recurrent(Mixer.KDA, width * dim, 3 * width, config.number("conv_kernel"))
     full_gate = bool(config.get("linear_attn_config.use_full_rank_gate"))

@@ -1,12 +1,10 @@
 """A whole config.json as a model."""
 
-from typing import Any, Literal
+from typing import Any
 
-import msgspec
-
-from kvgui.domain.base import InputError, validated
+from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_TOKENS
-from kvgui.domain.model import Layer, Model
+from kvgui.domain.model import PLAIN_PRECISIONS, Layer, Model, within_limits
 from kvgui.domain.stores import KV_PARTS
 from kvgui.domain.weights import Role, Weight, merged
 from kvgui.readers.config.attention import shares_cache
@@ -21,11 +19,6 @@ from kvgui.readers.config.patterns import layer_kinds
 from kvgui.readers.config.values import Config
 
 _NESTINGS = ("text_config", "llm_config", "language_config", "thinker_config.text_config")
-_PRECISIONS: dict[str, Literal["fp32", "fp16", "bf16"]] = {
-    "float32": "fp32",
-    "float16": "fp16",
-    "bfloat16": "bf16",
-}
 # Files that are often picked by mistake, by a key that only they have.
 _OTHER_FILES = {
     "peft_type": "a LoRA adapter’s config; open its base model instead",
@@ -42,7 +35,7 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
         raise InputError(f"{file} is not a model’s config: it holds no JSON object.")
     wrapper = Config(file, values, class_defaults(str(values.get("model_type"))), Family())
     family_name, config, doubts = _language_model(wrapper)
-    precision = _PRECISIONS.get(wrapper.text("dtype") or config.text("dtype"), "bf16")
+    precision = PLAIN_PRECISIONS.get(wrapper.text("dtype") or config.text("dtype"), "bf16")
     checkpoint = Checkpoint(
         _quantization(wrapper, config, quantization), config, 32 if precision == "fp32" else 16
     )
@@ -71,17 +64,15 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
         textbook_head_dim=(first.number("head_dim", 0) or hidden // query_heads) if attends else 0,
         mlp_width=active_width(first),
         experts=config.number("experts", 0),
+        active_experts=first.number("active_experts", 1) if config.number("experts", 0) > 1 else 0,
         draft_layers=config.number("draft_layers", 0),
         precision=precision,
         quantization=checkpoint.label,
         wants_fp8_cache=checkpoint.wants_fp8_cache,
-        state_precision=_PRECISIONS.get(config.text("state_dtype")),
+        state_precision=PLAIN_PRECISIONS.get(config.text("state_dtype")),
         weights=merged(weights),
     )
-    try:
-        return validated(model.with_layers(layers))
-    except msgspec.ValidationError as error:
-        raise InputError(f"{file} describes a model beyond kvgui’s limits: {error}.") from error
+    return within_limits(model.with_layers(layers), file)
 
 
 def _language_model(wrapper: Config) -> tuple[str, Config, list[str]]:

@@ -43,6 +43,8 @@ def layer_kinds(config: Config) -> list[Kind]:
 
 
 def window(config: Config) -> int:
+    if config.has("window_saved_one_longer"):
+        return config.number("sliding_window_size", 0) or config.number("sliding_window") - 1
     return 0 if config.get("use_sliding_window") is False else config.number("sliding_window", 0)
 
 

@@ -138,6 +138,8 @@ def _first(values: Mapping[str, Any], spellings: list[str]) -> tuple[str, Any] |
 
 
 def _nested(values: Any, dotted: str) -> Any:
+    if dotted in values:  # GGUF's keys have dots of their own
+        return values[dotted]
     for key in dotted.split("."):
         values = values.get(key, _ABSENT) if isinstance(values, Mapping) else _ABSENT
     return values

@@ -35,6 +35,7 @@ SHRUNK = {
 COMPLETED = {
     "bamba": {"attn_layer_indices": [3, 9]},
     "dbrx": {"attn_config": {"kv_n_heads": 4, "rope_theta": 10000, "clip_qkv": 8}},
+    "deepseek_v2": {"num_experts_per_tok": 6},
     "dots1": {"n_routed_experts": 8, "n_shared_experts": 1, "num_experts_per_tok": 2},
     "hunyuan_v1_dense": {"head_dim": 128},
     "hunyuan_v1_moe": {"head_dim": 128, "num_experts": 8, "moe_topk": 2},

@@ -1,0 +1,1 @@
+"""The settings of each engine, at that engine’s own defaults."""

@@ -1,0 +1,25 @@
+"""The choices in Hugging Face Transformers that move its peak."""
+
+from typing import Annotated, Literal
+
+from kvgui.domain.base import Frozen
+from kvgui.domain.inputs import declare
+
+
+class TransformersSettings(Frozen, frozen=True, omit_defaults=True):
+    attention: Annotated[
+        Literal["auto", "sdpa", "flash_attention_2", "eager"],
+        declare(
+            "Attention",
+            "Eager attention builds a score matrix that grows with the square of the context.",
+            "--attn-implementation",
+        ),
+    ] = "auto"
+    all_logits: Annotated[
+        bool,
+        declare(
+            "All logits",
+            "A plain forward pass keeps logits for every token; generate() keeps only the last token’s.",
+            "--all-logits",
+        ),
+    ] = False
