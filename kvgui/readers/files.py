@@ -9,7 +9,9 @@ from kvgui.domain.base import InputError
 
 Progress = Callable[[float], None]  # takes the fraction done, and may raise to stop the reading
 
+CONFIG = "config.json"
 GGUF_MAGIC = b"GGUF"
+GGUF_PATTERN = "*.[gG][gG][uU][fF]"
 LFS_POINTER = b"version https://git-lfs"
 
 

@@ -1,4 +1,4 @@
-"""Any model file or folder as a model."""
+"""Any model file or folder as a model. Each format's reader loads only when it is needed."""
 
 from pathlib import Path
 
@@ -6,29 +6,27 @@ from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
 from kvgui.domain.model import Model
+from kvgui.readers import hugging_face
 from kvgui.readers.config.model import model_from_config
-from kvgui.storage.json_text import MAX_JSON_BYTES, parse_json, read_bytes, read_json
+from kvgui.readers.files import (
+    CONFIG,
+    GGUF_MAGIC,
+    GGUF_PATTERN,
+    Progress,
+    first_bytes,
+    refuse_pointer,
+    unwatched,
+)
+from kvgui.storage.json_text import parse_json
 
-CONFIG = "config.json"
-LFS_POINTER = b"version https://git-lfs"
+NAMES_SHOWN = 5
 
 
-def read_model(path: Path) -> Model:
-    if path.is_dir() and not (path / CONFIG).exists():
-        raise InputError(f"The folder {path.absolute().name} has no {CONFIG}.")
-    return read_config(path / CONFIG if path.is_dir() else path)
-
-
-def read_config(path: Path) -> Model:
-    content = read_bytes(path, MAX_JSON_BYTES)
-    if content.startswith(LFS_POINTER):
-        raise InputError(
-            f"{path.name} is a Git LFS pointer, not the file itself; fetch it with git lfs pull."
-        )
-    beside = path.with_name("hf_quant_config.json")
-    quantization = read_json(beside) if path.name == CONFIG and beside.exists() else None
-    model = model_from_config(parse_json(content, path.name), path.name, _name(path), quantization)
-    return replace(model, source=path.name[:300])
+def read_model(path: Path, progress: Progress = unwatched) -> Model:
+    try:
+        return _read_folder(path, progress) if path.is_dir() else _read_file(path, progress)
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error
 
 
 def read_pasted_config(text: str) -> Model:
@@ -37,11 +35,63 @@ def read_pasted_config(text: str) -> Model:
     return replace(model, name=f"Pasted {model.family} model"[:300], source="pasted config")
 
 
-def _name(path: Path) -> str:
-    """A config.json is named for its folder, or for its repository in the Hugging Face cache."""
-    if path.name != CONFIG:
-        return path.stem
-    folder = path.absolute().parent
-    if folder.parent.name == "snapshots":
-        return folder.parent.parent.name.rpartition("--")[2]
-    return folder.name or path.stem
+def is_hugging_face_folder(folder: Path, has_gguf: bool) -> bool:
+    """Repositories of GGUF files often carry the original's config, which describes other weights."""
+    return (folder / CONFIG).exists() and (not has_gguf or any(folder.glob("*.safetensors")))
+
+
+def _read_folder(folder: Path, progress: Progress) -> Model:
+    files = list(folder.glob(GGUF_PATTERN))
+    if is_hugging_face_folder(folder, bool(files)):
+        return hugging_face.read_folder(folder, progress)
+    name = folder.absolute().name
+    if not files:
+        if (folder / "adapter_config.json").exists():
+            raise InputError(f"The folder {name} holds a LoRA adapter; open its base model instead.")
+        raise InputError(f"The folder {name} has no {CONFIG} and no GGUF file.")
+
+    from kvgui.readers.gguf.files import distinct_models, read_gguf
+
+    models = distinct_models(files) or files[:1]
+    if models[1:]:
+        names = ", ".join(path.name for path in models[:NAMES_SHOWN]) + (
+            ", …" if models[NAMES_SHOWN:] else ""
+        )
+        raise InputError(f"The folder {name} holds {len(models)} GGUF models; open one of them: {names}.")
+    return read_gguf(models[0], progress)
+
+
+def _read_file(path: Path, progress: Progress) -> Model:
+    start = first_bytes(path)
+    refuse_pointer(path, start)
+    if start.startswith(GGUF_MAGIC) or path.suffix.lower() == ".gguf":
+        from kvgui.readers import ollama
+        from kvgui.readers.gguf.files import read_gguf
+
+        manifest = ollama.manifest_of(path) if path.name.startswith("sha256-") else None
+        return ollama.read_manifest(manifest, progress) if manifest else read_gguf(path, progress)
+    if path.suffix.lower() == ".safetensors" or start[4:9] == b"\0\0\0\0{":
+        return _read_with_config(path, progress, chosen=path)
+    if path.name == CONFIG:
+        return hugging_face.read_folder(path.parent, progress)
+    if start.startswith(b"PK\x03\x04"):
+        raise InputError(f"{path.name} is a PyTorch or zip archive; open the model’s {CONFIG} instead.")
+    values = hugging_face.read_values(path)
+    if isinstance(values, dict) and "weight_map" in values:
+        return _read_with_config(path, progress)
+
+    from kvgui.readers import ollama
+
+    if ollama.is_manifest(values):
+        return ollama.read_manifest(path, progress)
+    return replace(model_from_config(values, path.name, path.stem), source=path.name[:300])
+
+
+def _read_with_config(path: Path, progress: Progress, chosen: Path | None = None) -> Model:
+    if path.name.startswith("adapter"):
+        raise InputError(f"{path.name} is a LoRA adapter; open its base model instead.")
+    if not path.with_name(CONFIG).exists():
+        raise InputError(
+            f"{path.name} does not describe the model by itself, and no {CONFIG} lies beside it."
+        )
+    return hugging_face.read_folder(path.parent, progress, chosen)

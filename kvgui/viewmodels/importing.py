@@ -5,15 +5,16 @@ from pathlib import Path
 
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Scenario
+from kvgui.readers.files import Progress, unwatched
 
 # Reading may be slow, so it yields a change to apply to whatever the scenario has become meanwhile.
 Change = Callable[[Scenario], Scenario]
 
 
-def read_file(path: Path) -> Change:
+def read_file(path: Path, progress: Progress = unwatched) -> Change:
     from kvgui.readers.models import read_model
 
-    model = read_model(path)
+    model = read_model(path, progress)
     return lambda scenario: scenario.with_model(model)
 
 

@@ -44,11 +44,19 @@ class FileActions(QObject):
         if path := dialogs.choose_folder(self._window, self._folder()):
             self.open(path)
 
+    def choose_local_model(self) -> None:
+        from kvgui.views.local_models import LocalModelsDialog  # late, since it loads every reader
+
+        document = self._file.document
+        dialog = LocalModelsDialog(self._window, document.scenario, document.units)
+        dialog.chosen.connect(self.open)
+        dialog.open()
+
     def open(self, path: Path) -> None:
         """A profile replaces the document; anything else changes it, in one step that can be undone."""
         path = path.absolute()
         if not is_profile_path(path):
-            self._import(lambda _progress: importing.read_file(path), path)
+            self._import(lambda progress: importing.read_file(path, progress), path)
             return
         with self._reporting_errors():
             load_profile(path)  # nobody should be asked to give up their work for a file that cannot open

@@ -6,7 +6,7 @@ from typing import get_args
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QToolButton
 
 from kvgui.domain.units import Units
 from kvgui.storage.settings import Theme
@@ -39,8 +39,15 @@ class Menus(QObject):
         )
 
         add_action(self.file, "&New", files.new, Key.New)
-        add_action(self.file, "&Open…", files.choose_file, Key.Open)
-        add_action(self.file, "Open Model &Folder…", files.choose_folder, "Ctrl+Shift+O")
+        openers = [
+            add_action(self.file, "&Open…", files.choose_file, Key.Open),
+            add_action(self.file, "Open Model &Folder…", files.choose_folder, "Ctrl+Shift+O"),
+            add_action(self.file, "&Models on This Computer…", files.choose_local_model, "Ctrl+L"),
+        ]
+        for button in window.findChildren(QToolButton, "open"):  # the form's
+            button.setMenu(menu := QMenu(button))
+            button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
+            menu.addActions(openers)
         self.recent = self.file.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._list_recent)
         self.examples = self.file.addMenu("&Examples")

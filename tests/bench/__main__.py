@@ -14,6 +14,7 @@ from tests.bench.table import HEADER
 BENCHMARKS = {
     "estimate": "tests.bench.processes:estimate",
     "start": "tests.bench.processes:start",
+    "files": "tests.bench.files:files",
     "edit": "tests.bench.window:edit",
 }
 FOLDER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")

@@ -174,7 +174,7 @@ def test_finder_opens_a_profile(window, path):
 
 def test_a_slow_read_can_be_cancelled(qtbot, window, tmp_path, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr(importing, "read_file", lambda _: release.wait(10))
+    monkeypatch.setattr(importing, "read_file", lambda *_: release.wait(10))
     window.files.open(tmp_path / "slow.gguf")
     qtbot.waitUntil(window.strip.isVisible)
     assert window.strip.label.text() == "Reading slow.gguf…"

@@ -1,0 +1,61 @@
+"""A config.json, and the weight files beside it, as a model."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from kvgui.domain.base import InputError
+from kvgui.domain.model import Model
+from kvgui.readers.config.model import model_from_config
+from kvgui.readers.files import CONFIG, Progress, refuse_pointer
+from kvgui.storage.json_text import MAX_JSON_BYTES, parse_json, read_bytes, read_json
+
+_DTYPES = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}
+
+
+def read_folder(folder: Path, progress: Progress, chosen: Path | None = None) -> Model:
+    """`chosen` is a weight file that the user picked, where the folder may hold several sets."""
+    path = folder / CONFIG
+    values = read_values(path)
+    beside = folder / "hf_quant_config.json"
+    quantization = read_json(beside) if beside.exists() else None
+    model = replace(model_from_config(values, CONFIG, folder_name(folder), quantization), source=CONFIG)
+    if not chosen and not any(folder.glob("*.safetensors*")):
+        return model
+
+    from kvgui.readers import safetensors, stored_weights
+
+    index = safetensors.read_index(folder)
+    files = safetensors.weight_files(folder, index, chosen)
+    tensors = safetensors.read_tensors(files, progress)
+    sizes = {name: tensor.size_bytes for name, tensor in tensors.items()}
+    if not any(sizes.values()):
+        sized = stored_weights.with_total_size(model, index.total_bytes, index.weight_map) if index else model
+        return model if sized is model else replace(sized, source=safetensors.INDEX)
+    if any(".lora_" in name for name in sizes) and chosen:
+        raise InputError(f"{chosen.name} is a LoRA adapter; open its base model instead.")
+    dtype = _DTYPES.get(tensors[max(sizes, key=sizes.__getitem__)].dtype)
+    if dtype and not _states_dtype(values):  # the weights then load as they are stored
+        model = model_from_config(values | {"dtype": dtype}, CONFIG, model.name, quantization)
+    source = f"{len(files)} safetensors files" if files[1:] else files[0].name[:300]
+    return replace(stored_weights.with_tensor_sizes(model, sizes), source=source)
+
+
+def read_values(path: Path) -> Any:
+    content = read_bytes(path, MAX_JSON_BYTES)
+    refuse_pointer(path, content)
+    return parse_json(content, path.name)
+
+
+def folder_name(folder: Path) -> str:
+    """A snapshot in the Hugging Face cache is named for its repository."""
+    folder = folder.absolute()
+    if folder.parent.name == "snapshots":
+        return folder.parent.parent.name.rpartition("--")[2]
+    return folder.name or "config"
+
+
+def _states_dtype(values: dict[str, Any]) -> bool:
+    parts = [values, *(part for part in values.values() if isinstance(part, dict))]
+    return any(part.get("dtype") or part.get("torch_dtype") for part in parts)
