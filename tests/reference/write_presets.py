@@ -5,6 +5,7 @@
 MODELS_DIR/<slug>/config.json is the file from the repository that presets.tsv names. A row with a
 `config` starts from that sibling's file instead, and applies `changes`: the values in which the
 repository's config differs. Each resulting config is left in CONFIGS_DIR for the measuring scripts.
+Models in MODELS_DIR that are no preset go to models/, here, where only the tests use them.
 """
 
 import csv
@@ -13,11 +14,14 @@ import shutil
 import sys
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from kvgui.readers.models import read_model
 from kvgui.storage.json_text import readable_json
 from kvgui.storage.presets import FOLDER
+
+OTHERS = Path(__file__).with_name("models")
 
 
 def changed(config, changes):
@@ -44,6 +48,12 @@ def main(models, configs):
     FOLDER.with_suffix(".json").write_text(
         json.dumps({row["slug"]: row["name"] for row in rows}, indent=2) + "\n"
     )
+    OTHERS.mkdir(exist_ok=True)
+    for config in models.glob("*/config.json"):
+        if not (FOLDER / f"{config.parent.name}.json").exists():
+            (OTHERS / f"{config.parent.name}.json").write_bytes(
+                msgspec.json.encode(read_model(config)) + b"\n"
+            )
 
 
 if __name__ == "__main__":

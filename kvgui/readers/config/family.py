@@ -51,6 +51,7 @@ class Family(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     keys: dict[str, str] = {}  # spellings that only this family uses
     defaults: dict[str, int] = {}  # constants that its Transformers class keeps in code
     modules: dict[str, str] = {}  # its names for modules, which quantization configs refer to
+    required: tuple[str, ...] = ()  # keys whose absence its class fills in by a rule of its own
     unsupported: str = ""
 
 
@@ -73,8 +74,12 @@ def class_defaults(model_type: str) -> dict[str, Any]:
     return _class_defaults().get(model_type.removesuffix("_text"), {})
 
 
+def has_entry(model_type: str) -> bool:
+    return model_type.removesuffix("_text") in _families()
+
+
 def is_known(model_type: str) -> bool:
-    return model_type.removesuffix("_text") in _families() or bool(class_defaults(model_type))
+    return has_entry(model_type) or bool(class_defaults(model_type))
 
 
 def family_of(model_type: str) -> tuple[str, Family]:

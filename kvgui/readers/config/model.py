@@ -11,7 +11,7 @@ from kvgui.readers.config.attention import shares_cache
 from kvgui.readers.config.block import Tensor
 from kvgui.readers.config.checkpoint import Checkpoint
 from kvgui.readers.config.encoders import tower_parameters
-from kvgui.readers.config.family import Family, Kind, class_defaults, family_of, is_known
+from kvgui.readers.config.family import Family, Kind, class_defaults, family_of, has_entry, is_known
 from kvgui.readers.config.feed_forward import active_width
 from kvgui.readers.config.layers import layer_config, read_layer
 from kvgui.readers.config.mixers import has_mixer_keys
@@ -85,10 +85,12 @@ def _language_model(wrapper: Config) -> tuple[str, Config, list[str]]:
         found = (what for key, what in _OTHER_FILES.items() if key in wrapper.given)
         what = next(found, "not a model’s config: it has neither model_type nor num_hidden_layers")
         raise InputError(f"{wrapper.file} is {what}.")
-    name, family = family_of(model_type or "unnamed")
+    name, family = family_of(outer_type if has_entry(outer_type) else model_type or "unnamed")
     if family.unsupported:
         raise InputError(f"{wrapper.file}: {name} has {family.unsupported}, which kvgui does not understand.")
     config = Config(wrapper.file, nested.given, class_defaults(model_type) or class_defaults(name), family)
+    for key in family.required:
+        config.number(key)
     doubts = []
     if inner_type and not is_known(outer_type) and is_known(inner_type):
         doubts.append(

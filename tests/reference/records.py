@@ -1,0 +1,32 @@
+"""Reading the recorded measurements."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from kvgui.domain.model import Model
+from kvgui.readers.models import read_pasted_config
+from kvgui.storage.presets import preset, preset_names
+
+HERE = Path(__file__).parent
+
+
+@cache
+def records(name):
+    return [json.loads(line) for line in (HERE / name).read_text(encoding="utf-8").splitlines()]
+
+
+def model_of(record):
+    """A record names a preset or a file in models/, or carries the config that it was measured on."""
+    if "config" in record:
+        return read_pasted_config(json.dumps(record["config"]))
+    return _named(record["model"])
+
+
+@cache
+def _named(slug):
+    if slug in preset_names():
+        return preset(slug)
+    return msgspec.json.decode((HERE / "models" / f"{slug}.json").read_bytes(), type=Model)

@@ -1,0 +1,39 @@
+"""kvgui's answers to the cases measured on Transformers."""
+
+from contextlib import suppress
+from functools import cache
+
+from kvgui.domain.base import InputError
+from tests.reference.records import model_of, records
+from tests.scenarios import estimate
+
+
+def answer(record, model=None):
+    settings = record["settings"]
+    load = settings["context"], settings["batch"]
+    return estimate(model or model_of(record), *load, engine="transformers", cache_precision="bf16")
+
+
+@cache
+def readable():
+    """Each record with its model, less those whose config kvgui refuses."""
+    found = []
+    for record in records("transformers/cases.jsonl") + records("transformers/families.jsonl"):
+        with suppress(InputError):
+            found.append((record, model_of(record)))
+    return found
+
+
+def cache_results():
+    for record, model in readable():
+        got, expect = answer(record, model), record["expect"]
+        yield model.family, (got.kv_bytes, got.state_bytes) == (expect["kv_bytes"], expect["state_bytes"])
+
+
+def parameter_results():
+    """Published models decide for their family; class defaults, often no real model, only for the rest."""
+    published = {model.family for record, model in readable() if "model" in record}
+    for record, model in readable():
+        counts = "model" in record or (model.family not in published and record["id"].endswith("/default"))
+        if counts and (parameters := record["expect"].get("parameters")):
+            yield model.family, abs(model.parameters / parameters - 1) <= 0.01
