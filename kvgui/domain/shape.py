@@ -38,7 +38,21 @@ def custom_model(layers: int, kv_heads: int, head_dim: int) -> Model:
 def customized(model: Model, layers: list[Layer]) -> Model:
     """The user's own variant of `model`, no longer under the name of the published one."""
     source = model.source if model.name == CUSTOM_NAME else f"edited from {model.name}"[:300]
-    return replace(model, name=CUSTOM_NAME, source=source, weights_grade=Grade.ESTIMATED).with_layers(layers)
+    own = replace(model, name=CUSTOM_NAME, source=source, weights_grade=Grade.ESTIMATED).with_layers(layers)
+    return _with_textbook_in_step(own, shape_of(model))
+
+
+def _with_textbook_in_step(model: Model, before: Shape) -> Model:
+    """Once no layer has the earlier geometry, a config would state the numbers that replaced it."""
+    after = shape_of(model)
+    left = {(store.heads, store.key_dim) for store in model.store_counts if isinstance(store, KeyValue)}
+    if not before.kv_heads or (before.kv_heads, before.head_dim) in left:
+        return model
+    if after.kv_heads and after.kv_heads != before.kv_heads:
+        model = replace(model, textbook_kv_heads=after.kv_heads)
+    if after.head_dim and after.head_dim != before.head_dim:
+        model = replace(model, textbook_head_dim=after.head_dim)
+    return model
 
 
 def with_key_value(layer: Layer, old: KeyValue, new: KeyValue) -> Layer:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy, QStyle, QStyleOptionButton
 
 from kvgui.domain.inputs import Input
 from kvgui.domain.units import Units
 from kvgui.views.form.editor import Editor, help_for
 from kvgui.views.form.typed_field import TypedField
+from kvgui.views.theme import MUTED, is_dark
 
 
 def editor_for(spec: Input) -> Editor:
@@ -68,6 +70,15 @@ class Switch(QCheckBox, Editor):
         self.set_problem("")
         self._value = value
         self.setChecked(value)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if is_dark(self.palette()):  # Fusion's outline is darker than the window
+            self.initStyleOption(option := QStyleOptionButton())
+            box = self.style().subElementRect(QStyle.SubElement.SE_CheckBoxIndicator, option, self)
+            with QPainter(self) as painter:
+                painter.setPen(self.palette().color(MUTED))
+                painter.drawRect(box.adjusted(0, 0, -1, -1))
 
     def _toggled(self, checked: bool) -> None:
         if checked != self._value and not self.attempt(lambda: self.commit(checked, None)):

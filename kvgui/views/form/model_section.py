@@ -1,8 +1,9 @@
-"""Which model, and the three numbers of its shape."""
+"""Which model, its layers, and the three numbers of its shape."""
 
 from functools import partial
 
 from msgspec.structs import replace
+from PySide6.QtCore import QPoint
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.model import Model
@@ -12,6 +13,8 @@ from kvgui.domain.units import significant
 from kvgui.storage import library
 from kvgui.storage.presets import preset, preset_names
 from kvgui.viewmodels.document import Document
+from kvgui.views.form.layer_dialog import LayerDialog
+from kvgui.views.form.layer_strip import LayerStrip
 from kvgui.views.form.library_button import LibraryButton, refuse_bundled
 from kvgui.views.form.search_box import Entry, SearchBox
 from kvgui.views.form.section import Section, tool_button
@@ -37,6 +40,12 @@ class ModelSection(Section):
         self.add_heading("Model", box)
         self.add_line(box, self.open_button, menu)
         self.add_line(self._caption)
+        self._strip = LayerStrip()
+        self._dialog: LayerDialog | None = None
+        groups = tool_button("layer_groups", "Layers…", "Edit the layers by kind: counts, heads and windows.")
+        groups.clicked.connect(self._open_groups)
+        self._strip.cells.clicked.connect(self._open_groups)
+        self.add_line(self._strip, groups)
         self._fields = [
             TypedField(replace(spec, optional=False, unset="")) for spec in inputs(Shape).values()
         ]
@@ -48,10 +57,18 @@ class ModelSection(Section):
     def refresh(self) -> None:
         super().refresh()
         self._caption.setText(_caption(self.document.scenario.model))
+        self._strip.present(self.document.scenario.model)
         for field in self._fields:
             applies = field.value() is not None
             field.setEnabled(applies)
             field.lineEdit().setPlaceholderText("" if applies else "–")
+
+    def _open_groups(self) -> None:
+        if self._dialog is None:
+            self._dialog = LayerDialog(self.document, self)
+            self._dialog.move(self.mapToGlobal(self.rect().bottomLeft() + QPoint(0, 80)))  # below the figures
+        self._dialog.show()
+        self._dialog.activateWindow()
 
     def _save(self, name: str) -> None:
         refuse_bundled(name, [CUSTOM_NAME, *preset_names().values()])

@@ -25,7 +25,7 @@ class Form(QScrollArea):
         self._content = QWidget()
         column = QVBoxLayout(self._content)
         column.setContentsMargins(14, 12, 14, 12)
-        column.setSpacing(14)
+        column.setSpacing(12)
         for section in self._sections:
             column.addWidget(section)
         column.addStretch(1)
