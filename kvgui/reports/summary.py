@@ -8,12 +8,14 @@ from kvgui.domain.units import Units, counted, significant
 from kvgui.domain.usage import GPU, Device, Fact, Term, Verdict
 from kvgui.domain.workload import Workload
 from kvgui.planning.estimate import Estimate
+from kvgui.planning.textbook import textbook
 
 
 class Figure(Struct, frozen=True):
     label: str
     value: str
     detail: str
+    brief: str = ""  # the detail, where there is little room
 
     @property
     def sentence(self) -> str:
@@ -51,7 +53,8 @@ def reason(estimate: Estimate, units: Units) -> str:
     budget = " for the cache" if hardware.cache_budget_bytes and device.kind == GPU else ""
     used = f"{units.size(device.used_bytes, digits)} of {units.size(device.budget_bytes, digits)}"
     doubt = ", which is within the estimate’s range" if usage.verdict is Verdict.TIGHT else ""
-    return f"{used}{where}{budget}: {margin(device, units)}{doubt}."
+    weightless = not estimate.model.weights_bytes and hardware.cache_budget_bytes is None
+    return f"{used}{where}{budget}{', with no weights counted' * weightless}: {margin(device, units)}{doubt}."
 
 
 def margin(device: Device, units: Units) -> str:
@@ -63,7 +66,10 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     workload, other = estimate.workload, Units.DECIMAL if units is Units.BINARY else Units.BINARY
     kv_bytes, state_bytes = estimate.kv_bytes, estimate.state_bytes
     cache = f"+ {units.size(state_bytes)} fixed state" if state_bytes else other.size(kv_bytes)
-    if (gpus := estimate.scenario.hardware.count) > 1:
+    brief_cache = cache.replace("fixed ", "")
+    if not estimate.model.store_counts:
+        cache, brief_cache = "this model keeps none", "keeps none"
+    elif (gpus := estimate.scenario.hardware.count) > 1:
         cache += f", over {gpus} GPUs"
     uniform = len(workload.lengths) == 1
     sequences = f"of {counted(workload.context, 'token')}" if uniform else "in this mix of lengths"
@@ -73,12 +79,24 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     context = "tokens, the limit set" if at_limit else f"tokens, at batch {workload.batch:,}"
     if estimate.max_context == estimate.model.max_context:
         context = "tokens, the model’s limit"
+    per_token = estimate.bytes_per_token
+    brief_sequences = sequences.removeprefix("the ").removesuffix(" tokens").removesuffix(" of lengths")
+    brief_context = context.removeprefix("tokens, ").removeprefix("the ")
     return [
-        Figure("KV cache", units.size(kv_bytes), cache),
-        Figure("Per token", units.size(estimate.bytes_per_token), f"{estimate.bytes_per_token:,} bytes"),
-        Figure("Most sequences", _limit(estimate.max_sequences, MAX_SEQUENCES), sequences),
-        Figure("Longest context", _limit(estimate.max_context, MAX_TOKENS), context),
+        Figure("KV cache", units.size(kv_bytes), cache, brief_cache),
+        Figure("Per token", units.size(per_token), f"{per_token:,} bytes", f"{per_token:,} B"),
+        Figure("Most sequences", _limit(estimate.max_sequences, MAX_SEQUENCES), sequences, brief_sequences),
+        Figure("Longest context", _limit(estimate.max_context, MAX_TOKENS), context, brief_context),
     ]
+
+
+def textbook_line(estimate: Estimate, units: Units) -> str:
+    """The textbook figure and the reason for the difference, to stand beside ours."""
+    if (book := textbook(estimate)) is None:
+        return ""
+    if not book.reason:
+        return "The textbook formula agrees."
+    return f"The textbook formula says {units.size(book.size_bytes)}, but {book.reason}"
 
 
 def grade(term: Term, units: Units) -> str:
@@ -97,13 +115,21 @@ def fact_value(fact: Fact, units: Units) -> str:
 
 def insights(estimate: Estimate, units: Units) -> list[Figure]:
     """What the figures mean; `value` may be empty."""
-    found = [*_grouped_query_saving(estimate, units)]
+    found = [*_textbook_difference(estimate, units), *_grouped_query_saving(estimate, units)]
     if context := estimate.context_outgrowing_weights:
         limit = estimate.model.max_context
         beyond = ", beyond the model’s limit" if limit and context > limit else ""
         detail = f"That is the context per sequence at batch {estimate.workload.batch:,}{beyond}."
         found.append(Figure("Cache outgrows the weights", f"at {counted(context, 'token')}", detail))
     return [*found, Figure("Left out", "", estimate.plan.leaves_out)]
+
+
+def _textbook_difference(estimate: Estimate, units: Units) -> list[Figure]:
+    if (book := textbook(estimate)) is None or not book.reason:
+        return []
+    ratio = significant(book.size_bytes / estimate.kv_bytes)
+    detail = f"{book.working} is {ratio} times the KV cache here, where {book.reason}"
+    return [Figure("Textbook formula", units.size(book.size_bytes), detail)]
 
 
 def _grouped_query_saving(estimate: Estimate, units: Units) -> list[Figure]:

@@ -41,11 +41,11 @@ _DISABLED_TEXT = ("#979eaa", "#6f7683")
 _PARTS = {
     Part.WEIGHTS: ("#a9b3c3", "#586377"),
     Part.RUNTIME: ("#efcd8b", "#c9a45c"),
-    Part.STATE: ("#7d55b8", "#8259c2"),
+    Part.STATE: ("#9c4a9c", "#a0509f"),
     Part.CROSS: ("#c3aef0", "#cbb8f5"),
     Part.SLIDING: ("#5cc4c9", "#7ad6d6"),
     Part.FULL: ("#2f72d6", "#4f94f5"),
-    Part.LATENT: ("#3f4fb8", "#7d8cf5"),
+    Part.LATENT: ("#33409f", "#96a2fa"),
     Part.COMPRESSED: ("#16707f", "#1f7c8c"),
     Part.INDEX: ("#9ccbf7", "#b7dafb"),
 }

@@ -3,7 +3,7 @@
 from html import escape
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QTextDocument
+from PySide6.QtGui import QColor, QImage, QPainter, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 
 from kvgui.domain.stores import Part
@@ -70,6 +70,7 @@ class Breakdown(Page):
     def _fill(self) -> None:
         scrolled = self.text.verticalScrollBar().value()
         self.text.document().setHtml(self._html)
+        self.text.moveCursor(QTextCursor.MoveOperation.Start)  # or the first showing scrolls to the end
         self.text.verticalScrollBar().setValue(scrolled)
 
     def _restyle(self) -> None:
@@ -107,7 +108,7 @@ def _row(
     chip = f'<img src="{part.name}" width="{_CHIP_SIZE}" height="{_CHIP_SIZE}">&nbsp;&nbsp;' if part else ""
     left = chip + escape(label) + _muted("&nbsp;&nbsp;·&nbsp;&nbsp;", aside) + _muted("<br>", detail)
     right = f"<b>{escape(value)}</b>{_muted('<br>', exact)}"
-    return f'<tr><td width="76%">{left}</td><td width="24%" align="right">{right}</td></tr>'
+    return f'<tr><td width="73%">{left}</td><td width="27%" align="right">{right}</td></tr>'
 
 
 def _muted(separator: str, text: str) -> str:

@@ -1,6 +1,6 @@
 """The Chart tab: the plot, its legend and the choice of axis."""
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
@@ -18,20 +18,27 @@ class Chart(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.plot, self.legend = Plot(), Legend()
-        self.caption = plain_label(muted=True)
+        self.subject = QComboBox()
+        self.subject.setAccessibleName("Vertical axis")
+        self.subject.setToolTip("All that the card holds, or the cache alone by kind.")
+        self.subject.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.subject.addItems(["Memory", "Cache"])
         self.selector = QComboBox()
         self.selector.setAccessibleName("Horizontal axis")
         self.selector.addItems(list(Axis))
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.setHorizontalSpacing(8)
+        grid.setHorizontalSpacing(6)
         grid.setVerticalSpacing(2)
         grid.setColumnStretch(0, 1)
         grid.setRowStretch(1, 1)
-        for column, widget in enumerate((self.legend, self.caption, self.selector)):
+        for column, widget in enumerate(
+            (self.legend, self.subject, plain_label("by", muted=True), self.selector)
+        ):
             grid.addWidget(widget, 0, column)
-        grid.addWidget(self.plot, 1, 0, 1, 3)
+        grid.addWidget(self.plot, 1, 0, 1, 4)
         self.selector.currentIndexChanged.connect(self.refresh)
+        self.subject.currentIndexChanged.connect(self.refresh)
         self.plot.picked.connect(self._move_to)
 
     @property
@@ -40,12 +47,16 @@ class Chart(Page):
 
     def refresh(self) -> None:
         estimate = self.document.estimate
-        self.plot.present(estimate, self.axis, self.document.units)
+        self.plot.present(
+            estimate, self.axis, self.document.units, cache_alone=self.subject.currentIndex() == 1
+        )
+        self.subject.setEnabled(bool(estimate.model.store_counts))
         self.legend.present(list(self.plot.bands))
         usage = estimate.usage
         several = len(usage.devices) > 1
         subject = usage.tightest.name if several else "Per GPU" if usage.tightest.count > 1 else "Memory"
-        self.caption.setText(f"{subject} against")
+        if subject != self.subject.itemText(0):
+            self.subject.setItemText(0, subject)
 
     def _move_to(self, value: int) -> None:
         self.document.edit(workload=self.axis.moved(self.document.scenario.workload, value))
@@ -55,6 +66,7 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[Part] = []
+        self.setFixedHeight(2 * (self.fontMetrics().ascent() + 2))  # a narrow window needs two lines
 
     def present(self, parts: list[Part]) -> None:
         if parts != self.parts:
@@ -66,11 +78,16 @@ class Legend(QWidget):
         pitch = 32
         if sum(width_of(name) + pitch for name in names) > self.width():
             names, pitch = [name.removesuffix(" cache").removesuffix("-attention") for name in names], 23
+        lines = 1 if sum(width_of(name) + pitch for name in names) - 8 <= self.width() else 2
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            x = 0
+            box = QRectF(0, 0, self.width(), self.height() / lines)
             for part, name in zip(self.parts, names, strict=True):
-                draw_chip(painter, QPointF(x + 5, self.height() / 2), part_colour(part, self.palette()))
+                if lines > 1 and not box.top() and width_of(name) + 15 > box.width():
+                    box = QRectF(0, box.height(), self.width(), box.height())
+                draw_chip(
+                    painter, QPointF(box.left() + 5, box.center().y()), part_colour(part, self.palette())
+                )
                 painter.setPen(self.palette().color(MUTED))
-                painter.drawText(self.rect().adjusted(x + 15, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
-                x += width_of(name) + pitch
+                painter.drawText(box.adjusted(15, -4, 0, 4), Qt.AlignmentFlag.AlignVCenter, name)
+                box.setLeft(box.left() + width_of(name) + pitch)

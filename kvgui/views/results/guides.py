@@ -34,6 +34,7 @@ class Guides:
     def __init__(self, view: QWidget, estimate: Estimate, curve: Sweep, units: Units) -> None:
         self._view, self._estimate, self._units = view, estimate, units
         self._axis, self._budget_bytes = curve.axis, curve.budget_bytes
+        self._parts = set(curve.bytes_by_part)
         self._limit = estimate.limit(curve.axis)
         self._metrics = view.fontMetrics()
         self.end = curve.values[-1]
@@ -102,8 +103,9 @@ class Guides:
         painter.setFont(self._view.font())
         self._draw_limit(painter)
         value, usage = self._axis.value_of(self._estimate.workload), self._estimate.usage
-        current = self.point(value, usage.tightest.used_bytes)
-        self._draw_budget(painter, avoiding=current)
+        current = self.point(value, usage.tightest.bytes_of(self._parts))
+        if self._budget_bytes:  # the cache alone has none
+            self._draw_budget(painter, avoiding=current)
         ink = self._view.palette().text().color()
         self._draw_upright(painter, current, faded(ink, 0.55))
         self._draw_dot(painter, current, ink, self._view.palette().base().color(), 5.5)
@@ -113,7 +115,7 @@ class Guides:
     def _draw_limit(self, painter: QPainter) -> None:
         area, palette = self.area, self._view.palette()
         x = round(self.point(max(1, min(self._limit, self.end))).x())
-        if self._limit < self.end:  # what lies beyond is washed out
+        if self._limit < self.end and self._budget_bytes:  # what lies beyond is washed out
             painter.fillRect(area.adjusted(x - area.left(), 0, 1, 0), faded(palette.base().color(), 0.45))
         if 0 < self._limit <= self.end:
             painter.setPen(QPen(palette.color(MUTED), 1, Qt.PenStyle.DotLine))

@@ -23,11 +23,11 @@ class Results(QWidget):
         self.setMinimumSize(560, 440)  # fixed, so that no edit resizes the window
         self.verdict, self.tiles, self.bars, self.tabs = VerdictHeader(), Tiles(), MemoryBars(), Tabs()
         self.column = QVBoxLayout(self)  # whatever is added to it lands under the tabs
-        self.column.setContentsMargins(24, 18, 24, 12)
+        self.column.setContentsMargins(24, 14, 24, 10)
         self.column.setSpacing(0)
         self.column.addWidget(self.verdict)
         self.column.addWidget(self.tiles)
-        self.column.addSpacing(14)
+        self.column.addSpacing(7)
         self.column.addWidget(self.bars)
         self.column.addWidget(self.tabs, stretch=1)
         self.add_tab("Chart", Chart)

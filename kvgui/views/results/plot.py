@@ -2,11 +2,12 @@
 
 import numpy as np
 import pyqtgraph as pg
+from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QFrame, QGraphicsPathItem, QGraphicsScene, QGraphicsView
 
-from kvgui.domain.stores import Part
+from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.units import Units
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.limits import Axis
@@ -39,8 +40,11 @@ class Plot(QGraphicsView):
         self.viewport().setMouseTracking(True)
         self.viewport().setCursor(Qt.CursorShape.CrossCursor)
 
-    def present(self, estimate: Estimate, axis: Axis, units: Units) -> None:
+    def present(self, estimate: Estimate, axis: Axis, units: Units, cache_alone: bool = False) -> None:
         curve = sweep(estimate, axis)
+        if cache_alone and estimate.model.store_counts:
+            caches = {part: sizes for part, sizes in curve.bytes_by_part.items() if part in CACHE_PARTS}
+            curve = replace(curve, bytes_by_part=caches, budget_bytes=0)
         self.guides = Guides(self, estimate, curve, units)
         self.setAccessibleDescription(self.guides.limit_caption)
         if list(self.bands) != list(curve.bytes_by_part):

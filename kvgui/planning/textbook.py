@@ -1,0 +1,114 @@
+"""What the one formula that everybody knows would say, and why the answer here is another."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kvgui.domain.model import Model
+from kvgui.domain.precision import AUTO, FORMATS
+from kvgui.domain.shape import shape_of
+from kvgui.domain.stores import KV_PARTS, Compressed, Cross, Index, KeyValue, Latent, Recurrent, Store
+from kvgui.domain.units import counted
+from kvgui.engines import plan_for
+from kvgui.planning.estimate import Estimate
+
+TOLERANCE_PERCENT = 1
+
+
+class Textbook(Struct, frozen=True):
+    size_bytes: int
+    working: str
+    reason: str  # one sentence; empty where the figures agree
+
+
+def textbook(estimate: Estimate) -> Textbook | None:
+    """None for a model that has no keys and values to put into the formula."""
+    model, tokens = estimate.model, estimate.workload.tokens
+    heads, dim = model.textbook_kv_heads, model.textbook_head_dim
+    if not heads or not dim:
+        shape = shape_of(model)
+        heads, dim = shape.kv_heads or 0, shape.head_dim or 0
+    if not heads or not estimate.kv_bytes:
+        return None
+    element, layers = FORMATS.get(estimate.scenario.cache_precision, FORMATS["bf16"]), len(model.layers)
+    size_bytes = element.size_bytes(2 * layers * heads * dim * tokens)
+    working = (
+        f"2 × {counted(layers, 'layer')} × {counted(heads, 'KV head')} × {dim} wide"
+        f" × {counted(tokens, 'token')} × {element.working}"
+    )
+    if not _differ(size_bytes, estimate.kv_bytes):
+        return Textbook(size_bytes, working, "")
+    causes = [*_in_the_model(model, heads, dim, estimate.workload.context), *_in_the_serving(estimate)]
+    *first, last = causes or ["each row is rounded up to whole blocks of the cache’s format"]
+    reason = f"{', '.join(first)}, and {last}." if first else f"{last}."
+    return Textbook(size_bytes, working, reason)
+
+
+def _differ(size_bytes: int, actual_bytes: int) -> bool:
+    return 100 * abs(size_bytes - actual_bytes) > TOLERANCE_PERCENT * actual_bytes
+
+
+def _in_the_model(model: Model, heads: int, dim: int, context: int) -> Iterator[str]:
+    counts = model.store_counts
+
+    def having(test: Callable[[Store], object]) -> int:
+        return sum(count for store, count in counts.items() if test(store))
+
+    def clause(count: int, verb: str, rest: str) -> Iterator[str]:
+        if count:
+            subject = "every layer" if count >= len(model.layers) else counted(count, "layer")
+            yield f"{subject} {verb}{'s' * subject.endswith('layer')} {rest}"
+
+    attention = [store for store in counts if isinstance(store, KeyValue | Latent)]
+    stateful = [layer for layer in model.layers if layer.stores]
+    recurrent = sum(all(isinstance(store, Recurrent) for store in layer.stores) for layer in stateful)
+    shared = sum(layer.shares_cache for layer in model.layers if not layer.stores)
+    yield from clause(recurrent, "keep", "only a fixed state")
+    yield from clause(shared, "reuse", "an earlier layer’s cache")
+    yield from clause(len(model.layers) - len(stateful) - shared, "keep", "no cache")
+    for window in sorted({store.window for store in attention if store.window and store.window < context}):
+        count = sum(counts[store] for store in attention if store.window == window)
+        yield from clause(count, "keep", f"only the latest {counted(window, 'token')}")
+    latent = having(lambda store: isinstance(store, Latent))
+    yield from clause(latent, "store", "one latent vector for all heads")
+    yield from clause(
+        having(lambda store: isinstance(store, Compressed)), "pool", "older tokens into summaries"
+    )
+    yield from clause(having(lambda store: isinstance(store, Index)), "add", "a sparse-attention index")
+    yield from clause(having(lambda store: isinstance(store, Cross)), "cache", "an encoder’s output")
+    for store in attention:
+        if isinstance(store, KeyValue) and store.heads * (store.key_dim + store.value_dim) != 2 * heads * dim:
+            yield from clause(counts[store], "use", _geometry(store, heads))
+
+
+def _geometry(store: KeyValue, textbook_heads: int) -> str:
+    if store.heads == 1 < textbook_heads:
+        return "a single KV head (multi-query)"
+    if store.key_dim != store.value_dim:
+        return (
+            f"{counted(store.heads, 'KV head')} with keys of {store.key_dim} and values of {store.value_dim}"
+        )
+    return f"{counted(store.heads, 'KV head')} of width {store.key_dim}"
+
+
+def _in_the_serving(estimate: Estimate) -> Iterator[str]:
+    """Found by comparison with the bare data, on one card and on all of them."""
+    scenario, gpus = estimate.scenario, estimate.scenario.hardware.count
+    precision = scenario.cache_precision if scenario.cache_precision in FORMATS else AUTO
+
+    def data_bytes(count: int) -> int:
+        hardware = replace(scenario.hardware, count=count)
+        plan = plan_for(replace(scenario, engine="formula", cache_precision=precision, hardware=hardware))
+        return plan.allocate(estimate.workload).total_bytes(KV_PARTS)
+
+    if not _differ(alone_bytes := data_bytes(1), estimate.kv_bytes):
+        return
+    split_bytes = data_bytes(gpus)
+    if replicated := _differ(alone_bytes, split_bytes) and estimate.kv_bytes >= split_bytes:
+        yield f"what cannot be split by head is replicated over the {gpus} GPUs"
+    if not replicated or _differ(split_bytes, estimate.kv_bytes):
+        holds = (
+            "holds more than the bare data" if estimate.kv_bytes > alone_bytes else "stores it more tightly"
+        )
+        yield f"{estimate.plan.label} {holds}"
