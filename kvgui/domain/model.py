@@ -1,7 +1,7 @@
 """A model: ordered layers, what each stores, and the weights. Every reader yields this one type."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from enum import StrEnum, auto
 from functools import cached_property
 from typing import Annotated, Literal, Self
@@ -105,6 +105,9 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     @property
     def weights_bytes(self) -> int:
         return self.bytes_by_role.total()
+
+    def bytes_without(self, roles: Container[Role]) -> int:
+        return sum(size for role, size in self.bytes_by_role.items() if role not in roles)
 
     @property
     def ties_embeddings(self) -> bool:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.precision import FORMATS, Format
-from kvgui.domain.weights import LINEAR_ROLES, Role, Weight
+from kvgui.domain.weights import IDLE_ROLES, LINEAR_ROLES, Role, Weight
 
 PUBLISHED = "published"
 
@@ -35,10 +35,15 @@ def _converted(linear: Format, weight: Weight) -> Weight:
 
 
 def resized(model: Model, weights_bytes: int) -> Model:
-    """Every weight scaled alike, so that together they come to exactly `weights_bytes`."""
-    if total := model.weights_bytes:
+    """Every weight that is loaded scaled alike, so that together they come to exactly `weights_bytes`."""
+    if loaded_bytes := model.bytes_without(IDLE_ROLES):
         model = model.with_each_weight(
-            lambda weight: replace(weight, stored_bytes=weight.stored_bytes * weights_bytes // total)
+            lambda weight: replace(
+                weight,
+                stored_bytes=0
+                if weight.role in IDLE_ROLES
+                else weight.stored_bytes * weights_bytes // loaded_bytes,
+            )
         )
     remainder = Weight(Role.MLP, 0, weights_bytes - model.weights_bytes)
     return replace(model, weights=(*model.weights, remainder), weights_grade=Grade.GIVEN)

@@ -30,9 +30,11 @@ class Role(StrEnum):
     NORM = auto()  # norms, biases and other vectors
     VISION = auto()  # any encoder in front of the decoder: images, sound or text
     DRAFT = auto()  # multi-token-prediction layers
+    SPARE = auto()  # stored but never loaded, such as a second copy of tied embeddings
 
 
 EXPERT_ROLES = frozenset({Role.EXPERTS, Role.EXPERTS_DOWN})
+IDLE_ROLES = frozenset({Role.DRAFT, Role.SPARE})  # on disk, but not loaded by default
 KV_ROLES = frozenset({Role.KEY, Role.VALUE})
 REPLICATED_ROLES = frozenset({Role.PROJECTION, Role.ROUTER, Role.NORM})
 # The matrices that weight quantization acts on.

@@ -1,7 +1,7 @@
 """What every engine is: a plan made once from model, hardware and settings, then asked about workloads."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import ClassVar
 
 from msgspec import Struct
@@ -15,6 +15,7 @@ from kvgui.domain.quantization import requantized, resized
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.usage import GPU, Fact, Term, Usage
+from kvgui.domain.weights import Role
 from kvgui.domain.workload import Workload
 from kvgui.storage.measured import WEIGHTS, is_measured
 
@@ -81,16 +82,19 @@ class Plan(ABC):
         slack_bytes = size_bytes * percent // 100 if grade is Grade.ESTIMATED else 0
         return Term(Part.WEIGHTS, "Weights", size_bytes, working, grade, slack_bytes, slack_bytes)
 
-    def weights_working(self) -> str:
+    def weights_working(self, without: Collection[Role] = ()) -> str:
+        """The whole model's weights, less the roles that the engine does not load."""
         model = self.model
+        size_bytes = model.bytes_without(without)
         if model.weights_grade is Grade.GIVEN:
-            return f"{model.weights_bytes:,} B as typed"
-        if not model.parameters:
+            return f"{size_bytes:,} B of the size typed"
+        counts = model.weight_counts.items()
+        parameters = sum(weight.parameters * count for weight, count in counts if weight.role not in without)
+        if not parameters:
             return "unknown for a bare shape: type their size"
-        stored = sum(weight.parameters * count for weight, count in model.weight_counts.items())
-        drafts = ", draft layers included," if stored > model.parameters else ""
+        drafts = ", draft layers included," if parameters > model.parameters else ""
         kind = model.quantization or model.precision.upper()
-        return f"{stored:,} parameters{drafts} × {8 * model.weights_bytes / stored:.4g} bits ({kind}) ÷ 8"
+        return f"{parameters:,} parameters{drafts} × {8 * size_bytes / parameters:.4g} bits ({kind}) ÷ 8"
 
 
 class Overhead(Struct, frozen=True):

@@ -11,6 +11,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import Cross, KeyValue, Part, Recurrent, Store
 from kvgui.domain.units import GIB, ceil_div
 from kvgui.domain.usage import GPU, Device, Term, Usage
+from kvgui.domain.weights import IDLE_ROLES
 from kvgui.domain.workload import Workload
 from kvgui.engines.base import Overhead, Plan
 from kvgui.engines.dense import Rows, rows_of
@@ -66,10 +67,9 @@ class FormulaPlan(Plan):
 
     def _weights(self) -> Term:
         gpus = self.hardware.count
+        size_bytes = self.model.bytes_without(IDLE_ROLES)
         split = f" ÷ {gpus} GPUs" if gpus > 1 and self.model.weights_bytes else ""
-        return self.weights_term(
-            ceil_div(self.model.weights_bytes, gpus), lambda: self.weights_working() + split
-        )
+        return self.weights_term(ceil_div(size_bytes, gpus), lambda: self.weights_working(IDLE_ROLES) + split)
 
     def _reserve(self) -> Term:
         label, typed_bytes = "Runtime reserve", self.scenario.formula.reserve_bytes

@@ -16,7 +16,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Latent, Part, Store
 from kvgui.domain.units import GIB, MIB, counted
 from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
-from kvgui.domain.weights import Role
+from kvgui.domain.weights import IDLE_ROLES, Role
 from kvgui.domain.workload import Workload
 from kvgui.engines.base import Overhead, Plan
 from kvgui.engines.dense import Rows, rows_of
@@ -110,7 +110,7 @@ class TransformersPlan(Plan):
 
     def _outer_bytes(self) -> tuple[int, int]:
         """Weights before the first layer and after the last. Draft layers are never built."""
-        loaded = [weight for weight in self.model.weights if weight.role is not Role.DRAFT]
+        loaded = [weight for weight in self.model.weights if weight.role not in IDLE_ROLES]
         after_bytes = sum(weight.stored_bytes for weight in loaded if weight.role is Role.OUTPUT)
         return sum(weight.stored_bytes for weight in loaded) - after_bytes, after_bytes
 
@@ -121,9 +121,7 @@ class TransformersPlan(Plan):
 
         def working() -> str:
             part = f", of which {counted(len(layers), 'layer')} are here" if self.hardware.count > 1 else ""
-            return (
-                self.weights_working() + (", less the draft layers" if self.model.draft_layers else "") + part
-            )
+            return self.weights_working(IDLE_ROLES) + part
 
         fixed = [
             self.weights_term(size_bytes, working),

@@ -15,7 +15,6 @@ from kvgui.domain.weights import EXPERT_ROLES, Role, Weight, merged
 
 # Stored, but loaded by no engine: a second copy of tied embeddings, or masks that are made anew.
 # Like draft layers, they count in the size of the files only.
-_SPARE = "spare"
 _REST, _EXPERTS, _EVERYTHING = "rest", "experts", "everything"
 _APART = (Role.VISION, Role.DRAFT)
 
@@ -45,16 +44,16 @@ def with_tensor_sizes(model: Model, sizes: dict[str, int]) -> Model:
         return role if role in _APART or (role in _NAMES and found[Role.EMBEDDING]) else _REST
 
     wanted = {finely(layer, weight.role) for layer, weight in _placed(model)}
-    for group in [group for group in found if group not in wanted and group not in (*_APART, _SPARE)]:
+    for group in [group for group in found if group not in wanted and group not in (*_APART, Role.SPARE)]:
         if group is Role.OUTPUT and model.ties_embeddings:
-            found[_SPARE] += found.pop(group)
+            found[Role.SPARE] += found.pop(group)
         else:
             found[(group[0], _REST) if isinstance(group, tuple) else _REST] += found.pop(group)
     needed = wanted - {*_APART, Role.OUTPUT, _REST}
-    if all(found[group] for group in needed) and set(+found) <= {*wanted, *_APART, _SPARE}:
+    if all(found[group] for group in needed) and set(+found) <= {*wanted, *_APART, Role.SPARE}:
         return _resized(model, found, finely)
     doubt = "The weight files do not have the layers that the config describes; only their total is exact."
-    apart = Counter[Group]({group: found[group] for group in (*_APART, _SPARE)})
+    apart = Counter[Group]({group: found[group] for group in (*_APART, Role.SPARE)})
     return _with_total(replace(model, doubts=(*model.doubts, doubt)), found.total(), apart)
 
 
@@ -66,7 +65,7 @@ def with_total_size(model: Model, total_bytes: int, names: Iterable[str]) -> Mod
         return model
     apart = Counter[Group]({role: expected[role] for role in _APART if present[role]})
     if present[Role.OUTPUT] and model.ties_embeddings:
-        apart[_SPARE] = expected[Role.EMBEDDING]
+        apart[Role.SPARE] = expected[Role.EMBEDDING]
     decoder_bytes = model.weights_bytes - sum(expected[role] for role in _APART)
     whole = max(1, decoder_bytes + apart.total())
     shares = Counter[Group]({group: size * total_bytes // whole for group, size in apart.items()})
@@ -83,7 +82,7 @@ def _grouped(model: Model, sizes: dict[str, int]) -> Counter[Group]:
     stacks: defaultdict[str, Counter[tuple[int, str]]] = defaultdict(Counter)
     for name, size in sizes.items():
         if name.endswith(_MASKS):
-            found[_SPARE] += size
+            found[Role.SPARE] += size
         elif match := _IN_STACK.match(name):
             routed = _ROUTED.search(name) and "shared_mlp" not in name
             stacks[match[1]][int(match[2]), _EXPERTS if routed else _REST] += size
@@ -126,7 +125,7 @@ def _resized(model: Model, sizes: Counter[Group], group_of: Grouping) -> Model:
             weights[layer].append(replace(weight, stored_bytes=size))
     element_bytes = 4 if model.precision == "fp32" else 2
     for group, size in (+left).items():  # what the config did not foresee
-        role = group if isinstance(group, Role) else Role.DRAFT if group == _SPARE else Role.LOOKUP
-        weights[None].append(Weight(role, 0 if group == _SPARE else size // element_bytes, size))
+        role = group if isinstance(group, Role) else Role.LOOKUP
+        weights[None].append(Weight(role, 0 if group == Role.SPARE else size // element_bytes, size))
     layers = (replace(layer, weights=tuple(weights[index])) for index, layer in enumerate(model.layers))
     return replace(model.with_layers(layers), weights=merged(weights[None]), weights_grade=Grade.EXACT)

@@ -33,6 +33,7 @@ Trait = Literal[
     "last_layer_full",
     "layers_without_rope",  # latent layers marked in no_rope_layers hold no rotary part
     "learned_positions",
+    "limit_is_scaled",  # max_position_embeddings already allows for linear rope scaling
     "one_block_per_layer",  # a layer is a mixer or a feed-forward block, never both
     "plain_mlp",  # two matrices, not a gated three
     "shared_attention",  # one double-width transformer block serves every hybrid layer

@@ -165,9 +165,11 @@ def _draft_weights(config: Config, kinds: list[Kind], checkpoint: Checkpoint) ->
 
 
 def _max_context(config: Config) -> int | None:
+    """Only linear and dynamic scaling stretch the stated limit; the other kinds have it worked in."""
     limit = config.number("max_position_embeddings", 0)
     for rope in map(config.section, ("rope_scaling", "rope_parameters")):
-        if "yarn" in (rope.get("rope_type"), rope.get("type")):
-            original = rope.number("original_max_position_embeddings", limit)
-            limit = max(limit, int(original * rope.factor("factor", 1)))
+        if (rope.get("rope_type") or rope.get("type")) in ("linear", "dynamic") and not config.has(
+            "limit_is_scaled"
+        ):
+            return min(int(limit * rope.factor("factor", 1)), MAX_TOKENS) or None
     return min(limit, MAX_TOKENS) or None
