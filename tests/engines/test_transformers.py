@@ -10,6 +10,11 @@ from tests.reference.transformers.compare import answer
 from tests.scenarios import estimate
 
 CASES = records("transformers/cases.jsonl")
+VARIANTS = [
+    case
+    for case in records("transformers/families.jsonl")
+    if not case["id"].endswith(("/default", "/shrunk"))
+]
 NOT_IN_TRANSFORMERS = {"deepseek-v4.1-flash", "nemotron-super-49b"}
 
 
@@ -25,6 +30,12 @@ def test_the_cache_is_what_transformers_holds(case):
     assert not got.unverified
     if expect["parameters"]:
         assert got.model.parameters == pytest.approx(expect["parameters"], rel=0.01)
+
+
+@pytest.mark.parametrize("case", VARIANTS, ids=lambda case: case["id"])
+def test_switches_and_stray_keys_count_as_they_do_in_transformers(case):
+    got, expect = answer(case), case["expect"]
+    assert (got.kv_bytes, got.state_bytes) == (expect["kv_bytes"], expect["state_bytes"])
 
 
 @pytest.mark.parametrize("case", records("transformers/checkpoints.jsonl"), ids=lambda case: case["model"])

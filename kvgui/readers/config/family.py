@@ -51,6 +51,7 @@ class Family(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     traits: frozenset[Trait] = frozenset()
     keys: dict[str, str] = {}  # spellings that only this family uses
     defaults: dict[str, int] = {}  # constants that its Transformers class keeps in code
+    ignores: tuple[str, ...] = ()  # values that its class fixes, whatever a config says
     modules: dict[str, str] = {}  # its names for modules, which quantization configs refer to
     required: tuple[str, ...] = ()  # keys whose absence its class fills in by a rule of its own
     unsupported: str = ""

@@ -45,7 +45,8 @@ def layer_kinds(config: Config) -> list[Kind]:
 def window(config: Config) -> int:
     if config.has("window_saved_one_longer"):
         return config.number("sliding_window_size", 0) or config.number("sliding_window") - 1
-    return 0 if config.get("use_sliding_window") is False else config.number("sliding_window", 0)
+    switched_off = config.get("use_sliding_window") is False and config.heeds("use_sliding_window")
+    return 0 if switched_off else config.number("sliding_window", 0)
 
 
 def _count(config: Config, listed: int | None = None) -> int:
@@ -84,7 +85,8 @@ def by_keys(config: Config) -> list[Kind]:
     if config.get("full_attention_interval"):
         return [Kind.LINEAR if kind is Kind.SLIDING else kind for kind in periodic(config)]
     if window(config):
-        return periodic(config) if config.get("period") else _where(config, lambda _: False)
+        interleaved = config.get("period") and config.heeds("sliding_window_pattern")
+        return periodic(config) if interleaved else _where(config, lambda _: False)
     return [Kind.CHUNKED] * _count(config) if config.get("attention_chunk_size") else all_alike(config)
 
 
@@ -108,6 +110,16 @@ def periodic_from_the_end(config: Config) -> list[Kind]:
 
 def late_layers_slide(config: Config) -> list[Kind]:
     return _where(config, lambda index: not window(config) or index < config.number("max_window_layers", 0))
+
+
+def early_layers_alternate(config: Config) -> list[Kind]:
+    early = config.number("max_window_layers", 0) if window(config) else 0
+    return _where(config, lambda index: index >= early or index % 2)
+
+
+def third_then_periodic(config: Config) -> list[Kind]:
+    period, offset = config.number("period"), config.number("offset", 0)
+    return _where(config, lambda index: index == 2 or (index > 2 and (index - 3) % period == offset))
 
 
 def full_by_index(config: Config, first: int = 0) -> list[Kind]:
@@ -145,8 +157,12 @@ def compress_ratios(config: Config) -> list[Kind]:
     return [Kind.COMPRESSED if ratio else Kind.SLIDING for ratio in ratios]
 
 
-def listed_if_sliding(config: Config) -> list[Kind]:
-    return listed_only(config) if window(config) else all_alike(config)
+def ropeless_layers_slide(config: Config) -> list[Kind]:
+    period = config.number("period")
+    return _where(
+        config,
+        lambda index: not window(config) or config.of_layer("no_rope_layers", index, (index + 1) % period),
+    )
 
 
 def listed_only(config: Config) -> list[Kind]:
@@ -171,7 +187,9 @@ _PATTERNS: dict[str, Callable[[Config], list[Kind]]] = {
             flagged_index,
             letters,
             compress_ratios,
-            listed_if_sliding,
+            ropeless_layers_slide,
+            early_layers_alternate,
+            third_then_periodic,
             listed_only,
         ),
     )

@@ -23,7 +23,7 @@ SPELLINGS = {
         "model_max_length max_sequence_length",
         "layer_types": "layer_types layers_block_type",
         "period": "sliding_window_pattern full_attention_interval attn_layer_period nope_layer_interval "
-        "global_attn_every_n_layers global_every_n_layers layer_group_size",
+        "no_rope_layer_interval global_attn_every_n_layers global_every_n_layers layer_group_size",
         "offset": "attn_layer_offset",
         "full_layers": "attn_layer_indices full_attn_idxs linear_attn_config.full_attn_layers",
         "index_head_dim": "index_head_dim indexer_head_dim",
@@ -72,6 +72,10 @@ class Config:
 
     def has(self, trait: Trait) -> bool:
         return trait in self.family.traits
+
+    def heeds(self, key: str) -> bool:
+        """A class passes over other families' switches. With no class to go by, every key counts."""
+        return key in self.defaults or not self.defaults
 
     def get(self, name: str) -> Any:
         """None if the config says null, or if neither it nor its class has a value."""
@@ -127,7 +131,8 @@ class Config:
         if name not in self._found:
             own = [self.family.keys[name]] if name in self.family.keys else []
             spellings = [*own, *SPELLINGS.get(name, (name,))]
-            found = _first(self.given, spellings) or _first(self.defaults, spellings)
+            given = {} if name in self.family.ignores else self.given
+            found = _first(given, spellings) or _first(self.defaults, spellings)
             self._found[name] = found or (spellings[0], self.family.defaults.get(name))
         return self._found[name]
 
