@@ -31,6 +31,11 @@ def test_the_architecture_decides_who_slides(architecture, stores):
     assert [layer.stores[0] for layer in model.layers] == stores
 
 
+def test_the_textbook_takes_the_sliding_layers_width_as_it_does_from_a_config():
+    keys = {"attention.sliding_window": 128, "attention.key_length": 512, "attention.key_length_swa": 256}
+    assert read("gemma3", **keys).textbook_head_dim == 256
+
+
 def test_draft_blocks_are_neither_layers_nor_parameters():
     tensors = [TensorInfo(f"blk.{block}.ffn_up_exps.weight", (32, 4), "q8_0", 136) for block in range(4)]
     model = read("llama", tensors, nextn_predict_layers=1)

@@ -78,7 +78,7 @@ def model_from_gguf(header: Header, file: str, name: str) -> Model:
         vocabulary=prod(embedding.shape[1:]) if embedding else keys.number("vocab_size", 0),
         query_heads=query_heads,
         textbook_kv_heads=(widest(keys, "attention.head_count_kv") or query_heads) * attends,
-        textbook_head_dim=head_dim(keys, "key") * attends,
+        textbook_head_dim=head_dim(keys, "key", sliding=True) * attends,  # what a config calls head_dim
         mlp_width=_active_width(keys),
         experts=keys.number("expert_count", 0),
         active_experts=keys.number("expert_used_count", 0),
