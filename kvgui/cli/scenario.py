@@ -43,9 +43,7 @@ def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
         scenario = replace(scenario, formula=FormulaSettings(options.reserve))
     if options.weight_precision:  # a size saved in a profile would override it
         scenario = replace(scenario, weights_bytes=None)
-    if options.engine_flags:
-        raise InputError(f"The {scenario.engine} engine takes no flags of its own.")
-    return _with_given(
+    scenario = _with_given(
         scenario,
         workload=_workload(scenario.workload, options),
         hardware=_hardware(scenario.hardware, options),
@@ -53,6 +51,13 @@ def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
         weight_precision=options.weight_precision and _weight_precision(options.weight_precision),
         weights_bytes=options.weights,
     )
+    if not options.engine_flags:
+        return scenario
+    from kvgui.launch.commands import with_flags
+    from kvgui.launch.dialect import Given
+
+    given = Given(bool(options.context or options.lengths), bool(options.batch or options.lengths))
+    return with_flags(scenario, options.engine_flags, given)
 
 
 def _with_given(struct: S, **values: object) -> S:

@@ -12,9 +12,10 @@ from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
 from kvgui.domain.settings.formula import FormulaSettings
 from kvgui.domain.settings.transformers import TransformersSettings
+from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.workload import Workload
 
-EngineName = Literal["formula", "transformers"]
+EngineName = Literal["formula", "transformers", "vllm"]
 
 
 class Scenario(Frozen, frozen=True, kw_only=True):
@@ -38,6 +39,7 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     ) = None
     formula: FormulaSettings = FormulaSettings()
     transformers: TransformersSettings = TransformersSettings()
+    vllm: VllmSettings = VllmSettings()
     model: Model
 
     def __post_init__(self) -> None:

@@ -10,8 +10,13 @@ from kvgui.domain.workload import Workload
 from kvgui.engines.base import Plan
 from kvgui.engines.formula import FormulaPlan
 from kvgui.engines.transformers import TransformersPlan
+from kvgui.engines.vllm.plan import VllmPlan
 
-ENGINES: dict[EngineName, type[Plan]] = {"formula": FormulaPlan, "transformers": TransformersPlan}
+ENGINES: dict[EngineName, type[Plan]] = {
+    "formula": FormulaPlan,
+    "transformers": TransformersPlan,
+    "vllm": VllmPlan,
+}
 
 
 def plan_for(scenario: Scenario) -> Plan:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
-from kvgui.domain.model import Grade, Model
-from kvgui.domain.precision import AUTO
+from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
+from kvgui.domain.precision import AUTO, FORMATS, Format
 from kvgui.domain.quantization import requantized, resized
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
@@ -29,6 +29,7 @@ class Plan(ABC):
     cache_precisions: ClassVar[dict[str, str]]  # name: label
     measured_as: ClassVar[str]  # the engine whose measurements vouch for a family
     leaves_out: ClassVar[str]
+    cache: Format  # what the cache turned out to be in
 
     def __init__(self, scenario: Scenario) -> None:
         if scenario.cache_precision not in (AUTO, *self.cache_precisions):
@@ -39,17 +40,27 @@ class Plan(ABC):
         self.scenario = scenario
         self.hardware = scenario.hardware
         self.model = self.loaded_model()
-        self.unverified = list(self.model.doubts)
+        self.doubts = list(self.model.doubts)  # about this model and these settings in particular
         self.remarks: list[str] = []
         self.sequence_limit = MAX_SEQUENCES
         self.context_limit = self.model.max_context or MAX_TOKENS
-        if not is_measured(self.model.family, self.measured_as):
-            self.unverified.append(
-                f"The {self.model.family} family has not been measured on {self.measured_as}."
-            )
+
+    @property
+    def unverified(self) -> list[str]:
+        if is_measured(self.model.family, self.measured_as):
+            return self.doubts
+        return [*self.doubts, f"The {self.model.family} family has not been measured on {self.measured_as}."]
+
+    def loaded_precision(self, model: Model) -> str:
+        """Of whatever is not quantized."""
+        return model.precision
 
     def loaded_model(self) -> Model:
         model = requantized(self.scenario.model, self.scenario.weight_precision)
+        precision = PLAIN_PRECISIONS[self.loaded_precision(model)]
+        if not model.quantization and FORMATS[precision].bits != FORMATS[model.precision].bits:
+            model = requantized(model, precision)
+        model = model if precision == model.precision else replace(model, precision=precision)
         return model if self.scenario.weights_bytes is None else resized(model, self.scenario.weights_bytes)
 
     @abstractmethod
@@ -57,6 +68,13 @@ class Plan(ABC):
         """Every term on every device. Charts and limits call this often, so it must be quick."""
 
     def facts(self, workload: Workload) -> list[Fact]:
+        return []
+
+    def log_lines(self, workload: Workload) -> list[str]:
+        """What the engine will print about its cache as it starts."""
+        return []
+
+    def remarks_on(self, workload: Workload, max_sequences: int) -> list[str]:
         return []
 
     def counts_as_cache(self, term: Term) -> bool:

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from kvgui.domain.model import PLAIN_PRECISIONS, Layer, Model
 from kvgui.domain.precision import FORMATS
-from kvgui.domain.quantization import requantized, resized
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Latent, Part, Store
 from kvgui.domain.units import GIB, MIB, counted
@@ -59,23 +58,18 @@ class TransformersPlan(Plan):
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(scenario)
         self.quirk = QUIRKS.get(self.model.family, Quirk())
-        self.dtype = FORMATS[self.model.precision]
+        self.cache = FORMATS[self.model.precision]
         settings = scenario.transformers
         if settings.attention == "auto":
             settings = replace(settings, attention="eager" if self.quirk.eager_only else "sdpa")
-        self.prefill = Prefill(self.model, settings, self.dtype.block_bytes)
+        self.prefill = Prefill(self.model, settings, self.cache.block_bytes)
         self.cards = [self._card(rank, layers) for rank, layers in enumerate(self._balanced_layers())]
         if self.hardware.count > 1:
             self.remarks.append('Layers are dealt out to the GPUs in order, as device_map="auto" does.')
 
-    def loaded_model(self) -> Model:
+    def loaded_precision(self, model: Model) -> str:
         """The cache is in the model's own precision, so asking for another one loads the model in it."""
-        model = requantized(self.scenario.model, self.scenario.weight_precision)
-        precision = PLAIN_PRECISIONS.get(self.scenario.cache_precision, model.precision)
-        if not model.quantization and FORMATS[precision].bits != FORMATS[model.precision].bits:
-            model = requantized(model, precision)
-        model = replace(model, precision=precision)
-        return model if self.scenario.weights_bytes is None else resized(model, self.scenario.weights_bytes)
+        return PLAIN_PRECISIONS.get(self.scenario.cache_precision, model.precision)
 
     def allocate(self, workload: Workload) -> Usage:
         padded = Workload.uniform(workload.context, workload.batch)  # a batch is one rectangular tensor
@@ -131,7 +125,7 @@ class TransformersPlan(Plan):
         return _Card(fixed, [rows for item in stores.items() for rows in self._rows(*item)], bool(layers))
 
     def _rows(self, store: Store, layers: int) -> Iterator[Rows]:
-        for rows in rows_of(store, layers, self.dtype, self.dtype):
+        for rows in rows_of(store, layers, self.cache, self.cache):
             if (window := getattr(store, "window", None)) is None:
                 yield rows
             else:

@@ -46,10 +46,13 @@ class Estimate:
 
     @cached_property
     def remarks(self) -> list[str]:
-        model, remarks = self.model, list(self.plan.remarks)
+        model, remarks = (
+            self.model,
+            [*self.plan.remarks, *self.plan.remarks_on(self.workload, self.max_sequences)],
+        )
         if not model.store_counts:
             remarks.append("This model generates nothing token by token, so it keeps no cache.")
-        if model.max_context and self.workload.context > model.max_context:
+        if model.max_context and self.workload.context > model.max_context and not self.usage.will_not_start:
             remarks.append(f"The context is beyond the model’s limit of {model.max_context:,} tokens.")
         if not model.weights_bytes and self.scenario.hardware.cache_budget_bytes is None:
             remarks.append("No weights are counted: give their size for a verdict on the whole card.")

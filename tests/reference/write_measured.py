@@ -8,8 +8,13 @@ import json
 from kvgui.storage.bundled import RESOURCES
 from kvgui.storage.measured import WEIGHTS
 from tests.reference.transformers import compare as transformers
+from tests.reference.vllm import compare as vllm
 
-RESULTS = {"Transformers": transformers.cache_results, WEIGHTS: transformers.parameter_results}
+RESULTS = {
+    "Transformers": transformers.cache_results,
+    "vLLM": vllm.cache_results,
+    WEIGHTS: transformers.parameter_results,
+}
 
 
 def agreeing(results):

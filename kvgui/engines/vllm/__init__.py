@@ -1,0 +1,1 @@
+"""vLLM: a pool of equal blocks that all layers draw on."""

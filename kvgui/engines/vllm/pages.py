@@ -1,0 +1,194 @@
+"""Each store's page: the bytes that one layer needs in one block, on one GPU."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from math import lcm
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kvgui.domain.stores import (
+    KV_PARTS,
+    Compressed,
+    Cross,
+    Index,
+    KeyValue,
+    Latent,
+    Mixer,
+    Part,
+    Pooled,
+    Recurrent,
+    Store,
+)
+from kvgui.domain.units import ceil_div, round_up
+from kvgui.engines.vllm.quirks import Generation
+from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
+
+_INDEX_SCALE_BYTES = 4  # an index key is FP8 with one float32 scale
+_PACKED_PAGE_ALIGNMENT = 576
+
+
+class Retention(Enum):
+    """Which of a sequence's blocks a layer still needs."""
+
+    FULL = auto()
+    SLIDING = auto()
+    CHUNKED = auto()
+    CROSS = auto()
+    STATE = auto()
+    RING = auto()
+
+
+class Page(Struct, frozen=True):
+    part: Part
+    retention: Retention
+    block_tokens: int
+    size_bytes: int
+    window: int = 0
+    checkpoints: int = 0  # state blocks saved during a prefill
+    variety: str = ""  # pages of different varieties never share a group
+
+
+def layer_pages(config: Resolved) -> list[tuple[int, Page]]:
+    """Every page, with the index of its layer."""
+    model, layers = config.model, [layer.stores for layer in config.model.layers]
+    if config.settings.draft_tokens and config.attends:
+        layers += [_draft_stores(config)] * model.draft_layers
+    block_tokens, state_page_bytes = _block_size(config)
+    boundary = config.cache.plain_boundary_layers
+    known: dict[tuple[Store, bool], list[Page]] = {}
+    pages = []
+    for index, stores in enumerate(layers):
+        for store in stores:
+            key = store, not boundary <= index < len(layers) - boundary
+            if key not in known:
+                known[key] = list(_pages(config, store, block_tokens, state_page_bytes, key[1]))
+            pages += [(min(index, len(model.layers) - 1), page) for page in known[key]]
+    return pages
+
+
+def latent_row_bytes(config: Resolved, store: Latent) -> int:
+    """DeepSeek's own FP8 layout keeps the rotary part in 16 bits, and scales beside the rest."""
+    if config.cache_name != "fp8_ds_mla":
+        return store.dim * int(config.cache.key_bits) // 8
+    if store.window:
+        return round_up(store.rank + store.rank // 64, 8) + 2 * store.rope_dim
+    return store.rank + store.rank // 32 + 2 * (store.rope_dim or 64)
+
+
+def _draft_stores(config: Resolved) -> tuple[Store, ...]:
+    """A draft layer attends like the fullest of the model's own, but pools nothing."""
+    attending = [
+        tuple(
+            store
+            for store in layer.stores
+            if store.part in KV_PARTS
+            and not getattr(store, "overlapping", 0)
+            and not isinstance(store, Compressed)
+        )
+        for layer in config.model.layers
+    ]
+    return max(reversed(attending), key=len)
+
+
+def _block_size(config: Resolved) -> tuple[int, int]:
+    """Tokens per block, and the page that states are padded to: a hybrid's block must hold one state."""
+    settings = config.settings
+    tokens = settings.block_size or config.preferred_block_tokens
+    if settings.sliding_layers_unquantized and config.cache.key_bits < config.native.key_bits:
+        tokens = round_up(
+            ceil_div(DEFAULT_BLOCK_TOKENS * int(config.native.key_bits), int(config.cache.key_bits)), tokens
+        )
+    if not (config.recurrent and config.attends):
+        return tokens, 0
+    stores = config.model.store_counts
+    states = [store for store in stores if isinstance(store, Recurrent)]
+    token_bytes = max(_token_bytes(config, store) for store in stores if isinstance(store, KeyValue | Latent))
+    step = max(tokens, 128) if config.latent else tokens
+    if config.prefix_caching and any(
+        store.mixer is Mixer.DELTA_NET and _checkpoints(config, store) for store in states
+    ):
+        step = lcm(step, 64)
+    needed_tokens = ceil_div(max(_state_bytes(config, store) for store in states), token_bytes)
+    tokens = round_up(needed_tokens, step)
+    return tokens, tokens * token_bytes
+
+
+def _token_bytes(config: Resolved, store: KeyValue | Latent, plain: bool = False) -> int:
+    if isinstance(store, Latent):
+        if not (config.quirk.expands_latent and store.expanded):
+            return latent_row_bytes(config, store)
+        store = replace(store.expanded, value_dim=store.expanded.key_dim)  # values are padded to the keys
+    plain = plain or bool(store.window and config.settings.sliding_layers_unquantized)
+    kind = config.native if plain else config.cache
+    return max(1, store.heads // config.tensor_gpus) * kind.head_bytes(store.key_dim, store.value_dim)
+
+
+def _state_bytes(config: Resolved, store: Recurrent) -> int:
+    gpus, input_bytes = config.tensor_gpus, int(config.native.key_bits) // 8
+    if store.mixer is Mixer.NGRAM:
+        return store.conv_channels * (store.conv_kernel + config.settings.draft_tokens) * input_bytes
+    copied_groups = max(0, gpus - store.groups) if store.groups % gpus else 0
+    channels = (store.conv_channels + copied_groups * store.channels_per_group) // gpus
+    steps = store.conv_kernel - 1 + config.settings.draft_tokens
+    element_bytes = 4 if store.mixer is Mixer.KDA else config.state_bytes
+    return channels * steps * input_bytes + store.state_elements // gpus * element_bytes
+
+
+def _checkpoints(config: Resolved, store: Recurrent) -> int:
+    flashinfer = config.generation in (Generation.HOPPER, Generation.BLACKWELL, Generation.BLACKWELL_RTX)
+    delta_rule = store.mixer in (Mixer.DELTA_NET, Mixer.NGRAM)
+    return int(store.mixer is Mixer.MAMBA2 or config.quirk.saves_checkpoint or (delta_rule and flashinfer))
+
+
+def _pages(config: Resolved, store: Store, tokens: int, state_page_bytes: int, plain: bool) -> Iterator[Page]:
+    match store:
+        case Recurrent():
+            size_bytes = state_page_bytes or _state_bytes(config, store)
+            checkpoints = _checkpoints(config, store)
+            yield Page(Part.STATE, Retention.STATE, tokens, size_bytes, 0, checkpoints, store.mixer)
+        case Cross(heads, dim):
+            yield Page(
+                store.part, Retention.CROSS, tokens, tokens * _token_bytes(config, KeyValue(heads, dim, dim))
+            )
+        case Latent(window=window) if window and not store.expanded:
+            tokens = config.quirk.window_block_tokens
+            size_bytes = round_up(tokens * latent_row_bytes(config, store), _PACKED_PAGE_ALIGNMENT)
+            yield Page(store.part, Retention.SLIDING, tokens, size_bytes, window)
+        case KeyValue() | Latent():
+            retention = Retention.FULL
+            if store.window:
+                retention = Retention.CHUNKED if getattr(store, "chunked", False) else Retention.SLIDING
+                if (
+                    config.settings.sliding_layers_unquantized
+                    and config.cache.key_bits < config.native.key_bits
+                ):
+                    tokens = tokens * int(config.cache.key_bits) // int(config.native.key_bits)
+            yield Page(
+                store.part, retention, tokens, tokens * _token_bytes(config, store, plain), store.window or 0
+            )
+        case Pooled():
+            yield from _pooled_pages(config, store, tokens)
+
+
+def _pooled_pages(config: Resolved, store: Index | Compressed, tokens: int) -> Iterator[Page]:
+    windowed = [s for s in config.model.store_counts if isinstance(s, Latent) and s.window and not s.expanded]
+    alignment = _PACKED_PAGE_ALIGNMENT if windowed else 1
+    if isinstance(store, Compressed) and windowed:
+        row_bytes = latent_row_bytes(config, windowed[0])
+    else:
+        row_bytes = store.dim + _INDEX_SCALE_BYTES if config.latent else 2 * store.dim
+    yield Page(
+        store.part, Retention.FULL, tokens, round_up(ceil_div(tokens, store.stride) * row_bytes, alignment)
+    )
+    if not store.tail_tokens:
+        return
+    if not config.quirk.ring_tails:
+        tokens = 4 if store.overlapping else 8
+        size_bytes = round_up(tokens * store.tail_dim * 4, alignment)
+        yield Page(Part.STATE, Retention.SLIDING, tokens, size_bytes, store.tail_tokens)
+    elif not windowed:
+        row_bytes = 2 * (store.tail_dim if config.latent else store.dim)
+        yield Page(Part.STATE, Retention.RING, store.stride, store.stride * row_bytes)
+    elif isinstance(store, Compressed):
+        yield Page(Part.STATE, Retention.RING, 8, 8 * store.tail_dim * 4)

@@ -1,0 +1,82 @@
+"""Where vLLM treats a family, or a generation of GPU, differently from the rest."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Generation(StrEnum):
+    """Those on which vLLM's choice of attention back end was measured."""
+
+    AMPERE = "sm8"
+    ADA = "sm89"
+    HOPPER = "sm9"
+    BLACKWELL = "sm10"
+    BLACKWELL_RTX = "sm12"
+    OTHER = ""
+
+    @classmethod
+    def of(cls, architecture: str) -> "Generation":
+        by_name = {known.value: known for known in cls}
+        return by_name.get(architecture) or by_name.get(architecture[:-1], cls.OTHER)
+
+
+class Quirk(Struct, frozen=True):
+    unsupported: bool = False
+    no_pipeline: bool = False
+    no_head_replication: bool = False  # it crashes with more GPUs than KV heads
+    no_context_parallel: bool = False
+    ignores_cache_type: bool = False
+    whole_towers: bool = False  # every GPU holds the image and sound encoders whole
+    expands_latent: bool = False  # it is not run as MLA
+    block_tokens: int | None = None
+    packs_pages: bool = False  # unequal pages share a block, instead of being made equal
+    aligns_block_to_rows: bool = False
+    window_block_tokens: int = 64  # of a sliding latent
+    ring_tails: bool = True  # tokens that wait to be pooled are in a ring, not in a sliding group
+    wide_heads: bool = False  # 512-wide heads, which few back ends take
+    attention_sinks: bool = False
+    alibi: bool = False
+    media_tokens: int = 0  # images attend in both directions, so a step must take a whole one
+    fp8_on_blackwell: bool = False
+    state_follows_config: bool = False
+    float32_state: bool = False
+    saves_checkpoint: bool = False  # as Mamba 2 layers always do
+
+
+_UNSUPPORTED = (*("bamba", "bart", "lfm3", "minimax", "mllama", "mpt", "persimmon", "t5", "xlstm"),)
+_DELTA_NET = Quirk(state_follows_config=True)
+
+QUIRKS = dict.fromkeys(_UNSUPPORTED, Quirk(unsupported=True)) | {
+    "bloom": Quirk(alibi=True),
+    "deepseek_v4": Quirk(block_tokens=256, packs_pages=True, ring_tails=False),
+    "deepseek_v41": Quirk(block_tokens=64, packs_pages=True, window_block_tokens=32),
+    "falcon": Quirk(ignores_cache_type=True),
+    "gemma3": Quirk(media_tokens=256),
+    "gemma3n": Quirk(whole_towers=True, no_pipeline=True),
+    "gemma4": Quirk(whole_towers=True, wide_heads=True, media_tokens=2496),
+    "gemma4_unified": Quirk(whole_towers=True, wide_heads=True, media_tokens=280),
+    "glm5_next": Quirk(
+        no_pipeline=True,
+        packs_pages=True,
+        aligns_block_to_rows=True,
+        fp8_on_blackwell=True,
+        saves_checkpoint=True,
+    ),
+    "glm_moe_dsa": Quirk(fp8_on_blackwell=True),
+    "gpt_oss": Quirk(attention_sinks=True, no_head_replication=True),
+    "kimi_k3": Quirk(saves_checkpoint=True),
+    "laguna": Quirk(no_head_replication=True),
+    "mimo_v2_flash": Quirk(attention_sinks=True),
+    "minicpm3": Quirk(expands_latent=True),
+    "minimax_m3_vl": Quirk(block_tokens=128),
+    "muse_glimmer": Quirk(whole_towers=True),
+    "nemotron_h": Quirk(state_follows_config=True, float32_state=True),
+    "qwen3_5": _DELTA_NET,
+    "qwen3_5_moe": _DELTA_NET,
+    "qwen4_exp": Quirk(
+        state_follows_config=True, packs_pages=True, no_pipeline=True, no_context_parallel=True
+    ),
+    "whisper": Quirk(no_pipeline=True),
+    "zamba2": Quirk(no_pipeline=True),
+}

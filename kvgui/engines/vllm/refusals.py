@@ -1,0 +1,110 @@
+"""Settings that vLLM refuses however much memory there is, and those that were never measured."""
+
+from collections.abc import Iterator
+
+from kvgui.domain.stores import KeyValue
+from kvgui.domain.units import counted
+from kvgui.engines.vllm.pool import stage_layers
+from kvgui.engines.vllm.quirks import Generation
+from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
+
+
+def refusals(config: Resolved) -> Iterator[str]:
+    model, settings = config.model, config.settings
+    if config.quirk.unsupported:
+        yield f"This release of vLLM does not support the {model.family} architecture."
+    if config.gpu.architecture == "apple":
+        yield "vLLM has no back end for Apple GPUs; use llama.cpp."
+    if config.step_tokens < config.max_sequences:
+        yield f"Tokens per step ({config.step_tokens:,}) must be at least the running requests ({config.max_sequences:,})."
+    if settings.draft_tokens and not model.draft_layers:
+        yield "This model has no multi-token-prediction layers to draft with."
+    mixed = config.recurrent or (config.latent and config.windowed)
+    if settings.disable_hybrid_kv_cache_manager and config.attends and mixed:
+        yield "This model’s layers cannot all be stored as full attention."
+    yield from _parallelism(config)
+    yield from _context_parallelism(config)
+    yield from _back_ends(config)
+
+
+def _kv_heads(config: Resolved) -> list[int]:
+    return [store.heads for store in config.model.store_counts if isinstance(store, KeyValue)]
+
+
+def _parallelism(config: Resolved) -> Iterator[str]:
+    model, gpus, groups = config.model, config.tensor_gpus, config.stages * config.replicas
+    if config.gpus % groups:
+        yield f"{counted(config.gpus, 'GPU')} cannot form {counted(groups, 'equal group')} of stages and replicas."
+    if model.query_heads % gpus:
+        yield f"{model.query_heads} attention heads do not divide among {gpus} tensor-parallel GPUs."
+    for heads in _kv_heads(config):
+        if heads % gpus and (gpus % heads or config.quirk.no_head_replication):
+            yield f"{counted(heads, 'KV head')} cannot be shared out evenly to {gpus} tensor-parallel GPUs."
+    if config.stages > 1 and config.quirk.no_pipeline:
+        yield "vLLM has no pipeline parallelism for this model."
+    owners = [index for index, layer in enumerate(model.layers) if not layer.shares_cache]
+    last_stage = stage_layers(len(model.layers), config.stages)[-1]
+    if len(owners) < len(model.layers) and last_stage.start > max(0, owners[-2:][0] if owners else 0):
+        yield "Layers that share a cache must be in the same pipeline stage as the layers that own it."
+    if config.stages > len(model.layers):
+        yield "There are more pipeline stages than layers."
+    if config.settings.enable_expert_parallel and model.experts < 2:
+        yield "Expert parallelism needs a model with experts."
+
+
+def _context_parallelism(config: Resolved) -> Iterator[str]:
+    size, gpus = config.settings.decode_context_parallel_size, config.tensor_gpus
+    if size == 1:
+        return
+    if gpus % size:
+        yield f"{gpus} tensor-parallel GPUs do not divide by a context-parallel size of {size}."
+    if (heads := max(_kv_heads(config), default=0)) and (gpus <= heads or size > gpus // heads):
+        yield f"A context-parallel size of {size} needs {size * heads} tensor-parallel GPUs for {counted(heads, 'KV head')}."
+    if config.quirk.no_context_parallel or not config.attends:
+        yield "vLLM has no context parallelism for this model."
+    if config.windowed and not config.windows_as_full:
+        yield "Context parallelism does not support sliding windows."
+    if config.sparse and config.generation is Generation.HOPPER and not config.fp8:
+        yield "Context parallelism with sparse attention needs an FP8 cache."
+
+
+def _back_ends(config: Resolved) -> Iterator[str]:
+    generation, quirk, card = config.generation, config.quirk, config.gpu.short_name
+    if config.sparse and generation in (Generation.AMPERE, Generation.ADA):
+        yield f"No attention back end runs sparse MLA on {card}; it needs Hopper or Blackwell."
+    if config.cache_name == "fp8_ds_mla" and not (config.latent and (config.sparse or config.windowed)):
+        yield "The fp8_ds_mla cache is only for sparse MLA."
+    needs_triton = (
+        config.latent
+        or quirk.attention_sinks
+        or quirk.wide_heads
+        or (quirk.media_tokens and config.sees_media)
+    )
+    if (
+        config.fp8
+        and generation is Generation.AMPERE
+        and needs_triton
+        and not (config.latent and config.windowed)
+    ):
+        yield f"This model’s attention back end has no FP8 cache on {card}; it needs Ada or newer."
+    if config.fp8 and quirk.alibi and generation is Generation.HOPPER:
+        yield "The FlashAttention version that has ALiBi has no FP8 cache."
+    if (tokens := config.settings.block_size) and config.attends and tokens % _block_multiple(config):
+        yield f"No attention back end takes blocks of {tokens} tokens for this model."
+
+
+def _block_multiple(config: Resolved) -> int:
+    return config.quirk.block_tokens or (64 if config.sparse else DEFAULT_BLOCK_TOKENS)
+
+
+def doubts(config: Resolved) -> Iterator[str]:
+    if config.generation is Generation.OTHER and not (config.plain and config.gpu.architecture == "sm75"):
+        yield f"vLLM’s cache layout was not measured on GPUs like the {config.gpu.short_name}."
+    if config.recurrent and config.sparse and config.cache_name == "fp8_ds_mla":
+        yield "The block size of a hybrid with the fp8_ds_mla cache follows a rule that kvgui does not model."
+    if not config.cache.common and not config.plain:
+        yield f"The {config.cache.label} cache was measured only on plain attention."
+    if config.model.quantization.startswith(("GGUF", "MLX")):
+        yield f"vLLM was not measured with {config.model.quantization} weights."
+    if flags := config.settings.unmodelled_flags.strip():
+        yield f"kvgui does not model {flags[:200]}, which may change memory."

@@ -1,0 +1,92 @@
+"""The settings with every default filled in, as vLLM does from the model and the card."""
+
+from kvgui.domain.model import PLAIN_PRECISIONS, Model
+from kvgui.domain.precision import AUTO
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import KV_PARTS, Cross, Index, KeyValue, Latent, Part, Recurrent
+from kvgui.domain.units import GIB
+from kvgui.domain.weights import Role
+from kvgui.engines.vllm.cache_types import CACHE_TYPES, FLOAT32
+from kvgui.engines.vllm.quirks import QUIRKS, Generation, Quirk
+
+DEFAULT_BLOCK_TOKENS = 16
+
+
+class Resolved:
+    def __init__(self, scenario: Scenario, model: Model) -> None:
+        self.model, self.gpu, self.settings = model, scenario.hardware.gpu, (settings := scenario.vllm)
+        self.quirk = QUIRKS.get(model.family, Quirk())
+        self.generation = Generation.of(self.gpu.architecture)
+        self.stages, self.replicas = settings.pipeline_parallel_size, settings.data_parallel_size
+        self.gpus = scenario.hardware.count
+        self.tensor_gpus = max(1, self.gpus // (self.stages * self.replicas))
+
+        stores = model.store_counts
+        self.attends = any(store.part in KV_PARTS for store in stores)
+        self.recurrent = any(isinstance(store, Recurrent) for store in stores)
+        self.windowed = any(getattr(store, "window", None) for store in stores)
+        self.latent = any(isinstance(store, Latent) for store in stores) and not self.quirk.expands_latent
+        self.sparse = self.latent and not self.windowed and any(isinstance(store, Index) for store in stores)
+        self.windows_as_full = settings.disable_hybrid_kv_cache_manager and any(
+            store.part in (Part.FULL, Part.LATENT) for store in stores
+        )
+        self.plain = all(isinstance(store, KeyValue) and not store.window for store in stores)
+        self.sees_media = bool(model.bytes_by_role[Role.VISION]) and not settings.language_model_only
+
+        self.native = CACHE_TYPES.get(model.precision, FLOAT32)
+        self.cache_name = self._cache_name(scenario.cache_precision)
+        self.cache = CACHE_TYPES.get(self.cache_name, FLOAT32)
+        self.fp8 = self.cache_name in ("fp8", "fp8_e5m2", "fp8_ds_mla")
+        crosses = any(isinstance(store, Cross) for store in stores)
+        wanted = settings.enable_prefix_caching
+        self.prefix_caching = self.attends and not crosses if wanted is None else wanted
+        self.step_tokens, self.max_sequences = self._batch_limits()
+        self.in_flight_tokens = self.step_tokens * (self.stages + settings.async_scheduling)
+
+    @property
+    def state_bytes(self) -> int:
+        """Of one element of a recurrent state."""
+        precision = PLAIN_PRECISIONS.get(self.settings.mamba_ssm_cache_dtype)
+        if precision is None and self.quirk.state_follows_config:
+            precision = self.model.state_precision or ("fp32" if self.quirk.float32_state else None)
+        return 4 if (precision or self.model.precision) == "fp32" else 2
+
+    @property
+    def preferred_block_tokens(self) -> int:
+        """What the attention back end that vLLM picks asks for."""
+        generation, quirk = self.generation, self.quirk
+        if fixed := quirk.block_tokens or self.cache.block_tokens:
+            return fixed
+        if self.sparse or (
+            generation is Generation.HOPPER and self.fp8 and (self.latent or quirk.wide_heads)
+        ):
+            return 64
+        if generation is Generation.BLACKWELL and quirk.media_tokens and self.sees_media:
+            return 64
+        return 32 if generation is Generation.BLACKWELL and self.latent else DEFAULT_BLOCK_TOKENS
+
+    def _cache_name(self, precision: str) -> str:
+        if self.quirk.ignores_cache_type:
+            return self.model.precision
+        if precision == AUTO:
+            forced = self.generation is Generation.BLACKWELL and self.quirk.fp8_on_blackwell
+            precision = "fp8" if forced or self.model.wants_fp8_cache else self.model.precision
+        if self.latent and self.windowed:
+            return "fp8_ds_mla"
+        if self.sparse and self.generation is Generation.BLACKWELL_RTX:
+            return "fp8_ds_mla"
+        has_rope = any(isinstance(store, Latent) and store.rope_dim for store in self.model.store_counts)
+        if self.sparse and has_rope and precision == "fp8" and self.generation is Generation.HOPPER:
+            return "fp8_ds_mla"
+        return precision
+
+    def _batch_limits(self) -> tuple[int, int]:
+        settings, memory_bytes = self.settings, self.gpu.memory_bytes
+        modest = memory_bytes < 70 * GIB or any(name in self.gpu.name for name in ("A100", "GB10"))
+        tokens, sequences = (
+            (16384, 1024) if memory_bytes >= 160 * GIB else (2048, 256) if modest else (8192, 1024)
+        )
+        if settings.performance_mode == "throughput":
+            tokens, sequences = 2 * tokens, 2 * sequences
+        tokens = settings.max_num_batched_tokens or max(tokens, self.quirk.media_tokens * self.sees_media)
+        return tokens, settings.max_num_seqs or min(sequences, tokens)

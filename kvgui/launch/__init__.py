@@ -1,0 +1,1 @@
+"""Launch commands, both ways: printed from a scenario, and read into one."""

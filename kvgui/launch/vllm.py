@@ -1,0 +1,151 @@
+"""`vllm serve`."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from kvgui.domain.base import InputError
+from kvgui.domain.hardware import MAX_GPUS, Hardware
+from kvgui.domain.inputs import Input, inputs
+from kvgui.domain.precision import AUTO
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.settings.vllm import VllmSettings
+from kvgui.engines.vllm.cache_types import CACHE_TYPES
+from kvgui.engines.vllm.plan import VllmPlan
+from kvgui.launch.dialect import Dialect, Given, Reading, model_word
+from kvgui.launch.words import Flag
+from kvgui.storage.json_text import parse_json
+
+_CACHE_NAMES = {"float16": "fp16", "bfloat16": "bf16", "fp8_e4m3": "fp8"}
+_DTYPES = {"half": "float16", "float": "float32"}
+_QUANTIZATIONS = {"fp4": "nvfp4", "fp8": "fp8", "awq": "int4", "gptq": "int4", "bitsandbytes": "int4"}
+_SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "K": 2**10, "M": 2**20, "G": 2**30}
+_FIT_THE_LENGTH = ("-1", "auto")
+
+
+class VllmDialect(Dialect):
+    engine = "vllm"
+    settings_type = VllmSettings
+    program = re.compile(r"(.*/)?vllm(\.exe|\.entrypoints\..*|/vllm-openai.*|-openai.*)?")
+    harmless = re.compile(
+        r"host|port|uds|seed|api-key|hf-token|root-path|middleware|response-role|trust-.*|download-dir|n|r|nnodes"
+        r"|node-rank|device-ids|master-.*|served-model-name|(code-|tokenizer-)?revision|tokenizer(-mode)?"
+        r"|skip-tokenizer-init|(load|config)-format|safetensors-.*|ignore-patterns|swap-space|ssl-.*|allow.*"
+        r"|.*(log|logging|logs|metrics|traces?|tracing|parser|chat-template|generation-config)(-.*)?|.*tool.*"
+        r"|distributed-.*|data-parallel-(address|backend|rank|rpc-port|size-local|start-rank|.*-lb)|scheduling-policy"
+        r"|enable-(chunked-prefill|prompt-tokens-details|force-include-usage|request-id-headers|sleep-mode)"
+        r"|disable-(fastapi-docs|custom-all-reduce|cascade-attn)|prefix-caching-hash-algo|stream-interval"
+        r"|kv-offloading-.*|mm-processor-cache-.*|(structured-outputs|reasoning)-config|guided-decoding-backend"
+        r"|calculate-kv-scales|max-num-queued-.*|shutdown-timeout|numa-bind.*|use-tqdm-on-load"
+    )
+
+    def command(self, scenario: Scenario) -> str:
+        settings, model = scenario.vllm, scenario.model
+        words = ["vllm", "serve", model_word(model.source if "/" in model.source else model.name)]
+        groups = settings.pipeline_parallel_size * settings.data_parallel_size
+        if (tensor_gpus := scenario.hardware.count // groups) > 1:
+            words += ["--tensor-parallel-size", str(tensor_gpus)]
+        words += self.settings_words(
+            replace(settings, max_model_len=settings.max_model_len or scenario.workload.context)
+        )
+        if (cache := scenario.cache_precision) != AUTO:
+            words += ["--kv-cache-dtype", {"fp16": "float16", "bf16": "bfloat16"}.get(cache, cache)]
+        if scenario.weight_precision == "fp8" and not model.quantization:
+            words += ["--quantization", "fp8"]
+        if settings.sliding_layers_unquantized:
+            words += ["--kv-cache-dtype-skip-layers", "sliding_window"]
+        if tokens := settings.draft_tokens:
+            words += ["--speculative-config", json.dumps({"method": "mtp", "num_speculative_tokens": tokens})]
+        return shlex.join(words)
+
+    def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
+        scenario, extras = super().applied(scenario, reading, given), reading.extras
+        settings, hardware = scenario.vllm, scenario.hardware
+        groups = settings.pipeline_parallel_size * settings.data_parallel_size
+        gpus = groups * extras.get("tensor_gpus", hardware.count // groups or 1)
+        if gpus > MAX_GPUS:
+            raise InputError(
+                f"The parallel sizes come to {gpus:,} GPUs, more than the limit of {MAX_GPUS:,}."
+            )
+        if "tensor_gpus" in extras or gpus > hardware.count:
+            scenario = replace(scenario, hardware=replace(hardware, count=gpus))
+        scenario = replace(scenario, cache_precision=extras.get("cache", scenario.cache_precision))
+        if extras.get("weights") and not scenario.model.quantization:
+            scenario = replace(scenario, weight_precision=extras["weights"])
+        if (tokens := extras.get("length")) is None:
+            return scenario
+        if tokens in _FIT_THE_LENGTH:
+            tokens = (
+                VllmPlan(replace(scenario, vllm=replace(settings, max_model_len=None))).longest_request() or 1
+            )
+        workload = scenario.workload if given.context else scenario.workload.with_context(tokens)
+        pinned = None if tokens == workload.context else tokens
+        return replace(scenario, workload=workload, vllm=replace(settings, max_model_len=pinned))
+
+    def completed(self, reading: Reading, scenario: Scenario) -> Reading:
+        return replace(
+            reading, extras={"tensor_gpus": 1, "length": scenario.model.max_context} | reading.extras
+        )
+
+    def number(self, declared: Input, text: str) -> Any:
+        """To vLLM, 32k is 32,000 and 32K is 32,768."""
+        if declared.type is int and (
+            found := re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,9})?)([kmgKMG])", text)
+        ):
+            text = str(int(float(found[1]) * _SUFFIXES[found[2]]))
+        return super().number(declared, _DTYPES.get(text, text))
+
+    def special_flags(self) -> dict[str, Callable[[Flag, Reading], None]]:
+        return {
+            "--model": lambda flag, reading: reading.extras.update(model=flag.value),
+            "--max-model-len": self._length,
+            "--kv-cache-dtype": _cache_type,
+            "--kv-cache-dtype-skip-layers": _skipped_layers,
+            **dict.fromkeys(("--tensor-parallel-size", "-tp"), _tensor_gpus),
+            **dict.fromkeys(("--quantization", "-q"), _quantization),
+            **dict.fromkeys(("--speculative-config", "-sc"), _speculation),
+            "--no-enable-chunked-prefill": lambda flag, reading: reading.unmodelled.append(flag.name),
+        }
+
+    def _length(self, flag: Flag, reading: Reading) -> None:
+        declared, text = inputs(VllmSettings)["max_model_len"], flag.value
+        reading.extras["length"] = text if text in _FIT_THE_LENGTH else self.number(declared, text)
+
+
+def _tensor_gpus(flag: Flag, reading: Reading) -> None:
+    reading.extras["tensor_gpus"] = inputs(Hardware)["count"].parse(flag.value)
+
+
+def _cache_type(flag: Flag, reading: Reading) -> None:
+    name = _CACHE_NAMES.get(flag.value, flag.value)
+    if name in (AUTO, *CACHE_TYPES):
+        reading.extras["cache"] = name
+    else:
+        reading.unmodelled.append(flag.name)
+
+
+def _skipped_layers(flag: Flag, reading: Reading) -> None:
+    if flag.values == ("sliding_window",):
+        reading.settings["sliding_layers_unquantized"] = True
+    else:
+        reading.unmodelled.append(flag.name)
+
+
+def _quantization(flag: Flag, reading: Reading) -> None:
+    if precision := next((name for key, name in _QUANTIZATIONS.items() if key in flag.value.lower()), None):
+        reading.extras["weights"] = precision
+    elif flag.value.lower() not in ("compressed-tensors", "modelopt", "none"):  # those only repeat the config
+        reading.unmodelled.append(flag.name)
+
+
+def _speculation(flag: Flag, reading: Reading) -> None:
+    config = parse_json(flag.value, "its value")
+    if isinstance(config, dict) and str(config.get("method")).endswith("mtp"):
+        tokens = str(config.get("num_speculative_tokens", 1))
+        reading.settings["draft_tokens"] = inputs(VllmSettings)["draft_tokens"].parse(tokens)
+    else:
+        reading.unmodelled.append(flag.name)

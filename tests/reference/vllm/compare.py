@@ -1,0 +1,48 @@
+"""kvgui's answers to the cases measured on vLLM, and to start-up logs from real cards."""
+
+from kvgui.domain.units import GIB, TIB
+from kvgui.launch.commands import with_flags
+from kvgui.launch.dialect import Given
+from kvgui.planning.estimate import Estimate
+from tests.reference.flags import flags
+from tests.reference.records import model_of, records
+from tests.scenarios import scenario
+
+CARDS = {"a100": "A100-SXM4-80GB"}
+AMPLE_BYTES = 4 * TIB  # the cases fix the cache's size, and do not ask whether the weights fit beside it
+
+
+def started(record, **fields):
+    card = CARDS.get(record["gpu"], record["gpu"])
+    base = scenario(model_of(record), gpu=card, engine="vllm", **fields)
+    return Estimate(with_flags(base, flags(record["settings"]), Given()))
+
+
+def answer(record):
+    return started(record, vram=AMPLE_BYTES)
+
+
+def figures(record):
+    """What kvgui says and what vLLM said, in the same form."""
+    got, expect = answer(record), record["expect"]
+    if "refused" in expect or got.usage.will_not_start:
+        longest = expect.get("estimated_max_model_len") if "refused" in expect else None
+        return (bool(got.usage.will_not_start), longest and got.max_context), ("refused" in expect, longest)
+    facts, keys = (
+        {fact.key: fact.value for fact in got.facts},
+        ("num_blocks", "kv_capacity_tokens", "max_concurrency"),
+    )
+    return [facts.get(key) for key in keys], [expect[key] for key in keys]
+
+
+def cache_results():
+    for record in records("vllm/cases.jsonl"):
+        got, expected = figures(record)
+        yield model_of(record).family, got == expected or bool(answer(record).plan.doubts)
+
+
+def field_answer(record):
+    """Where the checkpoint was quantized otherwise than our model, its logged size is typed in."""
+    tensor_gpus = record["settings"].get("tensor_parallel_size", 1)
+    given_bytes = None if record["same_weights"] else round(record["weights_gib"] * tensor_gpus * GIB)
+    return started(record, weights_bytes=given_bytes)
