@@ -131,14 +131,15 @@ def _state_bytes(config: Resolved, store: Recurrent) -> int:
     copied_groups = max(0, gpus - store.groups) if store.groups % gpus else 0
     channels = (store.conv_channels + copied_groups * store.channels_per_group) // gpus
     steps = store.conv_kernel - 1 + config.settings.draft_tokens
-    element_bytes = 4 if store.mixer is Mixer.KDA else config.state_bytes
+    by_default = config.settings.mamba_ssm_cache_dtype == "auto"
+    element_bytes = 4 if store.mixer is Mixer.KDA and by_default else config.state_bytes
     return channels * steps * input_bytes + store.state_elements // gpus * element_bytes
 
 
 def _checkpoints(config: Resolved, store: Recurrent) -> int:
     flashinfer = config.generation in (Generation.HOPPER, Generation.BLACKWELL, Generation.BLACKWELL_RTX)
-    delta_rule = store.mixer in (Mixer.DELTA_NET, Mixer.NGRAM)
-    return int(store.mixer is Mixer.MAMBA2 or config.quirk.saves_checkpoint or (delta_rule and flashinfer))
+    by_kda = config.quirk.saves_checkpoint and config.model.precision == "bf16"
+    return int(store.mixer is Mixer.MAMBA2 or by_kda or (config.quirk.flashinfer_prefill and flashinfer))
 
 
 def _pages(config: Resolved, store: Store, tokens: int, state_page_bytes: int, plain: bool) -> Iterator[Page]:

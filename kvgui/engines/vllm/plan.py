@@ -62,6 +62,7 @@ class VllmPlan(Plan):
         self.sequence_limit = config.max_sequences * config.replicas
         self.context_limit = min(self.context_limit, config.settings.max_model_len or self.context_limit)
         self._refusal = next(refusals(config), None) or self._memory_refusal()
+        self._state_refusal = self._too_few_states()
         if config.fp8 and scenario.cache_precision not in ("fp8", "fp8_e5m2", "fp8_ds_mla"):
             self.remarks.append("vLLM keeps this model’s cache in FP8 without being asked.")
 
@@ -88,7 +89,11 @@ class VllmPlan(Plan):
             )
             for rank, card in enumerate(self.cards)
         ]
-        return Usage(devices, self._refusal or self._length_refusal(workload), self._held_back(workload))
+        return Usage(
+            devices,
+            self._refusal or self._length_refusal(workload) or self._state_refusal,
+            self._held_back(workload),
+        )
 
     def counts_as_cache(self, term: Term) -> bool:
         return term.part in CACHE_PARTS or term.label == _NULL_BLOCK
@@ -189,19 +194,24 @@ class VllmPlan(Plan):
         def working() -> str:
             text = self.weights_working(unloaded_roles(config))
             if config.gpus > 1:
-                text += f"; of that, {part.split_bytes:,} B as this GPU’s share + {part.whole_bytes:,} B replicated"
+                text += f"; this GPU has {part.split_bytes:,} B split + {part.whole_bytes:,} B whole"
             return text + (f" − {offloaded_bytes:,} B offloaded" if offloaded_bytes else "")
 
         return self.weights_term(part.split_bytes + part.whole_bytes - offloaded_bytes, working)
 
     def _memory_refusal(self) -> str | None:
-        config, card_bytes = self.config, self.hardware.card_bytes
+        card_bytes = self.hardware.card_bytes
         for card in self.cards if self.hardware.cache_budget_bytes is None else ():
+            fixed, cache = _size(card.fixed_bytes), _size(card.available_bytes)
             if card.available_bytes <= 0:
                 budget = _size(card.fixed_bytes + card.available_bytes)
-                return f"Weights and runtime take {_size(card.fixed_bytes)} per GPU, more than vLLM’s share of {budget}."
+                return f"Weights and runtime take {fixed} per GPU, more than vLLM’s share of {budget}."
             if card.fixed_bytes + card.available_bytes > card_bytes:
-                return f"A cache of {_size(card.available_bytes)} does not fit beside {_size(card.fixed_bytes)} of weights and runtime."
+                return f"A cache of {cache} does not fit beside {fixed} of weights and runtime."
+        return None
+
+    def _too_few_states(self) -> str | None:
+        config = self.config
         if (
             config.recurrent
             and not config.settings.enforce_eager
@@ -219,7 +229,8 @@ class VllmPlan(Plan):
             return f"{tokens:,} tokens is more than the model’s limit of {limit:,}."
         if self.groups and (blocks := self.blocks_per_request(tokens)) >= self.num_blocks:
             needed = _size((blocks + 1) * max(card.stage.block_bytes for card in self.cards))
-            return f"One request of {counted(tokens, 'token')} needs {needed} of cache, and {_size(self.available_bytes)} is available."
+            available = _size(self.available_bytes)
+            return f"One request of {counted(tokens, 'token')} needs {needed} of cache; {available} is available."
         return None
 
     def _held_back(self, workload: Workload) -> str | None:

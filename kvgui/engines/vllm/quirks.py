@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Generation(StrEnum):
@@ -27,7 +28,8 @@ class Quirk(Struct, frozen=True):
     no_head_replication: bool = False  # it crashes with more GPUs than KV heads
     no_context_parallel: bool = False
     ignores_cache_type: bool = False
-    whole_towers: bool = False  # every GPU holds the image and sound encoders whole
+    unsplit_towers: float = 0  # the share of its image and sound encoders that every GPU holds whole
+    embeds_on_every_stage: bool = False
     expands_latent: bool = False  # it is not run as MLA
     block_tokens: int | None = None
     packs_pages: bool = False  # unequal pages share a block, instead of being made equal
@@ -42,20 +44,32 @@ class Quirk(Struct, frozen=True):
     state_follows_config: bool = False
     float32_state: bool = False
     saves_checkpoint: bool = False  # as Mamba 2 layers always do
+    flashinfer_prefill: bool = False  # which saves one too, on the cards that have that kernel
 
 
-_UNSUPPORTED = (*("bamba", "bart", "lfm3", "minimax", "mllama", "mpt", "persimmon", "t5", "xlstm"),)
-_DELTA_NET = Quirk(state_follows_config=True)
+_UNSUPPORTED = (*("bamba", "bart", "lfm3", "minimax", "mllama", "mpt", "t5", "xlstm"),)
+_EMBEDDING_EVERYWHERE = (
+    "chatglm",
+    "gemma",
+    "gptj",
+    "granitemoehybrid",
+    "olmo_hybrid",
+    "qwen2_moe",
+    "stablelm",
+)
+_DELTA_NET = Quirk(embeds_on_every_stage=True, state_follows_config=True, flashinfer_prefill=True)
 
-QUIRKS = dict.fromkeys(_UNSUPPORTED, Quirk(unsupported=True)) | {
+QUIRKS = {
+    **dict.fromkeys(_UNSUPPORTED, Quirk(unsupported=True)),
+    **dict.fromkeys(_EMBEDDING_EVERYWHERE, Quirk(embeds_on_every_stage=True)),
     "bloom": Quirk(alibi=True),
     "deepseek_v4": Quirk(block_tokens=256, packs_pages=True, ring_tails=False),
     "deepseek_v41": Quirk(block_tokens=64, packs_pages=True, window_block_tokens=32),
     "falcon": Quirk(ignores_cache_type=True),
     "gemma3": Quirk(media_tokens=256),
-    "gemma3n": Quirk(whole_towers=True, no_pipeline=True),
-    "gemma4": Quirk(whole_towers=True, wide_heads=True, media_tokens=2496),
-    "gemma4_unified": Quirk(whole_towers=True, wide_heads=True, media_tokens=280),
+    "gemma3n": Quirk(unsplit_towers=1, no_pipeline=True),
+    "gemma4": Quirk(unsplit_towers=1, wide_heads=True, media_tokens=2496),
+    "gemma4_unified": Quirk(unsplit_towers=1, wide_heads=True, media_tokens=280),
     "glm5_next": Quirk(
         no_pipeline=True,
         packs_pages=True,
@@ -70,13 +84,12 @@ QUIRKS = dict.fromkeys(_UNSUPPORTED, Quirk(unsupported=True)) | {
     "mimo_v2_flash": Quirk(attention_sinks=True),
     "minicpm3": Quirk(expands_latent=True),
     "minimax_m3_vl": Quirk(block_tokens=128),
-    "muse_glimmer": Quirk(whole_towers=True),
-    "nemotron_h": Quirk(state_follows_config=True, float32_state=True),
+    "muse_glimmer": Quirk(unsplit_towers=0.75, embeds_on_every_stage=True),
+    "nemotron_h": Quirk(embeds_on_every_stage=True, state_follows_config=True, float32_state=True),
     "qwen3_5": _DELTA_NET,
     "qwen3_5_moe": _DELTA_NET,
-    "qwen4_exp": Quirk(
-        state_follows_config=True, packs_pages=True, no_pipeline=True, no_context_parallel=True
-    ),
+    "qwen3_next": Quirk(flashinfer_prefill=True),
+    "qwen4_exp": replace(_DELTA_NET, packs_pages=True, no_pipeline=True, no_context_parallel=True),
     "whisper": Quirk(no_pipeline=True),
     "zamba2": Quirk(no_pipeline=True),
 }

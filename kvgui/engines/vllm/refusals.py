@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kvgui.domain.stores import KeyValue
+from kvgui.domain.stores import KeyValue, Mixer, Recurrent
 from kvgui.domain.units import counted
 from kvgui.engines.vllm.pool import stage_layers
 from kvgui.engines.vllm.quirks import Generation
@@ -16,12 +16,18 @@ def refusals(config: Resolved) -> Iterator[str]:
     if config.gpu.architecture == "apple":
         yield "vLLM has no back end for Apple GPUs; use llama.cpp."
     if config.step_tokens < config.max_sequences:
-        yield f"Tokens per step ({config.step_tokens:,}) must be at least the running requests ({config.max_sequences:,})."
+        yield f"{config.max_sequences:,} running requests need at least as many tokens per step."
     if settings.draft_tokens and not model.draft_layers:
         yield "This model has no multi-token-prediction layers to draft with."
     mixed = config.recurrent or (config.latent and config.windowed)
     if settings.disable_hybrid_kv_cache_manager and config.attends and mixed:
         yield "This model’s layers cannot all be stored as full attention."
+    if model.quantization and settings.dtype == "float32":
+        yield "Quantized weights cannot run in float32."
+    if settings.mamba_ssm_cache_dtype == "float16" and any(
+        state.mixer is Mixer.KDA for state in _states(config)
+    ):
+        yield "Kimi delta attention cannot keep its state in float16."
     yield from _parallelism(config)
     yield from _context_parallelism(config)
     yield from _back_ends(config)
@@ -31,15 +37,22 @@ def _kv_heads(config: Resolved) -> list[int]:
     return [store.heads for store in config.model.store_counts if isinstance(store, KeyValue)]
 
 
+def _states(config: Resolved) -> list[Recurrent]:
+    return [store for store in config.model.store_counts if isinstance(store, Recurrent)]
+
+
 def _parallelism(config: Resolved) -> Iterator[str]:
     model, gpus, groups = config.model, config.tensor_gpus, config.stages * config.replicas
     if config.gpus % groups:
-        yield f"{counted(config.gpus, 'GPU')} cannot form {counted(groups, 'equal group')} of stages and replicas."
+        yield f"Stages and replicas need a multiple of {groups} GPUs, not {config.gpus}."
     if model.query_heads % gpus:
         yield f"{model.query_heads} attention heads do not divide among {gpus} tensor-parallel GPUs."
     for heads in _kv_heads(config):
         if heads % gpus and (gpus % heads or config.quirk.no_head_replication):
             yield f"{counted(heads, 'KV head')} cannot be shared out evenly to {gpus} tensor-parallel GPUs."
+    for state in _states(config):
+        if state.groups > 1 and state.groups % gpus:
+            yield f"{state.groups} Mamba groups do not divide among {gpus} tensor-parallel GPUs."
     if config.stages > 1 and config.quirk.no_pipeline:
         yield "vLLM has no pipeline parallelism for this model."
     owners = [index for index, layer in enumerate(model.layers) if not layer.shares_cache]
@@ -59,7 +72,7 @@ def _context_parallelism(config: Resolved) -> Iterator[str]:
     if gpus % size:
         yield f"{gpus} tensor-parallel GPUs do not divide by a context-parallel size of {size}."
     if (heads := max(_kv_heads(config), default=0)) and (gpus <= heads or size > gpus // heads):
-        yield f"A context-parallel size of {size} needs {size * heads} tensor-parallel GPUs for {counted(heads, 'KV head')}."
+        yield f"Context parallelism of {size} needs {size} GPUs for each of the {counted(heads, 'KV head')}."
     if config.quirk.no_context_parallel or not config.attends:
         yield "vLLM has no context parallelism for this model."
     if config.windowed and not config.windows_as_full:
@@ -74,12 +87,7 @@ def _back_ends(config: Resolved) -> Iterator[str]:
         yield f"No attention back end runs sparse MLA on {card}; it needs Hopper or Blackwell."
     if config.cache_name == "fp8_ds_mla" and not (config.latent and (config.sparse or config.windowed)):
         yield "The fp8_ds_mla cache is only for sparse MLA."
-    needs_triton = (
-        config.latent
-        or quirk.attention_sinks
-        or quirk.wide_heads
-        or (quirk.media_tokens and config.sees_media)
-    )
+    needs_triton = config.latent or quirk.attention_sinks or quirk.wide_heads or config.media_attention
     if (
         config.fp8
         and generation is Generation.AMPERE
@@ -102,8 +110,8 @@ def doubts(config: Resolved) -> Iterator[str]:
         yield f"vLLM’s cache layout was not measured on GPUs like the {config.gpu.short_name}."
     if config.recurrent and config.sparse and config.cache_name == "fp8_ds_mla":
         yield "The block size of a hybrid with the fp8_ds_mla cache follows a rule that kvgui does not model."
-    if not config.cache.common and not config.plain:
-        yield f"The {config.cache.label} cache was measured only on plain attention."
+    if not config.cache.common and (not config.plain or config.quirk.alibi or config.settings.block_size):
+        yield f"The {config.cache.label} cache was measured only on plain attention, in blocks of the usual size."
     if config.model.quantization.startswith(("GGUF", "MLX")):
         yield f"vLLM was not measured with {config.model.quantization} weights."
     if flags := config.settings.unmodelled_flags.strip():

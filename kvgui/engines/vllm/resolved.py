@@ -32,6 +32,7 @@ class Resolved:
         )
         self.plain = all(isinstance(store, KeyValue) and not store.window for store in stores)
         self.sees_media = bool(model.bytes_by_role[Role.VISION]) and not settings.language_model_only
+        self.media_attention = self.sees_media and bool(self.quirk.media_tokens)
 
         self.native = CACHE_TYPES.get(model.precision, FLOAT32)
         self.cache_name = self._cache_name(scenario.cache_precision)
@@ -61,7 +62,11 @@ class Resolved:
             generation is Generation.HOPPER and self.fp8 and (self.latent or quirk.wide_heads)
         ):
             return 64
-        if generation is Generation.BLACKWELL and quirk.media_tokens and self.sees_media:
+        if (
+            generation is Generation.BLACKWELL
+            and self.media_attention
+            and self.model.textbook_head_dim >= 256
+        ):
             return 64
         return 32 if generation is Generation.BLACKWELL and self.latent else DEFAULT_BLOCK_TOKENS
 

@@ -8,6 +8,7 @@ from kvgui.domain.model import Layer
 from kvgui.domain.stores import Cross, KeyValue
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.weights import EXPERT_ROLES, KV_ROLES, REPLICATED_ROLES, Role, Weight, scaled
+from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import Resolved
 
 _VOCABULARY_MULTIPLE = 64
@@ -27,7 +28,7 @@ def shard(config: Resolved, layers: range) -> Shard:
     model, sizes = config.model, Counter[bool]()
     first, last = layers.start == 0, layers.stop == len(model.layers)
     here = {
-        Role.EMBEDDING: first or (last and model.ties_embeddings),
+        Role.EMBEDDING: first or config.quirk.embeds_on_every_stage or (last and model.ties_embeddings),
         Role.LOOKUP: first,
         Role.OUTPUT: last,
         Role.DRAFT: last,
@@ -40,10 +41,13 @@ def shard(config: Resolved, layers: range) -> Shard:
         outer = tuple(_spread(weight, len(layers), len(model.layers)) for weight in outer)
     for layer, count in Counter([Layer(weights=outer), *model.layers[layers.start : layers.stop]]).items():
         for weight in layer.weights:
-            whole = weight.role in REPLICATED_ROLES or (
-                weight.role is Role.VISION and config.quirk.whole_towers
+            whole_bytes = weight.stored_bytes * (weight.role in REPLICATED_ROLES)
+            if weight.role is Role.VISION:
+                whole_bytes = int(weight.stored_bytes * config.quirk.unsplit_towers)
+            sizes[True] += count * whole_bytes
+            sizes[False] += count * _share_bytes(
+                weight.role, weight.stored_bytes - whole_bytes, layer, config
             )
-            sizes[whole] += count * (weight.stored_bytes if whole else _share_bytes(weight, layer, config))
     return Shard(sizes[False], sizes[True])
 
 
@@ -51,28 +55,33 @@ def _spread(weight: Weight, layers: int, of_layers: int) -> Weight:
     return scaled(weight, layers, of_layers) if weight.role is Role.MLP else weight
 
 
-def _share_bytes(weight: Weight, layer: Layer, config: Resolved) -> int:
-    model, gpus, size_bytes = config.model, config.tensor_gpus, weight.stored_bytes
-    if weight.role in KV_ROLES:
+def _share_bytes(role: Role, size_bytes: int, layer: Layer, config: Resolved) -> int:
+    model, gpus = config.model, config.tensor_gpus
+    if role in KV_ROLES:
         heads = [store.heads for store in layer.stores if isinstance(store, KeyValue | Cross)]
         return size_bytes // min([gpus, *heads])
-    if weight.role in EXPERT_ROLES:
+    if role in EXPERT_ROLES:
         gpus *= config.replicas
-        if model.quantization == "MXFP4":
+        if model.quantization == "MXFP4" or (
+            not model.quantization and config.generation is Generation.BLACKWELL
+        ):
             size_bytes = _padded_for_kernel(size_bytes, layer, config)
         if config.settings.enable_expert_parallel and model.experts:
             return size_bytes * ceil_div(model.experts, gpus) // model.experts
-    if weight.role in (Role.EMBEDDING, Role.OUTPUT) and model.vocabulary:
+    if role in (Role.EMBEDDING, Role.OUTPUT) and model.vocabulary:
         size_bytes = size_bytes * round_up(model.vocabulary, _VOCABULARY_MULTIPLE) // model.vocabulary
     return ceil_div(size_bytes, gpus)
 
 
 def _padded_for_kernel(size_bytes: int, layer: Layer, config: Resolved) -> int:
-    """MXFP4 kernels round an expert's input up to 256 elements, and a GPU's slice of its width to 128."""
+    """These kernels round a GPU's slice of an expert's width up to 128; MXFP4's also its input, to 256."""
+    input_multiple = 256 if config.model.quantization else 1
     slices = 1 if config.settings.enable_expert_parallel else config.tensor_gpus * config.replicas
     for weight in layer.weights:
         if weight.role in EXPERT_ROLES and (row := weight.row_length):
             size_bytes = (
-                size_bytes * round_up(row, 256 if weight.role is Role.EXPERTS else 128 * slices) // row
+                size_bytes
+                * round_up(row, input_multiple if weight.role is Role.EXPERTS else 128 * slices)
+                // row
             )
     return size_bytes

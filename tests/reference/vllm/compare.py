@@ -27,7 +27,10 @@ def figures(record):
     got, expect = answer(record), record["expect"]
     if "refused" in expect or got.usage.will_not_start:
         longest = expect.get("estimated_max_model_len") if "refused" in expect else None
-        return (bool(got.usage.will_not_start), longest and got.max_context), ("refused" in expect, longest)
+        return (bool(got.usage.will_not_start), longest and got.plan.longest_request()), (
+            "refused" in expect,
+            longest,
+        )
     facts, keys = (
         {fact.key: fact.value for fact in got.facts},
         ("num_blocks", "kv_capacity_tokens", "max_concurrency"),

@@ -69,7 +69,7 @@ def main():
             errors = abs(predicted - overheads)[chosen]
             good = f"{sum(errors <= tolerances[chosen])} of {sum(chosen)}"
             print(
-                f"{name}, {release}: {good}; median {np.median(errors) / GIB:.2f}, worst {max(errors) / GIB:.2f} GiB"
+                f"{name}, {release}: {good}; median, worst GiB:", np.quantile(errors / GIB, [0.5, 1]).round(2)
             )
     ratios = overheads / (amounts @ constants)
     fit = {
