@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.shape import shape_of
 from kvgui.domain.stores import KV_PARTS, Compressed, Cross, Index, KeyValue, Latent, Recurrent, Store
 from kvgui.domain.units import counted
+from kvgui.domain.workload import Workload
 from kvgui.engines import plan_for
 from kvgui.planning.estimate import Estimate
 
 TOLERANCE_PERCENT = 1
+_CROWD = 2**16  # so many sequences that what they share is lost in what each holds
 
 
 class Textbook(Struct, frozen=True):
@@ -31,7 +34,7 @@ def textbook(estimate: Estimate) -> Textbook | None:
         heads, dim = shape.kv_heads or 0, shape.head_dim or 0
     if not heads or not estimate.kv_bytes:
         return None
-    element, layers = FORMATS.get(estimate.scenario.cache_precision, FORMATS["bf16"]), len(model.layers)
+    element, layers = estimate.plan.cache, len(model.layers)
     size_bytes = element.size_bytes(2 * layers * heads * dim * tokens)
     working = (
         f"2 × {counted(layers, 'layer')} × {counted(heads, 'KV head')} × {dim} wide"
@@ -93,22 +96,51 @@ def _geometry(store: KeyValue, textbook_heads: int) -> str:
 
 
 def _in_the_serving(estimate: Estimate) -> Iterator[str]:
-    """Found by comparison with the bare data, on one card and on all of them."""
-    scenario, gpus = estimate.scenario, estimate.scenario.hardware.count
-    precision = scenario.cache_precision if scenario.cache_precision in FORMATS else AUTO
-
-    def data_bytes(count: int) -> int:
-        hardware = replace(scenario.hardware, count=count)
-        plan = plan_for(replace(scenario, engine="formula", cache_precision=precision, hardware=hardware))
-        return plan.allocate(estimate.workload).total_bytes(KV_PARTS)
-
-    if not _differ(alone_bytes := data_bytes(1), estimate.kv_bytes):
+    """Found by comparison with the bare data, on one card and split over several."""
+    workload, gpus = estimate.workload, estimate.scenario.hardware.count
+    if not _differ(alone_bytes := _data_bytes(estimate, 1, workload), estimate.kv_bytes):
         return
-    split_bytes = data_bytes(gpus)
-    if replicated := _differ(alone_bytes, split_bytes) and estimate.kv_bytes >= split_bytes:
-        yield f"what cannot be split by head is replicated over the {gpus} GPUs"
-    if not replicated or _differ(split_bytes, estimate.kv_bytes):
-        holds = (
-            "holds more than the bare data" if estimate.kv_bytes > alone_bytes else "stores it more tightly"
-        )
-        yield f"{estimate.plan.label} {holds}"
+    # Pipeline stages and replicas leave fewer cards to split the heads over.
+    divisors = (count for count in range(gpus, 1, -1) if gpus % count == 0)
+    sharing = next((n for n in divisors if _data_bytes(estimate, n, workload) <= estimate.kv_bytes), 1)
+    if _differ(alone_bytes, split_bytes := _data_bytes(estimate, sharing, workload)):
+        yield f"what cannot be split by head is replicated over {'the ' * (sharing == gpus)}{sharing} GPUs"
+        if not _differ(split_bytes, estimate.kv_bytes):
+            return
+    if estimate.kv_bytes < split_bytes:
+        yield f"{estimate.plan.label} stores it more tightly"
+    else:
+        additions = " and ".join(_additions(estimate, sharing))
+        yield f"{estimate.plan.label} {additions or 'holds more than the bare data'}"
+
+
+def _additions(estimate: Estimate, sharing: int) -> Iterator[str]:
+    """What an engine with paged blocks adds. Each cause is found by a workload in which it vanishes."""
+    block_tokens = next((int(fact.value) for fact in estimate.facts if fact.key == "block_size"), 0)
+    if not block_tokens:
+        return
+
+    def crowd_bytes(workload: Workload) -> tuple[int, int]:
+        """As the engine holds it, and bare."""
+        crowd = workload.with_batch(_CROWD)
+        return estimate.plan.allocate(crowd).total_bytes(KV_PARTS), _data_bytes(estimate, sharing, crowd)
+
+    held_bytes, bare_bytes = crowd_bytes(estimate.workload)
+    full_blocks = Workload().with_context(min(4 * block_tokens, MAX_TOKENS))
+    padded_bytes, unpadded_bytes = crowd_bytes(full_blocks)
+    if _differ(held_bytes * unpadded_bytes, bare_bytes * padded_bytes):
+        yield "hands out whole blocks"
+    if _differ(padded_bytes, unpadded_bytes):
+        yield "pads its pages and groups of layers"
+    if _differ(
+        estimate.kv_bytes * bare_bytes, held_bytes * _data_bytes(estimate, sharing, estimate.workload)
+    ):
+        yield "keeps room for the tokens in flight"
+
+
+def _data_bytes(estimate: Estimate, gpus: int, workload: Workload) -> int:
+    scenario = estimate.scenario
+    precision = next((name for name, known in FORMATS.items() if known == estimate.plan.cache), AUTO)
+    hardware = replace(scenario.hardware, count=gpus)
+    plan = plan_for(replace(scenario, engine="formula", cache_precision=precision, hardware=hardware))
+    return plan.allocate(workload).total_bytes(KV_PARTS)

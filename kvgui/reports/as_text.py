@@ -9,8 +9,11 @@ def as_text(estimate: Estimate, units: Units) -> str:
     lines = [summary.subject(estimate), f"{summary.headline(estimate)}. {summary.reason(estimate, units)}"]
     lines += [f"Unverified: {doubt}" for doubt in estimate.unverified]
     lines += [f"Note: {remark}" for remark in estimate.remarks]
+    if command := summary.launch_command(estimate.scenario):
+        lines += ["", f"Command: {command}"]
+    lines += [f"Log: {line}" for line in estimate.plan.log_lines(estimate.workload)]
     figures = [(figure.label, figure.value, figure.detail) for figure in summary.key_figures(estimate, units)]
-    figures += [(fact.label, summary.fact_value(fact, units), "") for fact in estimate.facts]
+    figures += [(fact.label, summary.fact_value(fact, units), fact.help) for fact in estimate.facts]
     lines += ["", *_aligned(figures)]
     for device in estimate.usage.devices:
         terms = [

@@ -2,11 +2,13 @@
 
 from msgspec import Struct
 
-from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
+from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS, inputs
+from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import KV_PARTS, KeyValue
 from kvgui.domain.units import Units, counted, significant
 from kvgui.domain.usage import GPU, Device, Fact, Term, Verdict
 from kvgui.domain.workload import Workload
+from kvgui.engines import ENGINES
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
 
@@ -24,8 +26,25 @@ class Figure(Struct, frozen=True):
 
 def subject(estimate: Estimate) -> str:
     """What was asked, in one line."""
-    engine = f"{estimate.plan.label} {estimate.plan.version}".strip()
-    return f"{estimate.model.name}: {workload_words(estimate.workload)} ({engine})"
+    return f"{estimate.model.name}: {workload_words(estimate.workload)} ({engine_name(estimate)})"
+
+
+def engine_name(estimate: Estimate) -> str:
+    return f"{estimate.plan.label} {estimate.plan.version}".strip()
+
+
+def launch_command(scenario: Scenario) -> str | None:
+    """Only an engine that takes pasted flags has one; the others start sooner without the dialects."""
+    if "unmodelled_flags" not in inputs(getattr(scenario, ENGINES[scenario.engine].settings_field).__class__):
+        return None
+    from kvgui.launch.commands import command_for
+
+    return command_for(scenario)
+
+
+def log_line(estimate: Estimate) -> str:
+    silence = "an error, and stops" if estimate.usage.will_not_start else "nothing about a cache"
+    return " · ".join(estimate.plan.log_lines(estimate.workload)) or silence
 
 
 def workload_words(workload: Workload) -> str:
@@ -48,6 +67,8 @@ def reason(estimate: Estimate, units: Units) -> str:
     if cause := usage.will_not_start or usage.held_back:
         return cause
     device = usage.tightest
+    if device.kind == GPU and hardware.cache_budget_bytes is None and (pool := _pool(estimate)):
+        return _pool_reason(estimate, *pool, units)
     digits = 5 if units.size(device.used_bytes) == units.size(device.budget_bytes) else 3
     where = " of host RAM" if device.kind != GPU else " per GPU" if hardware.count > 1 else ""
     budget = " for the cache" if hardware.cache_budget_bytes and device.kind == GPU else ""
@@ -57,8 +78,36 @@ def reason(estimate: Estimate, units: Units) -> str:
     return f"{used}{where}{budget}{', with no weights counted' * weightless}: {margin(device, units)}{doubt}."
 
 
-def margin(device: Device, units: Units) -> str:
-    return f"{units.size(abs(device.free_bytes))} {'free' if device.free_bytes >= 0 else 'over'}"
+def _pool(estimate: Estimate) -> tuple[int, int] | None:
+    """The bytes of cache needed and preallocated on a card, if the engine takes them at start-up."""
+    sizes = {fact.key: int(fact.value) for fact in estimate.facts}
+    return (sizes["needed_bytes"], sizes["preallocated_bytes"]) if "preallocated_bytes" in sizes else None
+
+
+def _pool_reason(estimate: Estimate, needed_bytes: int, pool_bytes: int, units: Units) -> str:
+    hardware, device = estimate.scenario.hardware, estimate.usage.tightest
+    digits = 5 if units.size(needed_bytes) == units.size(pool_bytes) else 3
+    needed, pool = units.size(needed_bytes, digits), units.size(pool_bytes, digits)
+    need = f"{needed} of the {pool} of cache" if device.free_bytes >= 0 else f"{needed} of cache; {pool} is"
+    card = "each card" if hardware.count > 1 else "the card"
+    share = f"in {estimate.plan.label}’s {units.size(device.budget_bytes)} share of"
+    where = f"{share if device.budget_bytes < hardware.card_bytes else 'on'} {card}"
+    doubt = ", too close to call" * (estimate.usage.verdict is Verdict.TIGHT)
+    return f"This workload needs {need} preallocated {where}{doubt}."
+
+
+def margin(device: Device, units: Units, spare: str = "free") -> str:
+    return f"{units.size(abs(device.free_bytes))} {spare if device.free_bytes >= 0 else 'over'}"
+
+
+def spare_word(estimate: Estimate, device: Device) -> str:
+    """What the rest of a budget is: the idle part of a preallocated cache is not free for anything else."""
+    if device.kind != GPU or not (pool := _pool(estimate)):
+        return "free"
+    needed_bytes, pool_bytes = pool
+    beyond_pool_bytes = device.free_bytes - (pool_bytes - needed_bytes)  # as on a lighter pipeline stage
+    idle_cache = not estimate.usage.will_not_start and 100 * beyond_pool_bytes < device.budget_bytes
+    return "preallocated, unused" if idle_cache else "unused"
 
 
 def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
@@ -80,6 +129,9 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     if estimate.max_context == estimate.model.max_context:
         context = "tokens, the model’s limit"
     per_token = estimate.bytes_per_token
+    if estimate.usage.will_not_start:
+        sequences = sequences if estimate.max_sequences else "will not start"
+        context = context if estimate.max_context else "will not start"
     brief_sequences = sequences.removeprefix("the ").removesuffix(" tokens").removesuffix(" of lengths")
     brief_context = context.removeprefix("tokens, ").removeprefix("the ")
     return [
@@ -110,7 +162,7 @@ def grade(term: Term, units: Units) -> str:
 def fact_value(fact: Fact, units: Units) -> str:
     if isinstance(fact.value, float):
         return f"{fact.value:,.2f}×"
-    return units.size(fact.value, 4) if fact.is_size else f"{fact.value:,}"
+    return "−" * (fact.value < 0) + units.size(abs(fact.value), 4) if fact.is_size else f"{fact.value:,}"
 
 
 def insights(estimate: Estimate, units: Units) -> list[Figure]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.base import InputError
 from kvgui.storage.profiles import SUFFIX, load_profile
@@ -72,7 +72,13 @@ class FileActions(QObject):
                 self._file.show(load_profile(path))
 
     def open_text(self, text: str) -> None:
-        self._import(lambda _progress: importing.read_text(text), None)
+        if importing.is_command(text):
+            self._open_command(text)
+        else:
+            self._import(lambda _progress: importing.read_text(text), None)
+
+    def paste_command(self) -> None:
+        self._open_command(QApplication.clipboard().text())
 
     def save(self) -> bool:
         if self._file.path is None:
@@ -111,6 +117,14 @@ class FileActions(QObject):
             self._preferences.add_recent(path)
             return True
         return False
+
+    def _open_command(self, text: str) -> None:
+        document = self._file.document
+        with self._reporting_errors():
+            scenario, notice = importing.read_command(document.scenario, text)
+            document.apply(scenario)
+            self.runner.cancel()
+            self._strip.notify(notice)
 
     def _import(self, work: Work, source: Path | None) -> None:
         self._source = source

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QMimeData, QObject, Qt, QTimer
 from PySide6.QtGui import QDropEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QLineEdit, QWidget
 
-from kvgui.viewmodels.importing import text_reader
+from kvgui.viewmodels.importing import is_command, text_reader
 from kvgui.views.file_actions import FileActions
 
 Key = QKeySequence.StandardKey
@@ -74,7 +74,8 @@ def _source(data: QMimeData | None) -> Path | str | None:
     if data is None:
         return None
     paths = (Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile())
-    return next(paths, None) or (data.text() if text_reader(data.text()) else None)
+    text = data.text()
+    return next(paths, None) or (text if text_reader(text) or is_command(text) else None)
 
 
 def _line_edit(widget: QWidget) -> QLineEdit | None:

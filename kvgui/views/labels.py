@@ -41,10 +41,15 @@ def plain_tooltip(text: str) -> str:
 
 
 class ElidedLabel(QLabel):
-    """One line that never widens its layout; what is cut off is in the tooltip."""
+    """A fixed number of lines that never widen their layout; what is cut off is in the tooltip."""
 
-    def __init__(self, text: str = "", *, muted: bool = False) -> None:
+    def __init__(self, text: str = "", *, muted: bool = False, lines: int = 1) -> None:
         super().__init__()
+        self._lines = lines
+        if lines > 1:
+            self.setWordWrap(True)
+            self.setAlignment(Qt.AlignmentFlag.AlignTop)
+            self.setFixedHeight(lines * self.fontMetrics().height())
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         if muted:
@@ -74,6 +79,8 @@ class ElidedLabel(QLabel):
 
     def _elide(self) -> None:
         line = self._text.replace("\n", " ")
-        shown = self.fontMetrics().elidedText(line, Qt.TextElideMode.ElideRight, self.contentsRect().width())
+        metrics, width = self.fontMetrics(), self.contentsRect().width() - max(0, self.indent())
+        wrapping_loss = (self._lines - 1) * metrics.horizontalAdvance("a long word")
+        shown = metrics.elidedText(line, Qt.TextElideMode.ElideRight, self._lines * width - wrapping_loss)
         super().setText(shown)
         self.setToolTip(plain_tooltip(self._text) if shown != line else "")

@@ -45,6 +45,7 @@ class MainWindow(QMainWindow):
         self.files = FileActions(self, self.file, preferences, self.strip)
         self.menus = Menus(self, self.document, preferences, self.files, Intake(self, self.files))
         self.form.open_requested.connect(self.files.choose_file)
+        self.results.command_bar.paste_requested.connect(self.files.paste_command)
         self.file.changed.connect(self._show_title)
         if self.autosave:
             self.autosave.failed.connect(self.notify)

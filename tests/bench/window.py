@@ -1,15 +1,18 @@
 """Key presses in the real window, each timed until its repaint is done."""
 
 import time
-from itertools import product
 from statistics import quantiles
 
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
+from kvgui.engines import ENGINES, switch_engine
 from kvgui.storage.presets import preset, preset_names
 from kvgui.viewmodels.preferences import Preferences
+from kvgui.views.form.hardware_section import HardwareSection
+from kvgui.views.form.workload_section import WorkloadSection
 from kvgui.views.main_window import MainWindow
 from kvgui.views.theme import apply_theme
 from tests.bench.table import Row
@@ -34,8 +37,9 @@ def settle():
     QApplication.processEvents()
 
 
-def press_ms(window, editor_name, key):
-    editor = next(editor for editor in window.findChildren(QWidget, editor_name) if editor.isVisible())
+def press_ms(window, editor_name, key, section=WorkloadSection):
+    editors = window.findChild(section).findChildren(QWidget, editor_name)
+    editor = next(editor for editor in editors if editor.isVisible())
     before = window.document.scenario
     started = time.thread_time()
     QTest.keyClick(editor, key)
@@ -46,18 +50,38 @@ def press_ms(window, editor_name, key):
     return 1000 * elapsed
 
 
+def workload_ms(window, rounds):
+    return [press_ms(window, *press) for press in KEYS * rounds]
+
+
+def plan_ms(window, rounds):
+    """Each press meets a plan that was never made before, since the card is a byte larger every time."""
+    times, hardware = [], window.document.scenario.hardware
+    for _ in range(10 * rounds):
+        for count, key in ((1, Qt.Key.Key_Up), (9, Qt.Key.Key_Down)):
+            hardware = replace(hardware, count=count, vram_bytes=hardware.card_bytes + 1)
+            window.document.edit(hardware=hardware)
+            settle()
+            times.append(press_ms(window, "gpu_count", key, HardwareSection))
+    return times
+
+
 def edit(options):
+    """For each engine, tab and kind of edit, the preset with the worst 95th percentile."""
     window = open_window()
-    tabs = window.results.findChild(QTabWidget)
-    by_size = sorted(map(preset, preset_names()), key=lambda model: model.parameters)
-    for model, tab in product((by_size[0], by_size[-1]), range(tabs.count())):
-        window.document.edit(model=model)
-        tabs.setCurrentIndex(tab)
-        settle()
-        presses = KEYS * options.rounds
-        p95 = quantiles([press_ms(window, *press) for press in presses], n=20)[-1]
-        name = tabs.tabText(tab).replace("&", "")
-        yield Row(
-            f"Edit to repaint, 95th percentile: {name} tab, {model.name}", p95, "ms", max_value=FRAME_MS
-        )
+    tabs, document = window.results.tabs, window.document
+    first, rounds = document.scenario, max(1, options.rounds // 4)
+    cases = [(tab, "workload", workload_ms) for tab in range(tabs.count())] + [(0, "GPU count", plan_ms)]
+    for engine, plan in ENGINES.items():
+        for tab, kind, measure in cases:
+            tabs.setCurrentIndex(tab)
+            p95 = {}
+            for model in map(preset, preset_names()):
+                hardware = replace(first.hardware, count=8, vram_bytes=180 * 2**30)  # so that most start
+                document.apply(switch_engine(replace(first.with_model(model), hardware=hardware), engine))
+                settle()
+                p95[model.name] = quantiles(measure(window, rounds), n=20, method="inclusive")[-1]
+            worst = max(p95, key=p95.get)
+            title = f"{plan.label}, {kind}, {tabs.tabText(tab)} tab (worst: {worst})"
+            yield Row(f"Edit to repaint, 95th percentile: {title}", p95[worst], "ms", max_value=FRAME_MS)
     window.close()

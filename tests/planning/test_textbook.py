@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import given
+from msgspec.structs import replace
 
 from kvgui.domain.shape import Shape, custom_model, reshaped
 from kvgui.domain.units import Units
@@ -48,3 +49,13 @@ def test_every_difference_has_a_cause(scenario):
     if book := textbook(answer):
         assert bool(book.reason) == (abs(book.size_bytes / answer.kv_bytes - 1) > 0.01)
         assert "rounded" not in book.reason
+
+
+@pytest.mark.parametrize(
+    ("model", "context", "words"),
+    [("llama-3.1-8b", 17, "vLLM hands out whole blocks."), ("gpt-oss-20b", 65536, "tokens in flight")],
+)
+def test_an_engines_own_additions_are_named(model, context, words):
+    scenario = estimate(model).scenario
+    scenario = replace(scenario, engine="vllm", workload=scenario.workload.with_context(context))
+    assert words in textbook(Estimate(scenario)).reason

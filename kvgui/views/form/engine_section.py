@@ -1,6 +1,6 @@
 """Which engine, and its settings, generated from their declarations."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.scenario import Scenario
@@ -14,6 +14,8 @@ MOST_SHOWN_DIRECTLY = 2
 
 
 class EngineSection(Section):
+    unfolded = Signal()
+
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._pages: dict[str, Settings] = {}
@@ -23,7 +25,7 @@ class EngineSection(Section):
         self._advanced.setCheckable(True)
         self._advanced.setAutoRaise(True)
         self._advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self._advanced.toggled.connect(lambda: self.refresh())
+        self._advanced.toggled.connect(self._fold)
         self._changed = ElidedLabel(muted=True)
         self._reset = tool_button("reset_settings", "Reset", "Return every setting to the engine’s default.")
         self._reset.clicked.connect(lambda: box.attempt(self._reset_settings))
@@ -60,6 +62,11 @@ class EngineSection(Section):
             if name == shown:
                 page.refresh()
             page.setVisible(name == shown)
+
+    def _fold(self, opened: bool) -> None:
+        self.refresh()
+        if opened:
+            self.unfolded.emit()
 
     def _reset_settings(self) -> None:
         self.document.edit(**{self._owner: type(getattr(self.document.scenario, self._owner))()})

@@ -1,6 +1,6 @@
 """The whole form."""
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from kvgui.viewmodels.document import Document
@@ -20,8 +20,10 @@ class Form(QScrollArea):
         super().__init__()
         model = ModelSection(document)
         model.open_button.clicked.connect(self.open_requested)
-        others = (WorkloadSection, PrecisionSection, HardwareSection, EngineSection)
-        self._sections = [model, *(section(document) for section in others)]
+        others = (WorkloadSection, PrecisionSection, HardwareSection)
+        self._engine = EngineSection(document)
+        self._engine.unfolded.connect(self._scroll_to_engine)
+        self._sections = [model, *(section(document) for section in others), self._engine]
         self._content = QWidget()
         column = QVBoxLayout(self._content)
         column.setContentsMargins(14, 12, 14, 12)
@@ -41,6 +43,11 @@ class Form(QScrollArea):
 
     def sizeHint(self) -> QSize:
         return QSize(self._width, self._content.sizeHint().height())
+
+    def _scroll_to_engine(self) -> None:
+        for _ in range(3):  # the new height passes through the section, the content and the viewport
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        self.verticalScrollBar().setValue(self._engine.y() - 8)
 
     def _refresh(self) -> None:
         for section in self._sections:

@@ -31,7 +31,7 @@ def read(spec: Input, text: str, units: Units, locale: QLocale) -> Any:
 
 
 def stepped(spec: Input, value: Any, steps: int, units: Units) -> Any:
-    """Tokens double, sizes move to the next whole GiB or GB, and fractions by a hundredth."""
+    """Tokens double, sizes move to the next whole GiB or GB, fractions by a hundredth and the rest by one."""
     if spec.quantity is Quantity.BYTES:
         unit_bytes = units.ladder[units]
         whole = (value or 0) // unit_bytes if steps > 0 else -(-value // unit_bytes)
@@ -41,7 +41,7 @@ def stepped(spec: Input, value: Any, steps: int, units: Units) -> Any:
     elif spec.quantity is Quantity.TOKENS:
         moved = max(value << steps, 1) if steps > 0 else value >> -steps
     else:
-        moved = value + steps if spec.type is int else round(value + steps / 100, 10)
+        moved = round(value + steps / 100, 10) if spec.type is float and spec.maximum <= 1 else value + steps
     return spec.type(min(max(moved, spec.minimum), spec.maximum))
 
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import Device
-from kvgui.reports.summary import fact_value, grade, insights, margin
+from kvgui.reports.summary import engine_name, fact_value, grade, insights, margin, spare_word
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.guides import draw_chip
 from kvgui.views.results.tabs import Page
@@ -35,7 +35,7 @@ class Breakdown(Page):
         estimate, units = self.document.estimate, self.document.units
         rows = [row for device in estimate.usage.devices for row in self._device_rows(device)]
         rows += _section(
-            estimate.plan.label,
+            engine_name(estimate),
             [_row(fact.label, fact.help, fact_value(fact, units)) for fact in estimate.facts],
         )
         rows += _section("Unverified", [_row(doubt) for doubt in estimate.unverified])
@@ -63,7 +63,8 @@ class Breakdown(Page):
             )
             for term in device.terms
         ]
-        budget = f"of a budget of {units.size(device.budget_bytes)}: {margin(device, units)}"
+        spare = spare_word(self.document.estimate, device)
+        budget = f"of a budget of {units.size(device.budget_bytes)}: {margin(device, units, spare)}"
         rows.append(_row("Total", budget, units.size(device.used_bytes), f"{device.used_bytes:,} B"))
         return _section(device.name + (", each" if device.count > 1 else ""), rows)
 

@@ -11,6 +11,7 @@ from kvgui.domain.usage import Verdict
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.limits import Axis
 from kvgui.planning.sweep import Sweep, device_at
+from kvgui.reports.summary import spare_word
 from kvgui.views.labels import scaled
 from kvgui.views.results.ticks import count_ticks, size_ticks
 from kvgui.views.theme import HAIRLINE, MUTED, faded, part_colour, verdict_colour
@@ -46,6 +47,8 @@ class Guides:
     @property
     def limit_caption(self) -> str:
         amount = counted(self._limit, _NOUNS[self._axis])
+        if not self._limit and self._estimate.usage.will_not_start:
+            return f"Will not start at any {self._axis.lower()}"
         if not self._limit:
             return f"Not even one {_NOUNS[self._axis]} fits"
         if self._limit < self._axis.ceiling(self._estimate.plan):
@@ -76,10 +79,11 @@ class Guides:
 
     def readout(self, value: int) -> list[Row]:
         device, size = device_at(self._estimate, self._axis, value), self._units.size
+        spare = spare_word(self._estimate, self._estimate.usage.tightest).capitalize()
         return [
             (None, counted(value, _NOUNS[self._axis]), size(device.used_bytes, 4)),
             *((part, part.value, size(held, 4)) for part, held in reversed(device.bytes_by_part().items())),
-            (None, "Free" if device.free_bytes >= 0 else "Over budget", size(abs(device.free_bytes), 4)),
+            (None, spare if device.free_bytes >= 0 else "Over budget", size(abs(device.free_bytes), 4)),
             (None, "Bytes in use", f"{device.used_bytes:,}"),
         ]
 

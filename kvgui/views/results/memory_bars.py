@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Device, Usage, Verdict
 from kvgui.planning.estimate import Estimate
-from kvgui.reports.summary import margin
+from kvgui.reports.summary import margin, spare_word
 from kvgui.views.labels import plain_tooltip
 from kvgui.views.theme import MUTED, faded, ink_on, part_colour, verdict_colour
 
@@ -27,10 +27,12 @@ class MemoryBars(QWidget):
         super().__init__()
         self.devices: list[Device] = []
         self._units = Units.BINARY
+        self._margins: dict[str, str] = {}
         self.setAccessibleName("Memory in use")
 
     def present(self, estimate: Estimate, units: Units) -> None:
         self.devices, self._units = shown_devices(estimate.usage), units
+        self._margins = {d.name: margin(d, units, spare_word(estimate, d)) for d in self.devices}
         padding = 12 if len(self.devices) == 1 else 4
         self.setFixedHeight(len(self.devices) * (self.fontMetrics().height() + padding + _WHISKER_ROOM))
         description = "\n".join(map(self._describe, self.devices))
@@ -53,7 +55,7 @@ class MemoryBars(QWidget):
 
     def _describe(self, device: Device) -> str:
         parts = [f"{part} {self._units.size(size)}" for part, size in device.bytes_by_part().items()]
-        return f"{device.name}: {', '.join([*parts, margin(device, self._units)])}."
+        return f"{device.name}: {', '.join([*parts, self._margins[device.name]])}."
 
     def _draw_bar(self, painter: QPainter, box: QRectF, device: Device) -> None:
         palette, full_bytes = self.palette(), max(device.used_bytes, device.budget_bytes, 1)
@@ -64,7 +66,8 @@ class MemoryBars(QWidget):
 
         painter.fillRect(box, palette.alternateBase())
         free = span(device.used_bytes, full_bytes)
-        captions = [(free, palette.color(MUTED), [margin(device, self._units)])]
+        wordings = [self._margins[device.name], margin(device, self._units, "unused")]
+        captions = [(free, palette.color(MUTED), wordings)]
         start_bytes = 0
         for part, size_bytes in device.bytes_by_part().items():
             segment, colour = span(start_bytes, start_bytes + size_bytes), part_colour(part, palette)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.breakdown import Breakdown
 from kvgui.views.results.chart import Chart
+from kvgui.views.results.command_bar import CommandBar
 from kvgui.views.results.memory_bars import MemoryBars
 from kvgui.views.results.tabs import LazyTab, Page, Tabs
 from kvgui.views.results.tiles import Tiles
@@ -22,7 +23,8 @@ class Results(QWidget):
         self.setAutoFillBackground(True)
         self.setMinimumSize(560, 440)  # fixed, so that no edit resizes the window
         self.verdict, self.tiles, self.bars, self.tabs = VerdictHeader(), Tiles(), MemoryBars(), Tabs()
-        self.column = QVBoxLayout(self)  # whatever is added to it lands under the tabs
+        self.command_bar = CommandBar()
+        self.column = QVBoxLayout(self)
         self.column.setContentsMargins(24, 14, 24, 10)
         self.column.setSpacing(0)
         self.column.addWidget(self.verdict)
@@ -30,6 +32,8 @@ class Results(QWidget):
         self.column.addSpacing(7)
         self.column.addWidget(self.bars)
         self.column.addWidget(self.tabs, stretch=1)
+        self.column.addSpacing(4)
+        self.column.addWidget(self.command_bar)
         self.add_tab("Chart", Chart)
         self.add_tab("Breakdown", Breakdown)
         document.changed.connect(self._refresh)
@@ -42,3 +46,4 @@ class Results(QWidget):
     def _refresh(self) -> None:
         for widget in (self.verdict, self.tiles, self.bars):
             widget.present(self.document.estimate, self.document.units)
+        self.command_bar.present(self.document.estimate)

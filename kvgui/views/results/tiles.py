@@ -19,7 +19,7 @@ class Tiles(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._tiles = [_Tile(index) for index in range(4)]
-        self._textbook = ElidedLabel(muted=True)  # keeps its line when empty, so that nothing jumps
+        self._textbook = ElidedLabel(muted=True, lines=2)  # keeps its lines when empty, so that nothing jumps
         self._textbook.setObjectName("textbook")
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
