@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 
 from kvgui.domain.stores import Part
-from kvgui.domain.usage import Device
+from kvgui.domain.usage import GPU, Device
 from kvgui.reports.summary import engine_name, fact_value, grade, insights, margin, spare_word
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.guides import draw_chip
@@ -15,6 +15,7 @@ from kvgui.views.results.tabs import Page
 from kvgui.views.theme import HAIRLINE, MUTED, part_colour
 
 _CHIP_SIZE = 10
+_MOST_GPUS_IN_FULL = 2  # more would bury the rest, and take several frames to lay out
 
 
 class Breakdown(Page):
@@ -33,7 +34,12 @@ class Breakdown(Page):
 
     def refresh(self) -> None:
         estimate, units = self.document.estimate, self.document.units
-        rows = [row for device in estimate.usage.devices for row in self._device_rows(device)]
+        devices = estimate.usage.devices
+        cards = [device for device in devices if device.kind == GPU]
+        fullest = min(cards, key=lambda card: card.free_bytes)
+        brief = [card for card in cards if card is not fullest] if len(cards) > _MOST_GPUS_IN_FULL else []
+        rows = [row for device in devices if device not in brief for row in self._device_rows(device)]
+        rows += _section("Other GPUs", [self._brief_row(card) for card in brief])
         rows += _section(
             engine_name(estimate),
             [_row(fact.label, fact.help, fact_value(fact, units)) for fact in estimate.facts],
@@ -67,6 +73,11 @@ class Breakdown(Page):
         budget = f"of a budget of {units.size(device.budget_bytes)}: {margin(device, units, spare)}"
         rows.append(_row("Total", budget, units.size(device.used_bytes), f"{device.used_bytes:,} B"))
         return _section(device.name + (", each" if device.count > 1 else ""), rows)
+
+    def _brief_row(self, card: Device) -> str:
+        size = self.document.units.size
+        parts = ", ".join(f"{part} {size(size_bytes)}" for part, size_bytes in card.bytes_by_part().items())
+        return _row(card.name, parts, size(card.used_bytes), f"{card.used_bytes:,} B")
 
     def _fill(self) -> None:
         scrolled = self.text.verticalScrollBar().value()
