@@ -60,6 +60,7 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     draft_layers: Annotated[int, Meta(ge=0, le=MAX_LAYERS)] = 0
     precision: PlainPrecision = "bf16"  # of whatever is not quantized
     quantization: Name = ""
+    scale_group: Width = 0  # weights in a row that share a scale, which a split must not cut
     wants_fp8_cache: bool = False  # the checkpoint ships scales for one
     state_precision: PlainPrecision | None = None  # what the config asks for
     weights_grade: Grade = Grade.ESTIMATED

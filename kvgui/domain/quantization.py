@@ -24,7 +24,13 @@ def requantized(model: Model, precision: str) -> Model:
     model = model.with_each_weight(partial(_converted, linear))
     quantization = linear.label if linear.bits < 16 else ""
     plain = PLAIN_PRECISIONS.get(precision, "bf16")
-    return replace(model, precision=plain, quantization=quantization, weights_grade=Grade.ESTIMATED)
+    return replace(
+        model,
+        precision=plain,
+        quantization=quantization,
+        scale_group=128 * (precision == "int4"),
+        weights_grade=Grade.ESTIMATED,
+    )
 
 
 def _converted(linear: Format, weight: Weight) -> Weight:

@@ -230,7 +230,7 @@ class VllmPlan(Plan):
         if self.groups and (blocks := self.blocks_per_request(tokens)) >= self.num_blocks:
             needed = _size((blocks + 1) * max(card.stage.block_bytes for card in self.cards))
             available = _size(self.available_bytes)
-            return f"One request of {counted(tokens, 'token')} needs {needed} of cache; {available} is available."
+            return f"One request of {tokens:,} tokens needs {needed} of cache; {available} is available."
         return None
 
     def _held_back(self, workload: Workload) -> str | None:

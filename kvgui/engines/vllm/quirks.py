@@ -30,6 +30,7 @@ class Quirk(Struct, frozen=True):
     ignores_cache_type: bool = False
     unsplit_towers: float = 0  # the share of its image and sound encoders that every GPU holds whole
     embeds_on_every_stage: bool = False
+    unpadded_experts: bool = False  # on Blackwell too
     expands_latent: bool = False  # it is not run as MLA
     block_tokens: int | None = None
     packs_pages: bool = False  # unequal pages share a block, instead of being made equal
@@ -68,7 +69,7 @@ QUIRKS = {
     "falcon": Quirk(ignores_cache_type=True),
     "gemma3": Quirk(media_tokens=256),
     "gemma3n": Quirk(unsplit_towers=1, no_pipeline=True),
-    "gemma4": Quirk(unsplit_towers=1, wide_heads=True, media_tokens=2496),
+    "gemma4": Quirk(unpadded_experts=True, unsplit_towers=1, wide_heads=True, media_tokens=2496),
     "gemma4_unified": Quirk(unsplit_towers=1, wide_heads=True, media_tokens=280),
     "glm5_next": Quirk(
         no_pipeline=True,

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 
 from kvgui.domain.stores import KeyValue, Mixer, Recurrent
 from kvgui.domain.units import counted
+from kvgui.domain.weights import Role
 from kvgui.engines.vllm.pool import stage_layers
 from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
+
+_SPLIT_ALONG_ROWS = (Role.MLP_DOWN, Role.ATTENTION_OUT)
 
 
 def refusals(config: Resolved) -> Iterator[str]:
@@ -50,6 +53,10 @@ def _parallelism(config: Resolved) -> Iterator[str]:
     for heads in _kv_heads(config):
         if heads % gpus and (gpus % heads or config.quirk.no_head_replication):
             yield f"{counted(heads, 'KV head')} cannot be shared out evenly to {gpus} tensor-parallel GPUs."
+    for weight in model.weight_counts if model.scale_group and gpus > 1 else ():
+        cut = weight.role in _SPLIT_ALONG_ROWS and weight.stored_bytes < 2 * weight.parameters
+        if cut and weight.row_length % (gpus * model.scale_group):
+            yield f"Splitting over {gpus} GPUs would cut through the weights’ groups of {model.scale_group}."
     for state in _states(config):
         if state.groups > 1 and state.groups % gpus:
             yield f"{state.groups} Mamba groups do not divide among {gpus} tensor-parallel GPUs."
@@ -111,8 +118,10 @@ def doubts(config: Resolved) -> Iterator[str]:
     if config.recurrent and config.sparse and config.cache_name == "fp8_ds_mla":
         yield "The block size of a hybrid with the fp8_ds_mla cache follows a rule that kvgui does not model."
     if not config.cache.common and (not config.plain or config.quirk.alibi or config.settings.block_size):
-        yield f"The {config.cache.label} cache was measured only on plain attention, in blocks of the usual size."
+        yield f"The {config.cache.label} cache was measured only on plain attention and default blocks."
     if config.model.quantization.startswith(("GGUF", "MLX")):
         yield f"vLLM was not measured with {config.model.quantization} weights."
+    if config.replicas > 1 and config.model.experts:
+        yield "How replicas share experts follows vLLM’s source, but was not measured."
     if flags := config.settings.unmodelled_flags.strip():
         yield f"kvgui does not model {flags[:200]}, which may change memory."

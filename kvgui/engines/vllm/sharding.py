@@ -62,9 +62,8 @@ def _share_bytes(role: Role, size_bytes: int, layer: Layer, config: Resolved) ->
         return size_bytes // min([gpus, *heads])
     if role in EXPERT_ROLES:
         gpus *= config.replicas
-        if model.quantization == "MXFP4" or (
-            not model.quantization and config.generation is Generation.BLACKWELL
-        ):
+        on_blackwell = config.generation is Generation.BLACKWELL and not config.quirk.unpadded_experts
+        if model.quantization == "MXFP4" or (on_blackwell and not model.quantization):
             size_bytes = _padded_for_kernel(size_bytes, layer, config)
         if config.settings.enable_expert_parallel and model.experts:
             return size_bytes * ceil_div(model.experts, gpus) // model.experts

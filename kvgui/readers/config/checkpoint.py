@@ -89,6 +89,11 @@ class Checkpoint:
         )
 
     @property
+    def scale_group(self) -> int:
+        sizes = (*self._config.items("weight_block_size")[1:], self._config.get("group_size"))
+        return next(filter(_is_size, sizes), 0)
+
+    @property
     def wants_fp8_cache(self) -> bool:
         config = self._config
         return (

@@ -68,6 +68,7 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
         draft_layers=config.number("draft_layers", 0),
         precision=precision,
         quantization=checkpoint.label,
+        scale_group=checkpoint.scale_group,
         wants_fp8_cache=checkpoint.wants_fp8_cache,
         state_precision=PLAIN_PRECISIONS.get(config.text("state_dtype")),
         weights=merged(weights),

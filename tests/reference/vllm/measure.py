@@ -124,12 +124,13 @@ REFUSALS = {
     r"FP8 KV cache is not supported by the Triton": "the Triton back ends have no fp8 cache on this card",
     r"Failed to promote local KV cache specs": "these layers need the hybrid cache manager",
     r"No common block size": "no back end takes this block size",
-    r"make_empty_intermediate_tensors|requires pipeline_parallel_size=1": "this model has no pipeline parallelism",
+    r"make_empty_intermediate_tensors|requires pipeline_parallel_size=1": "no pipeline parallelism",
     r"KV sharing target layer": "a layer that shares a cache is in another stage than its owner",
     r"does not support context parallelism": "this model has no context parallelism",
     r"does not divide num_groups": "Mamba groups do not divide by TP",
     r"is not supported for quantization method": "quantized weights cannot run in this dtype",
     r"KDA recurrent state supports only": "no KDA state of this dtype",
+    r"weight quantization block|not aligned with the quantized": "TP cuts through a quantization group",
     r"DCP not support sliding window": "decode context parallel with a sliding window",
 }
 
@@ -287,7 +288,7 @@ def join_fake_cluster(config: Any, rank: int) -> None:
     from vllm.distributed import parallel_state
     from vllm.v1.worker.gpu_worker import init_worker_distributed_environment
 
-    world_size = config.parallel_config.world_size
+    world_size = config.parallel_config.world_size_across_dp
     dist.init_process_group("fake", rank=rank, world_size=world_size, store=FakeStore())
     new_group = dist.new_group
     dist.new_group = lambda ranks=None, **kwargs: new_group(ranks, backend="fake")
