@@ -12,6 +12,7 @@ from kvgui.domain.base import InputError
 from kvgui.domain.hardware import MAX_GPUS, Hardware
 from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.precision import AUTO
+from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
@@ -22,19 +23,29 @@ from kvgui.storage.json_text import parse_json
 
 _CACHE_NAMES = {"float16": "fp16", "bfloat16": "bf16", "fp8_e4m3": "fp8"}
 _DTYPES = {"half": "float16", "float": "float32"}
-_QUANTIZATIONS = {"fp4": "nvfp4", "fp8": "fp8", "awq": "int4", "gptq": "int4", "bitsandbytes": "int4"}
+_QUANTIZATIONS = {
+    "mxfp4": "mxfp4",
+    "fp4": "nvfp4",
+    "fp8": "fp8",
+    "awq": "int4",
+    "gptq": "int4",
+    "bitsandbytes": "int4",
+}
 _SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "K": 2**10, "M": 2**20, "G": 2**30}
+_NAMES_QUANTIZED = re.compile(r"(?i)awq|gptq|bnb|gguf|int[48]|fp[48]|[48]bit|w[48]a|_checkpoint$")
 _FIT_THE_LENGTH = ("-1", "auto")
 
 
 class VllmDialect(Dialect):
     engine = "vllm"
     settings_type = VllmSettings
-    program = re.compile(r"(.*/)?vllm(\.exe|\.entrypoints\..*|/vllm-openai.*|-openai.*)?")
+    program = re.compile(
+        r"""(\[")?(\w:)?([^:=]*[/\\])?vllm(\.exe|\.entrypoints\..*|",)?|["']?([^=]*/)?vllm-openai[^/]*"""
+    )
     harmless = re.compile(
         r"host|port|uds|seed|api-key|hf-token|root-path|middleware|response-role|trust-.*|download-dir|n|r|nnodes"
         r"|node-rank|device-ids|master-.*|served-model-name|(code-|tokenizer-)?revision|tokenizer(-mode)?"
-        r"|skip-tokenizer-init|(load|config)-format|safetensors-.*|ignore-patterns|swap-space|ssl-.*|allow.*"
+        r"|skip-tokenizer-init|config-format|safetensors-.*|ignore-patterns|swap-space|ssl-.*|allow.*"
         r"|.*(log|logging|logs|metrics|traces?|tracing|parser|chat-template|generation-config)(-.*)?|.*tool.*"
         r"|distributed-.*|data-parallel-(address|backend|rank|rpc-port|size-local|start-rank|.*-lb)|scheduling-policy"
         r"|enable-(chunked-prefill|prompt-tokens-details|force-include-usage|request-id-headers|sleep-mode)"
@@ -45,17 +56,21 @@ class VllmDialect(Dialect):
 
     def command(self, scenario: Scenario) -> str:
         settings, model = scenario.vllm, scenario.model
-        words = ["vllm", "serve", model_word(model.source if "/" in model.source else model.name)]
+        words = ["vllm", "serve", _checkpoint(scenario)]
         groups = settings.pipeline_parallel_size * settings.data_parallel_size
         if (tensor_gpus := scenario.hardware.count // groups) > 1:
             words += ["--tensor-parallel-size", str(tensor_gpus)]
+        length = settings.max_model_len or scenario.workload.context
+        cache_bytes = scenario.hardware.cache_budget_bytes or settings.kv_cache_memory_bytes
         words += self.settings_words(
-            replace(settings, max_model_len=settings.max_model_len or scenario.workload.context)
+            replace(settings, max_model_len=length, kv_cache_memory_bytes=cache_bytes)
         )
         if (cache := scenario.cache_precision) != AUTO:
             words += ["--kv-cache-dtype", {"fp16": "float16", "bf16": "bfloat16"}.get(cache, cache)]
         if scenario.weight_precision == "fp8" and not model.quantization:
             words += ["--quantization", "fp8"]
+        if scenario.weight_precision == "fp32" and settings.dtype == AUTO:
+            words += ["--dtype", "float32"]
         if settings.sliding_layers_unquantized:
             words += ["--kv-cache-dtype-skip-layers", "sliding_window"]
         if tokens := settings.draft_tokens:
@@ -74,8 +89,10 @@ class VllmDialect(Dialect):
         if "tensor_gpus" in extras or gpus > hardware.count:
             scenario = replace(scenario, hardware=replace(hardware, count=gpus))
         scenario = replace(scenario, cache_precision=extras.get("cache", scenario.cache_precision))
-        if extras.get("weights") and not scenario.model.quantization:
-            scenario = replace(scenario, weight_precision=extras["weights"])
+        if weights := extras.get("weights"):
+            scenario = replace(
+                scenario, weight_precision=PUBLISHED if scenario.model.quantization else weights
+            )
         if (tokens := extras.get("length")) is None:
             return scenario
         if tokens in _FIT_THE_LENGTH:
@@ -87,9 +104,12 @@ class VllmDialect(Dialect):
         return replace(scenario, workload=workload, vllm=replace(settings, max_model_len=pinned))
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
-        return replace(
-            reading, extras={"tensor_gpus": 1, "length": scenario.model.max_context} | reading.extras
-        )
+        if "model" not in reading.extras:
+            raise InputError("The command names no model straight after “vllm serve” or with --model.")
+        assumed: dict[str, Any] = {"tensor_gpus": 1, "length": scenario.model.max_context}
+        if scenario.model.quantization or not _NAMES_QUANTIZED.search(reading.extras["model"]):
+            assumed["weights"] = PUBLISHED
+        return replace(reading, extras=assumed | reading.extras)
 
     def number(self, declared: Input, text: str) -> Any:
         """To vLLM, 32k is 32,000 and 32K is 32,768."""
@@ -101,7 +121,8 @@ class VllmDialect(Dialect):
 
     def special_flags(self) -> dict[str, Callable[[Flag, Reading], None]]:
         return {
-            "--model": lambda flag, reading: reading.extras.update(model=flag.value),
+            **dict.fromkeys(("", "--model"), _model),
+            "--load-format": _load_format,
             "--max-model-len": self._length,
             "--kv-cache-dtype": _cache_type,
             "--kv-cache-dtype-skip-layers": _skipped_layers,
@@ -114,6 +135,25 @@ class VllmDialect(Dialect):
     def _length(self, flag: Flag, reading: Reading) -> None:
         declared, text = inputs(VllmSettings)["max_model_len"], flag.value
         reading.extras["length"] = text if text in _FIT_THE_LENGTH else self.number(declared, text)
+
+
+def _checkpoint(scenario: Scenario) -> str:
+    """Weights that vLLM does not convert on loading are in another repository than the model's own."""
+    model, precision = scenario.model, scenario.weight_precision
+    if precision not in (PUBLISHED, "fp32", "bf16", "fp16") and (precision != "fp8" or model.quantization):
+        return f"YOUR_{precision.upper()}_CHECKPOINT"
+    return model_word(model.source if "/" in model.source else model.name)
+
+
+def _model(flag: Flag, reading: Reading) -> None:
+    """After an image's name, `vllm serve` may be said again."""
+    if name := next((word for word in flag.values if word not in ("vllm", "serve")), None):
+        reading.extras["model"] = name.replace("\\", "/") if re.match(r"(\w:|\.\.?)\\", name) else name
+
+
+def _load_format(flag: Flag, reading: Reading) -> None:
+    if flag.value == "bitsandbytes":
+        _quantization(flag, reading)
 
 
 def _tensor_gpus(flag: Flag, reading: Reading) -> None:

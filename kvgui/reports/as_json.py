@@ -4,8 +4,8 @@ from typing import Any
 
 from kvgui.domain.stores import KV_PARTS, Part
 from kvgui.domain.usage import GPU, Device
+from kvgui.launch.commands import command_for
 from kvgui.planning.estimate import Estimate
-from kvgui.reports.summary import launch_command
 
 
 def as_json(estimate: Estimate) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def as_json(estimate: Estimate) -> dict[str, Any]:
         "weights_bytes": estimate.model.weights_bytes,
         "max_sequences": estimate.max_sequences,
         "max_context": estimate.max_context,
-        "command": launch_command(estimate.scenario),
+        "command": command_for(estimate.scenario),
         "devices": [card for device in usage.devices for card in _cards(device)],
         "engine": {"name": estimate.scenario.engine} | {fact.key: fact.value for fact in estimate.facts},
     }

@@ -1,6 +1,7 @@
 """An estimate for a terminal."""
 
 from kvgui.domain.units import Units
+from kvgui.launch.commands import command_for
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
 
@@ -9,7 +10,7 @@ def as_text(estimate: Estimate, units: Units) -> str:
     lines = [summary.subject(estimate), f"{summary.headline(estimate)}. {summary.reason(estimate, units)}"]
     lines += [f"Unverified: {doubt}" for doubt in estimate.unverified]
     lines += [f"Note: {remark}" for remark in estimate.remarks]
-    if command := summary.launch_command(estimate.scenario):
+    if command := command_for(estimate.scenario):
         lines += ["", f"Command: {command}"]
     lines += [f"Log: {line}" for line in estimate.plan.log_lines(estimate.workload)]
     figures = [(figure.label, figure.value, figure.detail) for figure in summary.key_figures(estimate, units)]

@@ -2,13 +2,11 @@
 
 from msgspec import Struct
 
-from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS, inputs
-from kvgui.domain.scenario import Scenario
+from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.stores import KV_PARTS, KeyValue
 from kvgui.domain.units import Units, counted, significant
 from kvgui.domain.usage import GPU, Device, Fact, Term, Verdict
 from kvgui.domain.workload import Workload
-from kvgui.engines import ENGINES
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
 
@@ -31,15 +29,6 @@ def subject(estimate: Estimate) -> str:
 
 def engine_name(estimate: Estimate) -> str:
     return f"{estimate.plan.label} {estimate.plan.version}".strip()
-
-
-def launch_command(scenario: Scenario) -> str | None:
-    """Only an engine that takes pasted flags has one; the others start sooner without the dialects."""
-    if "unmodelled_flags" not in inputs(getattr(scenario, ENGINES[scenario.engine].settings_field).__class__):
-        return None
-    from kvgui.launch.commands import command_for
-
-    return command_for(scenario)
 
 
 def log_line(estimate: Estimate) -> str:

@@ -45,9 +45,11 @@ def test_a_printed_command_parses_back(slug, settings, tensor_gpus, context, cac
     "text",
     [
         "vllm serve meta-llama/Llama-3.1-70B-Instruct -tp 4 --max-model-len 32K --kv-cache-dtype fp8",
-        "$ CUDA_VISIBLE_DEVICES=0,1,2,3 vllm serve /models/Meta-Llama-3.1-70B/ \\\r\n --tensor_parallel_size=4 \\\n"
+        "$ CUDA_VISIBLE_DEVICES=0,1,2,3 vllm serve /models/Meta-Llama-3.1-70B/ \\\r\n"
+        " --tensor_parallel_size=4 \\\n"
         "  --max-model-len=32768 --port 8000 --trust-remote-code --kv-cache-dtype fp8_e4m3 2>&1 | tee log",
-        "docker run --gpus all --name vllm -p 8000:8000 vllm/vllm-openai:latest --model meta-llama/Llama-3.1-70B "
+        "docker run --gpus all --name vllm -p 8000:8000 vllm/vllm-openai:latest "
+        "--model meta-llama/Llama-3.1-70B "
         "-tp 4 --max-model-len 32768 --kv-cache-dtype fp8 --enable-auto-tool-choice",
         "python -m vllm.entrypoints.openai.api_server --model meta-llama/Llama-3.1-70B -tp 4 "
         "--max-model-len 32768 --kv-cache-dtype 'fp8'",
@@ -98,3 +100,50 @@ def test_a_name_stays_one_word(name):
 def test_a_bad_command_names_its_fault(text, cause):
     with pytest.raises(InputError, match=cause):
         paste(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "vllm serve Qwen/Qwen3-8B -tp 2 # it's two cards",
+        "```bash\nuv pip install -U vllm --torch-backend auto\nvllm serve Qwen/Qwen3-8B -tp 2\n```\n",
+        "vllm serve Qwen/Qwen3-8B\n  -tp 2\ncurl -X POST localhost",
+        "cd vllm && vllm serve Qwen/Qwen3-8B --api-key <KEY> -tp 2; echo done",
+        'export MODEL="Qwen/Qwen3-8B"\nvllm serve "$MODEL" -tp ${TP:-2}',
+        r"C:\venv\Scripts\vllm.exe serve D:\models\Qwen3-8B\ -tp 2",
+        "vllm serve Qwen/Qwen3-8B\u00a0\u2013tensor-parallel-size 2",
+        "vllm serve Qwen/Qwen3-8B --api-key -s3cret_s3cret -tp 2",
+        "docker run -v ~/.cache/vllm:/root/.cache/vllm -p 80:80 vllm/vllm-openai Qwen/Qwen3-8B -tp 2",
+        "services:\n  vllm:\n    image: vllm/vllm-openai\n    command: >\n      --model Qwen/Qwen3-8B\n"
+        "      -tp 2\n    ports:\n      - 80:80",
+        'command: ["--model", "Qwen/Qwen3-8B", "-tp", "2"]\nimage: vllm/vllm-openai:latest',
+        'image: vllm/vllm-openai\ncommand:\n- vllm\n- serve\n- Qwen/Qwen3-8B\n- -tp\n- "2"\nipc: host',
+        'CMD ["vllm", "serve", "Qwen/Qwen3-8B", "-tp", "2"]',
+    ],
+)
+def test_commands_in_scripts_pages_and_container_files(text):
+    assert is_command(text)
+    assert paste(text) == scenario("qwen3-8b", 40_960, gpu="h100", gpus=2, engine="vllm")
+
+
+def test_a_command_whose_model_is_not_found_is_refused():
+    with pytest.raises(InputError, match="names no model"):
+        paste("vllm serve --port 80 Qwen/Qwen3-8B")
+
+
+@pytest.mark.parametrize(
+    ("flags", "precision"), [("-q mxfp4", "mxfp4"), ("--load-format bitsandbytes", "int4")]
+)
+def test_one_commands_quantization_does_not_outlive_it(flags, precision):
+    first = paste(f"vllm serve Qwen/Qwen3-8B {flags}")
+    assert first.weight_precision == precision and Estimate(first).kv_bytes
+    assert pasted(first, "vllm serve Qwen/Qwen3-8B").scenario.weight_precision == "published"
+
+
+def test_the_command_launches_what_was_estimated():
+    original = scenario("qwen3-8b", engine="vllm", weight_precision="int4")
+    assert "serve YOUR_INT4_CHECKPOINT" in command_for(original)
+    assert pasted(original, command_for(original)).scenario == original
+    budgeted = replace(original, hardware=replace(original.hardware, cache_budget_bytes=2**32))
+    assert "--kv-cache-memory-bytes 4294967296" in command_for(budgeted)
+    assert "--dtype float32" in command_for(replace(original, weight_precision="fp32"))

@@ -4,8 +4,9 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QFont, QFontDatabase, QPalette, QResizeEvent
 from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QSizePolicy
 
+from kvgui.launch.commands import command_for
 from kvgui.planning.estimate import Estimate
-from kvgui.reports.summary import engine_name, launch_command, log_line
+from kvgui.reports.summary import engine_name, log_line
 from kvgui.views.form.section import tool_button
 from kvgui.views.labels import ElidedLabel, plain_label, plain_tooltip
 from kvgui.views.results.card import Card
@@ -45,7 +46,7 @@ class CommandBar(Card):
         grid.addWidget(self._log, 1, 1, 1, 3)
 
     def present(self, estimate: Estimate) -> None:
-        if command := launch_command(estimate.scenario):
+        if command := command_for(estimate.scenario):
             self.line.set_command(command)
             self._engine.setText(f"{engine_name(estimate)} logs")
             self._log.setText(log_line(estimate))
