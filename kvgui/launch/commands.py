@@ -30,6 +30,8 @@ DIALECTS: dict[EngineName, Dialect] = {
 
 # Tuned and repackaged models have the shape of the one that they are named after.
 _DECORATIONS = re.compile(r"^meta-|^nvidia-|-(instruct|chat|it|hf|base|thinking|bf16|gguf|\d{4})\b|\.gguf$")
+_QUANTIZED = re.compile(r"(?i)-(fp8|nvfp4|awq|gptq)(-int4|-dynamic)?$")
+_WEIGHTS_BY_SUFFIX = {"fp8": "fp8", "nvfp4": "nvfp4"}
 
 
 class Pasted(Struct, frozen=True):
@@ -56,15 +58,22 @@ def is_command(text: str) -> bool:
 
 def pasted(scenario: Scenario, text: str) -> Pasted:
     """A whole command says everything: what it leaves out returns to the engine's defaults."""
-    dialect, words = _arguments(split_words(text))
-    reading = dialect.read(flags_in(words))
+    words = split_words(text)
+    dialect, start = _program(words)
+    assignments = (word.partition("=") for word in words[:start] if "=" in word)
+    variables = [dialect.variable_flag(name, value) for name, _, value in assignments]
+    arguments = words[start + 1 + (words[start + 1 : start + 2] == ["serve"]) :]
+    reading = dialect.read([*filter(None, variables), *flags_in(arguments)])
     scenario = switch_engine(scenario, dialect.engine)
     defaults = {ENGINES[dialect.engine].settings_field: dialect.settings_type()}
     scenario = replace(scenario, cache_precision=AUTO, **defaults)
     notice = f"Took the settings from the {ENGINES[dialect.engine].label} command."
     if named := reading.extras.get("model"):
-        if model := model_called(named, scenario.model):
+        plain, quantized = _QUANTIZED.sub("", named), _QUANTIZED.search(named)
+        if model := model_called(named, scenario.model) or model_called(plain, scenario.model):
             scenario = scenario if model is scenario.model else scenario.with_model(model)
+            if quantized:
+                reading.extras.setdefault("weights", _WEIGHTS_BY_SUFFIX.get(quantized[1].lower(), "int4"))
         else:
             notice += (
                 f" It names {named[:80]}, which is no preset, so {scenario.model.name} is still the model."
@@ -86,14 +95,10 @@ def _plain(name: str) -> str:
     return _DECORATIONS.sub("", name.lower().rstrip("/").rpartition("/")[2])
 
 
-def _arguments(words: list[str]) -> tuple[Dialect, list[str]]:
-    """What follows the program's name: before it may stand variables, `docker run` or `python -m`."""
-    starts = [(i, d) for i, word in enumerate(words) for d in DIALECTS.values() if d.starts_at(word)]
+def _program(words: list[str]) -> tuple[Dialect, int]:
+    """Where the program is named: before it may stand variables, `docker run` or `python -m`."""
+    starts = [(d, i) for i, word in enumerate(words) for d in DIALECTS.values() if d.starts_at(word)]
     if not starts:
         raise InputError("That text is not a launch command that kvgui knows.")
-    # `docker run --name vllm … vllm/vllm-openai` names it twice; `--served-model-name vllm` does not count.
-    index, dialect = next(
-        ((i, d) for i, d in starts if not words[i - 1].startswith("--") or not i), starts[-1]
-    )
-    rest = words[index + 1 :]
-    return dialect, rest[1:] if rest[:1] == ["serve"] else rest
+    # A container or a served model may be named after the engine too.
+    return next(((d, i) for d, i in starts if not words[i - 1].endswith(("-name", "--alias"))), starts[0])

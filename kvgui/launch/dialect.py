@@ -57,6 +57,10 @@ class Dialect:
         """With what the engine assumes where a whole command is silent."""
         return reading
 
+    def variable_flag(self, name: str, value: str) -> Flag | None:
+        """The flag that an environment variable amounts to, if it may change memory."""
+        return None
+
     def special_flags(self) -> dict[str, Callable[[Flag, Reading], None]]:
         return {}
 

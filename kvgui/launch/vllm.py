@@ -33,6 +33,9 @@ _QUANTIZATIONS = {
 }
 _SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "K": 2**10, "M": 2**20, "G": 2**30}
 _NAMES_QUANTIZED = re.compile(r"(?i)awq|gptq|bnb|gguf|int[48]|fp[48]|[48]bit|w[48]a|_checkpoint$")
+_MEMORY_VARIABLES = re.compile(
+    r"VLLM_(ATTENTION_BACKEND|MEMORY_PROFILER_\w+|PP_LAYER_PARTITION|ALLOW_LONG_\w+)"
+)
 _FIT_THE_LENGTH = ("-1", "auto")
 
 
@@ -118,6 +121,9 @@ class VllmDialect(Dialect):
         ):
             text = str(int(float(found[1]) * _SUFFIXES[found[2]]))
         return super().number(declared, _DTYPES.get(text, text))
+
+    def variable_flag(self, name: str, value: str) -> Flag | None:
+        return Flag(name) if _MEMORY_VARIABLES.fullmatch(name) else None
 
     def special_flags(self) -> dict[str, Callable[[Flag, Reading], None]]:
         return {

@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
+from kvgui.domain.hardware import Hardware
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
+from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import KV_PARTS, KeyValue
 from kvgui.domain.units import Units, counted, significant
 from kvgui.domain.usage import GPU, Device, Fact, Term, Verdict
@@ -187,8 +189,11 @@ def _grouped_query_saving(estimate: Estimate, units: Units) -> list[Figure]:
             Figure("Grouped-query attention", "not used", "Every query head has its own keys and values.")
         ]
     ratio = model.query_heads / kv_heads
-    replicas = max(1, estimate.scenario.hardware.count / kv_heads)
-    saved_bytes = int(estimate.kv_bytes * max(0, ratio / replicas - 1))
+    data = Scenario(
+        model=model, workload=estimate.workload, hardware=Hardware(estimate.scenario.hardware.gpu)
+    )
+    bare_bytes = Estimate(data).kv_bytes * estimate.plan.cache.bits / 16  # without replicas or padding
+    saved_bytes = int(bare_bytes * (ratio - 1))
     detail = (
         f"{model.query_heads} query heads share {counted(kv_heads, 'KV head')}, "
         f"which makes the cache {significant(ratio)} times smaller."

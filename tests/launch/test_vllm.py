@@ -147,3 +147,13 @@ def test_the_command_launches_what_was_estimated():
     budgeted = replace(original, hardware=replace(original.hardware, cache_budget_bytes=2**32))
     assert "--kv-cache-memory-bytes 4294967296" in command_for(budgeted)
     assert "--dtype float32" in command_for(replace(original, weight_precision="fp32"))
+
+
+def test_a_variable_that_changes_memory_is_doubted():
+    got = paste("VLLM_LOGGING_LEVEL=INFO VLLM_ATTENTION_BACKEND=FLASHINFER vllm serve Qwen/Qwen3-8B")
+    assert got.vllm.unmodelled_flags == "VLLM_ATTENTION_BACKEND"
+
+
+def test_a_quantized_repository_is_its_preset_in_that_format():
+    got = paste("docker run --rm vllm/vllm-openai --model Qwen/Qwen3-14B-AWQ --served-model-name vllm")
+    assert (got.model.name, got.weight_precision) == ("Qwen3 14B", "int4")

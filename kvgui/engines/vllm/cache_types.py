@@ -49,3 +49,4 @@ CACHE_TYPES = {
     "turboquant_3bit_nc": _turboquant(3, 3),
 }
 FLOAT32 = CacheType("FP32", 32, 32, common=True)  # only as the model's own precision
+FP8_TYPES = ("fp8", "fp8_e5m2", "fp8_ds_mla")

@@ -14,7 +14,7 @@ from kvgui.domain.units import GIB, Units, ceil_div, counted
 from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.workload import Workload
 from kvgui.engines.base import Plan
-from kvgui.engines.vllm.cache_types import CACHE_TYPES
+from kvgui.engines.vllm.cache_types import CACHE_TYPES, FP8_TYPES
 from kvgui.engines.vllm.overhead import overhead_terms
 from kvgui.engines.vllm.pages import Retention
 from kvgui.engines.vllm.pool import Demand, Stage, stages
@@ -63,7 +63,7 @@ class VllmPlan(Plan):
         self.context_limit = min(self.context_limit, config.settings.max_model_len or self.context_limit)
         self._refusal = next(refusals(config), None) or self._memory_refusal()
         self._state_refusal = self._too_few_states()
-        if config.fp8 and scenario.cache_precision not in ("fp8", "fp8_e5m2", "fp8_ds_mla"):
+        if config.fp8 and scenario.cache_precision not in FP8_TYPES:
             self.remarks.append("vLLM keeps this model’s cache in FP8 without being asked.")
 
     def loaded_precision(self, model: Model) -> str:
@@ -100,42 +100,35 @@ class VllmPlan(Plan):
 
     def facts(self, workload: Workload) -> list[Fact]:
         available = Fact("kv_available_bytes", "Available KV cache memory", self.available_bytes, "Per GPU.")
-        if not self.groups:
+        if not self.groups or self._refusal:
             return [available]
-        concurrency = self.concurrency(workload)
-        sizes = [d.block_tokens for d in self.groups if d.retention not in (Retention.RING, Retention.STATE)]
-        block_bytes = max(card.stage.block_bytes for card in self.cards)
-        needed_blocks = sum(
-            n * sum(d.needed(self._share(workload), self.config)) for d, n in self.groups.items()
+        share, block_bytes = self._share(workload), max(card.stage.block_bytes for card in self.cards)
+        pool_bytes = self.num_blocks * block_bytes
+        needed_bytes = block_bytes * sum(
+            n * sum(d.needed(share, self.config)) for d, n in self.groups.items()
         )
+        sizes = [d.block_tokens for d in self.groups if d.retention not in (Retention.RING, Retention.STATE)]
         return [
-            Fact(
-                "preallocated_bytes",
-                "Preallocated",
-                self.num_blocks * block_bytes,
-                "Per GPU, whatever the load.",
-            ),
-            Fact("needed_bytes", "Needed by this workload", needed_blocks * block_bytes, "Per GPU."),
+            Fact("preallocated_bytes", "Preallocated", pool_bytes, "Per GPU, whatever the load."),
+            Fact("needed_bytes", "Needed by this workload", needed_bytes, "Per GPU."),
             available,
             Fact("block_size", "Block size", min(sizes, default=self._model_len(workload)), "In tokens."),
             Fact("num_blocks", "Blocks", self.num_blocks),
-            # In floating point, as vLLM has it: exact arithmetic is sometimes one token more.
+            Fact("kv_capacity_tokens", "KV cache size", self._capacity_tokens(workload), "In tokens."),
             Fact(
-                "kv_capacity_tokens",
-                "KV cache size",
-                int(concurrency * self._model_len(workload)),
-                "In tokens.",
+                "max_concurrency",
+                "Maximum concurrency",
+                self.concurrency(workload),
+                "At the longest request.",
             ),
-            Fact("max_concurrency", "Maximum concurrency", concurrency, "At the longest request."),
         ]
 
     def log_lines(self, workload: Workload) -> list[str]:
         if not self.groups or self.allocate(workload).will_not_start:
             return []
-        tokens, concurrency = self._model_len(workload), self.concurrency(workload)
         return [
-            f"GPU KV cache size: {int(concurrency * tokens):,} tokens, "
-            f"Maximum concurrency for {tokens:,} tokens per request: {concurrency:.2f}x"
+            f"GPU KV cache size: {self._capacity_tokens(workload):,} tokens, Maximum concurrency for "
+            f"{self._model_len(workload):,} tokens per request: {self.concurrency(workload):.2f}x"
         ]
 
     def remarks_on(self, workload: Workload, max_sequences: int) -> list[str]:
@@ -161,6 +154,10 @@ class VllmPlan(Plan):
         return bisect_left(
             lengths, True, key=lambda tokens: self.blocks_per_request(tokens) >= self.num_blocks
         )
+
+    def _capacity_tokens(self, workload: Workload) -> int:
+        """In floating point, as vLLM has it: exact arithmetic is sometimes one token more."""
+        return int(self.concurrency(workload) * self._model_len(workload))
 
     def _model_len(self, workload: Workload) -> int:
         return self.config.settings.max_model_len or workload.context

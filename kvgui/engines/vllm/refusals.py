@@ -51,6 +51,8 @@ def _parallelism(config: Resolved) -> Iterator[str]:
     if model.query_heads % gpus:
         yield f"{model.query_heads} attention heads do not divide among {gpus} tensor-parallel GPUs."
     for heads in _kv_heads(config):
+        if model.query_heads % heads:
+            yield f"{model.query_heads} query heads cannot share {heads} KV heads evenly."
         if heads % gpus and (gpus % heads or config.quirk.no_head_replication):
             yield f"{counted(heads, 'KV head')} cannot be shared out evenly to {gpus} tensor-parallel GPUs."
     for weight in model.weight_counts if model.scale_group and gpus > 1 else ():

@@ -6,7 +6,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import KV_PARTS, Cross, Index, KeyValue, Latent, Part, Recurrent
 from kvgui.domain.units import GIB
 from kvgui.domain.weights import Role
-from kvgui.engines.vllm.cache_types import CACHE_TYPES, FLOAT32
+from kvgui.engines.vllm.cache_types import CACHE_TYPES, FLOAT32, FP8_TYPES
 from kvgui.engines.vllm.quirks import QUIRKS, Generation, Quirk
 
 DEFAULT_BLOCK_TOKENS = 16
@@ -37,7 +37,7 @@ class Resolved:
         self.native = CACHE_TYPES.get(model.precision, FLOAT32)
         self.cache_name = self._cache_name(scenario.cache_precision)
         self.cache = CACHE_TYPES.get(self.cache_name, FLOAT32)
-        self.fp8 = self.cache_name in ("fp8", "fp8_e5m2", "fp8_ds_mla")
+        self.fp8 = self.cache_name in FP8_TYPES
         crosses = any(isinstance(store, Cross) for store in stores)
         wanted = settings.enable_prefix_caching
         self.prefix_caching = self.attends and not crosses if wanted is None else wanted
