@@ -5,9 +5,10 @@ from typing import Annotated
 from kvgui.domain.base import Frozen
 from kvgui.domain.inputs import MAX_BYTES, Quantity, declare
 from kvgui.domain.model import Name
-from kvgui.domain.units import MIB
+from kvgui.domain.units import GIB, MIB
 
 MAX_GPUS = 1024
+ASSUMED_HOST_BYTES = 32 * GIB
 
 Memory = Annotated[
     int,
@@ -48,6 +49,24 @@ class Hardware(Frozen, frozen=True):
         ]
         | None
     ) = None
+
+    host_ram_bytes: (
+        Annotated[
+            int,
+            declare(
+                "Host RAM",
+                "The computer’s own memory, for whatever is not on a GPU.",
+                between=(MIB, MAX_BYTES),
+                quantity=Quantity.BYTES,
+                unset="32 GiB assumed",
+            ),
+        ]
+        | None
+    ) = None
+
+    @property
+    def host_bytes(self) -> int:
+        return self.gpu.unified_ram_bytes or self.host_ram_bytes or ASSUMED_HOST_BYTES
 
     @property
     def card_bytes(self) -> int:

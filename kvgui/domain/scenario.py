@@ -11,11 +11,12 @@ from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
 from kvgui.domain.settings.formula import FormulaSettings
+from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.settings.transformers import TransformersSettings
 from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.workload import Workload
 
-EngineName = Literal["formula", "transformers", "vllm"]
+EngineName = Literal["formula", "transformers", "vllm", "llama.cpp"]
 
 
 class Scenario(Frozen, frozen=True, kw_only=True):
@@ -40,6 +41,7 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     formula: FormulaSettings = FormulaSettings()
     transformers: TransformersSettings = TransformersSettings()
     vllm: VllmSettings = VllmSettings()
+    llama_cpp: LlamaCppSettings = LlamaCppSettings()
     model: Model
 
     def __post_init__(self) -> None:

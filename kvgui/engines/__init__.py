@@ -9,6 +9,7 @@ from kvgui.domain.scenario import EngineName, Scenario
 from kvgui.domain.workload import Workload
 from kvgui.engines.base import Plan
 from kvgui.engines.formula import FormulaPlan
+from kvgui.engines.llama_cpp.plan import LlamaCppPlan
 from kvgui.engines.transformers import TransformersPlan
 from kvgui.engines.vllm.plan import VllmPlan
 
@@ -16,6 +17,7 @@ ENGINES: dict[EngineName, type[Plan]] = {
     "formula": FormulaPlan,
     "transformers": TransformersPlan,
     "vllm": VllmPlan,
+    "llama.cpp": LlamaCppPlan,
 }
 
 

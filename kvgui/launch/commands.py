@@ -12,6 +12,7 @@ from kvgui.domain.scenario import EngineName, Scenario
 from kvgui.domain.settings.transformers import TransformersSettings
 from kvgui.engines import ENGINES, switch_engine
 from kvgui.launch.dialect import Dialect, Given, model_word
+from kvgui.launch.llama_cpp import LlamaCppDialect
 from kvgui.launch.vllm import VllmDialect
 from kvgui.launch.words import flags_in, split_words
 from kvgui.storage.presets import preset, preset_names
@@ -25,7 +26,7 @@ class TransformersDialect(Dialect):
 
 
 DIALECTS: dict[EngineName, Dialect] = {
-    dialect.engine: dialect for dialect in (TransformersDialect(), VllmDialect())
+    dialect.engine: dialect for dialect in (TransformersDialect(), VllmDialect(), LlamaCppDialect())
 }
 
 # Tuned and repackaged models have the shape of the one that they are named after.
@@ -64,12 +65,16 @@ def pasted(scenario: Scenario, text: str) -> Pasted:
     variables = [dialect.variable_flag(name, value) for name, _, value in assignments]
     arguments = words[start + 1 + (words[start + 1 : start + 2] == ["serve"]) :]
     reading = dialect.read([*filter(None, variables), *flags_in(arguments)])
+    reading.program = words[start]
     scenario = switch_engine(scenario, dialect.engine)
     defaults = {ENGINES[dialect.engine].settings_field: dialect.settings_type()}
     scenario = replace(scenario, cache_precision=AUTO, **defaults)
     notice = f"Took the settings from the {ENGINES[dialect.engine].label} command."
     if named := reading.extras.get("model"):
-        plain, quantized = _QUANTIZED.sub("", named), _QUANTIZED.search(named)
+        plain, quantized = (
+            reading.extras.get("plain_model") or _QUANTIZED.sub("", named),
+            _QUANTIZED.search(named),
+        )
         if model := model_called(named, scenario.model) or model_called(plain, scenario.model):
             scenario = scenario if model is scenario.model else scenario.with_model(model)
             if quantized:

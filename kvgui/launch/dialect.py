@@ -19,6 +19,7 @@ _TRUTHS = {"true": True, "1": True, "on": True, "false": False, "0": False, "off
 class Reading(Struct):
     """What a command's flags said."""
 
+    program: str = ""
     settings: dict[str, Any] = {}
     extras: dict[str, Any] = {}  # what belongs elsewhere in the scenario
     unmodelled: list[str] = []  # names only, since a value may be a key

@@ -3,6 +3,7 @@
 import json
 
 ONLY_FOR_MEASURING = {"hf_overrides", "engram_config"}
+NO_NEGATIVE_FLAG = {"swa_full"}
 
 
 def flags(settings):
@@ -10,6 +11,8 @@ def flags(settings):
     for key, value in settings.items():
         name = key.replace("_", "-")
         if value is None or key in ONLY_FOR_MEASURING:
+            continue
+        if value is False and key in NO_NEGATIVE_FLAG:
             continue
         if isinstance(value, bool):
             words.append(f"--{name}" if value else f"--no-{name}")

@@ -7,12 +7,14 @@ import json
 
 from kvgui.storage.bundled import RESOURCES
 from kvgui.storage.measured import WEIGHTS
+from tests.reference.llama_cpp import compare as llama_cpp
 from tests.reference.transformers import compare as transformers
 from tests.reference.vllm import compare as vllm
 
 RESULTS = {
     "Transformers": transformers.cache_results,
     "vLLM": vllm.cache_results,
+    "llama.cpp": llama_cpp.cache_results,
     WEIGHTS: transformers.parameter_results,
 }
 

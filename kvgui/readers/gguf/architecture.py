@@ -19,6 +19,7 @@ class Architecture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     parallel: bool = False  # every layer has both attention and a recurrent mixer
     one_block_per_layer: bool = False  # a layer with a feed-forward block has no mixer
     delta_net: bool = False
+    ollama_layout: bool = False  # Ollama’s older files, with keys of their own
     encoder: bool = False
     unsupported: bool = False
 

@@ -73,6 +73,7 @@ def model_from_gguf(header: Header, file: str, name: str) -> Model:
         name=name[:300],
         source=file[:300],
         family=architecture.family or kind,
+        doubts=("Ollama’s older layout of this model was not measured.",) * architecture.ollama_layout,
         max_context=min(keys.number("context_length", 0), MAX_TOKENS) or None,
         hidden_size=keys.number("embedding_length"),
         vocabulary=prod(embedding.shape[1:]) if embedding else keys.number("vocab_size", 0),

@@ -1,0 +1,57 @@
+"""How many cells each cache has: the flags that a workload leads to, and llama.cpp's rounding of them."""
+
+from msgspec import Struct
+
+from kvgui.domain.settings.llama_cpp import LlamaCppSettings
+from kvgui.domain.units import round_up
+from kvgui.domain.workload import Workload
+from kvgui.engines.llama_cpp.quirks import APPS
+
+MAX_SLOTS = 256
+
+
+def padded(cells: int) -> int:
+    return round_up(cells, 256)
+
+
+class Cells(Struct, frozen=True):
+    ctx_size: int
+    slots: int
+    unified: bool
+    ubatch: int
+    swa_full: bool
+
+    @classmethod
+    def of(cls, workload: Workload, settings: LlamaCppSettings) -> "Cells":
+        app = APPS[settings.app]
+        unified = app.unified if settings.kv_unified is None else settings.kv_unified
+        slots = settings.parallel or max(workload.batch, app.least_slots)
+        ctx_size = settings.ctx_size or (workload.tokens if unified else workload.context * slots)
+        ubatch = settings.ubatch_size or max(
+            [size for above, size in app.ubatch_tiers if workload.context > above]
+        )
+        return cls(ctx_size, slots, unified, min(ubatch, settings.batch_size, ctx_size), settings.swa_full)
+
+    @property
+    def streams(self) -> int:
+        return 1 if self.unified else self.slots
+
+    @property
+    def per_stream(self) -> int:
+        return padded(padded(self.ctx_size) // self.streams)
+
+    def sliding(self, window: int, sequences: int) -> int:
+        """Cells in a stream that `sequences` share."""
+        return (
+            self.per_stream
+            if self.swa_full
+            else padded(min(self.per_stream, window * sequences + self.ubatch))
+        )
+
+    def shortfall(self, workload: Workload) -> str | None:
+        """Why the workload does not fit the cells, whatever the memory."""
+        if workload.batch > self.slots:
+            return f"There are only {self.slots:,} slots; raise --parallel."
+        if (workload.tokens if self.unified else workload.context) > self.per_stream:
+            return f"{'The cache' if self.unified else 'A slot'} holds only {self.per_stream:,} tokens; raise --ctx-size."
+        return None

@@ -1,0 +1,159 @@
+"""What each GPU and the host allocate for a workload."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from msgspec import Struct
+
+from kvgui.domain.model import Grade
+from kvgui.domain.precision import AUTO, FORMATS
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import KeyValue, Latent, Part
+from kvgui.domain.units import counted
+from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Usage
+from kvgui.domain.weights import IDLE_ROLES, Role
+from kvgui.domain.workload import Workload
+from kvgui.engines.base import Plan
+from kvgui.engines.llama_cpp.caches import Cache, CacheLayout
+from kvgui.engines.llama_cpp.cells import MAX_SLOTS, Cells
+from kvgui.engines.llama_cpp.compute import DRIVER, METAL_DRIVER, PROJECTOR_COMPUTE, Compute
+from kvgui.engines.llama_cpp.placement import Share, place
+from kvgui.engines.llama_cpp.quirks import APPS, QUIRKS, Quirk
+
+CACHE_TYPES = ("fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl")
+
+
+class _Holder(Struct, frozen=True):
+    share: Share
+    fixed: list[Term]
+    caches: list[tuple[Cache, int]]  # each with its number of layers
+
+
+class LlamaCppPlan(Plan):
+    label = "llama.cpp"
+    version = "1.0.0-dev"
+    settings_field = "llama_cpp"
+    cache_precisions: ClassVar = {name: FORMATS[name].title for name in CACHE_TYPES}
+    measured_as = "llama.cpp"
+    leaves_out = (
+        "The server’s prompt cache and checkpoints in the host’s RAM (up to 8 GiB by default), draft models, "
+        "and whatever else runs on the computer."
+    )
+
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario)
+        self.settings = settings = scenario.llama_cpp
+        self.quirk = QUIRKS.get(self.model.family, Quirk())
+        self.key_type = "fp16" if scenario.cache_precision == AUTO else scenario.cache_precision
+        self.value_type = self.key_type if settings.cache_type_v == "as K" else settings.cache_type_v
+        self.cache, value, flash = (
+            FORMATS[self.key_type],
+            FORMATS[self.value_type],
+            settings.flash_attn != "off",
+        )
+        self.layout = CacheLayout(self.model, self.quirk, self.cache, value, flash)
+        self.compute = Compute(self.model, flash, flash and min(self.cache.bits, value.bits) < 16)
+        self.one_memory = self.hardware.gpu.unified_ram_bytes is not None
+        *cards, host = place(self.model, settings, self.hardware.count, self.one_memory)
+        self.cards, self.host = [self._holder(share, GPU) for share in cards], self._holder(host, HOST)
+        self.sequence_limit = 1 if settings.app == "Ollama" and self.quirk.one_slot_in_ollama else MAX_SLOTS
+        self._refusal = next(self._refusals(flash), None)
+        if flags := settings.unmodelled_flags.strip():
+            self.doubts.append(f"kvgui does not model {flags[:200]}, which may change memory.")
+        if self.model.quantization and not self.model.quantization.startswith(("GGUF", "MXFP4")):
+            self.remarks.append("llama.cpp loads GGUF files: choose a type such as Q4_K_M for the weights.")
+
+    def allocate(self, workload: Workload) -> Usage:
+        cells, hardware = Cells.of(workload, self.settings), self.hardware
+        cards = [
+            Device(GPU, hardware.card_bytes, self._terms(card, cells, GPU), rank)
+            for rank, card in enumerate(self.cards)
+        ]
+        host = Device(HOST, hardware.host_bytes, self._terms(self.host, cells, HOST))
+        if self.one_memory:  # the GPU's limit is on its own buffers; the RAM's on everything
+            budget_bytes = min(
+                max(hardware.host_bytes, hardware.card_bytes), hardware.card_bytes + host.used_bytes
+            )
+            cards[0] = Device(GPU, budget_bytes, cards[0].terms + host.terms)
+        too_many = f"llama.cpp has at most {MAX_SLOTS} slots." if cells.slots > MAX_SLOTS else None
+        one_at_a_time = (
+            "Ollama runs this family one sequence at a time."
+            if workload.batch > self.sequence_limit
+            else None
+        )
+        devices = cards if self.one_memory else [*cards, host]
+        return Usage(devices, self._refusal or too_many, cells.shortfall(workload) or one_at_a_time)
+
+    def facts(self, workload: Workload) -> list[Fact]:
+        cells = Cells.of(workload, self.settings)
+        return [
+            Fact(
+                "n_ctx", "Cells in all", cells.per_stream * cells.streams, "Rounded up to 256 in each stream."
+            ),
+            Fact("n_ctx_seq", "Cells that one sequence can use", cells.per_stream),
+            Fact("n_seq_max", "Slots", cells.slots),
+            Fact("n_ubatch", "Micro-batch", cells.ubatch, "In tokens."),
+        ]
+
+    def _terms(self, holder: _Holder, cells: Cells, kind: str) -> list[Term]:
+        terms = holder.fixed + [cache.term(layers, cells) for cache, layers in holder.caches]
+        if holder.share.computed_layers:
+            terms.append(self.compute.term(cells, kind == GPU, holder.share.has_output))
+        if kind == HOST and (vocabulary := self.model.vocabulary):
+            size_bytes, slots = 4 * vocabulary * cells.slots, counted(cells.slots, "slot")
+            terms.append(
+                Term(
+                    Part.RUNTIME,
+                    "Output buffer",
+                    size_bytes,
+                    lambda: f"{vocabulary:,} logits × 4 B × {slots}",
+                )
+            )
+        return terms
+
+    def _holder(self, share: Share, kind: str) -> _Holder:
+        def working() -> str:
+            whole = self.weights_working({*IDLE_ROLES, Role.VISION})
+            parts = [counted(share.computed_layers, "layer")] * bool(share.computed_layers)
+            parts += ["the output"] * share.has_output
+            if kind == HOST:
+                parts += ["the embeddings", *["the experts kept back"] * bool(self.settings.n_cpu_moe)]
+            return f"{whole}, of which here: {', '.join(parts) or 'nothing'}"
+
+        fixed = [self.weights_term(share.weights_bytes, working)]
+        if share.projector_bytes:
+            grade = Grade.EXACT if self.model.quantization.startswith("GGUF") else self.model.weights_grade
+            fixed.append(
+                Term(Part.WEIGHTS, "Vision projector", share.projector_bytes, lambda: "as stored", grade)
+            )
+            fixed.append(
+                PROJECTOR_COMPUTE.term("Projector’s compute buffer", lambda: "an allowance for one image")
+            )
+        if kind == GPU and share.weights_bytes:
+            driver = METAL_DRIVER if self.hardware.gpu.architecture == "apple" else DRIVER
+            fixed.append(driver.term("Driver", lambda: "an allowance for its context and workspaces"))
+        caches: dict[tuple[str, int], tuple[Cache, int]] = {}
+        for layer, count in share.cached_layers.items():
+            for cache in self.layout.caches(layer):
+                key = cache.label, cache.row_bytes
+                caches[key] = cache, count + caches.get(key, (cache, 0))[1]
+        return _Holder(share, fixed, list(caches.values()))
+
+    def _refusals(self, flash: bool) -> Iterator[str]:
+        stores, types = self.layout.stores.values(), {self.key_type, self.value_type}
+        value, app = FORMATS[self.value_type], self.settings.app
+        latent = any(isinstance(store, Latent) for store in stores)
+        if (offered := APPS[app].cache_types) and (len(types) > 1 or self.key_type not in offered):
+            yield f"{app} takes one cache type for K and V alike: {', '.join(offered)}."
+        if latent and len(types) > 1:
+            yield "A latent cache is both K and V, so their types must be the same."
+        if "fp8" in types and (latent or self.quirk.no_fp8_cache):
+            yield "llama.cpp has no FP8 cache for this architecture."
+        if value.block_elements > 1 and not flash:
+            yield "A quantized V cache needs flash attention."
+        for store in stores:
+            for dim, kind in (
+                ((store.key_dim, self.cache), (store.value_dim, value)) if isinstance(store, KeyValue) else ()
+            ):
+                if flash and dim % kind.block_elements:
+                    yield f"{kind.label} has blocks of {kind.block_elements}, which do not divide a head of {dim}."

@@ -1,0 +1,211 @@
+"""`llama-server`, and the variables through which Ollama runs it."""
+
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from kvgui.domain.base import InputError
+from kvgui.domain.gguf_mixes import MIXES
+from kvgui.domain.inputs import Input, inputs
+from kvgui.domain.model import MAX_LAYERS
+from kvgui.domain.precision import AUTO
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.settings.llama_cpp import LlamaCppSettings
+from kvgui.domain.units import GIB
+from kvgui.domain.workload import Workload
+from kvgui.engines.llama_cpp.cells import Cells, padded
+from kvgui.engines.llama_cpp.plan import CACHE_TYPES
+from kvgui.launch.dialect import Dialect, Given, Reading, model_word
+from kvgui.launch.words import Flag
+
+_TYPE_NAMES = {"fp32": "f32", "fp16": "f16", "fp8": "f8_e4m3"}
+_TYPES = {_TYPE_NAMES.get(name, name): name for name in CACHE_TYPES}
+_MIX_IN_NAME = re.compile(rf"(?i)[-.:_](UD-)?({'|'.join(MIXES)})(-\d{{5}}-of-\d{{5}})?(\.gguf)?$")
+_SWITCHES = {
+    ("-nkvo",): ("kv_offload", False),
+    ("-no-kvu",): ("kv_unified", False),
+    ("--no-mmproj",): ("mmproj", False),
+    ("-cmoe", "--cpu-moe"): ("n_cpu_moe", MAX_LAYERS),
+}
+_OLLAMA_VARIABLES = {
+    "OLLAMA_CONTEXT_LENGTH": "--num-ctx",
+    "OLLAMA_NUM_PARALLEL": "--parallel",
+    "OLLAMA_KV_CACHE_TYPE": "--cache-type",
+    "OLLAMA_FLASH_ATTENTION": "--flash-attn",
+    "OLLAMA_GPU_OVERHEAD": "OLLAMA_GPU_OVERHEAD",
+}
+
+
+class LlamaCppDialect(Dialect):
+    engine = "llama.cpp"
+    settings_type = LlamaCppSettings
+    program = re.compile(
+        r"(\w:)?([^:=]*[/\\])?(llama-(server|cli)|ollama)(\.exe)?|[^=]*/llama\.cpp:server[^/]*"
+    )
+    harmless = re.compile(
+        r"host|port|path|a|alias|tags|api-.*|ssl-.*|cors-.*|(hf-)?token|hft|offline|to|timeout|metrics|props|slots"
+        r"|t|tb|threads.*|C[rb]*|cpu-(mask|range|strict).*|prio.*|poll.*|numa|mmap|mlock|lm|load-mode|n?r|repack"
+        r"|s|seed|n|(n-)?predict|keep|temp(erature)?|(top|min|typical|xtc|dry|dynatemp|mirostat|repeat)(-.*)?"
+        r"|.*-penalty|sampl.*|ignore-eos|grammar.*|j|json-schema.*|jinja|chat-template.*|rea|reasoning.*"
+        r"|v|lv|verbos.*|log-.*|perf|(web)?ui.*|warmup|n?o?cb|cont-batching|context-shift|slot-.*|sps|special"
+        r"|cache-(prompt|reuse|ram|idle-slots)|cram|ctxcp|(ctx|swa)-checkpoints|(rope|yarn)-.*|fitt?|fit-.*"
+        r"|p|prompt|i|cnv|conversation|co|color|defrag-thold|dt|sleep-idle-seconds|hff|hf-file|mm|mmproj|mmproj-offload"
+    )
+
+    def command(self, scenario: Scenario) -> str | None:
+        settings = scenario.llama_cpp
+        cells = Cells.of(scenario.workload, settings)
+        key = scenario.cache_precision
+        if settings.app == "Ollama":
+            return _ollama_command(scenario, cells)
+        if settings.app == "LM Studio":  # it is set up in its own window
+            return None
+        words = ["llama-server", "--model", _file_name(scenario)]
+        words += self.settings_words(replace(settings, ctx_size=cells.ctx_size, parallel=cells.slots))
+        if settings.n_gpu_layers is None:  # left unsaid, llama-server would choose for itself
+            words += ["--n-gpu-layers", "all"]
+        if (gpus := scenario.hardware.count) > 1 and not settings.tensor_split:
+            words += ["--tensor-split", ",".join(["1"] * gpus)]
+        value = key if settings.cache_type_v == "as K" else settings.cache_type_v
+        for flag, name in (("--cache-type-k", key), ("--cache-type-v", value)):
+            words += [flag, _TYPE_NAMES.get(name, name)] if name != AUTO else []
+        return shlex.join(words)
+
+    def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
+        scenario, extras = super().applied(scenario, reading, given), reading.extras
+        settings = scenario.llama_cpp
+        if "key" in extras or "value" in extras:
+            key, value = extras.get("key", scenario.cache_precision), extras.get("value", "fp16")
+            settings = replace(settings, cache_type_v="as K" if value == key.replace(AUTO, "fp16") else value)
+            scenario = replace(scenario, cache_precision=key)
+        if (gpus := len(settings.shares)) > 1 and "tensor_split" in reading.settings:
+            scenario = replace(scenario, hardware=replace(scenario.hardware, count=gpus))
+            settings = replace(settings, tensor_split="") if set(settings.shares) == {1} else settings
+        if (mix := extras.get("mix")) and not scenario.model.quantization.endswith(f"GGUF {mix}"):
+            scenario = replace(scenario, weight_precision=mix, weights_bytes=None)
+        return _with_workload(replace(scenario, llama_cpp=settings), reading, given)
+
+    def completed(self, reading: Reading, scenario: Scenario) -> Reading:
+        if reading.program.removesuffix(".exe").endswith("ollama"):
+            vram_bytes = scenario.hardware.card_bytes * scenario.hardware.count
+            tokens = 262_144 if vram_bytes >= 47 * GIB else 32_768 if vram_bytes >= 23 * GIB else 4096
+            tokens = min(reading.extras.get("context", tokens), scenario.model.max_context or tokens)
+            settings = {"app": "Ollama", "parallel": 1} | reading.settings
+            return replace(reading, settings=settings, extras=reading.extras | {"context": tokens})
+        if "parallel" not in reading.settings:  # then four slots share one cache, which one sequence may fill
+            shared = {"parallel": 4, "kv_unified": True} | reading.settings
+            reading = replace(reading, settings=shared, extras=reading.extras | {"batch": 1})
+        if "ctx_size" not in reading.settings:
+            reading.extras["context"] = scenario.model.max_context
+        return reading
+
+    def number(self, declared: Input, text: str) -> Any:
+        unset = {"n_gpu_layers": ("all", "auto", "-1"), "ctx_size": ("0",), "parallel": ("-1",)}
+        return None if text in unset.get(declared.name, ()) else super().number(declared, text)
+
+    def variable_flag(self, name: str, value: str) -> Flag | None:
+        if name.startswith("LLAMA_ARG_"):
+            name = name.removeprefix("LLAMA_ARG_").lower().replace("_", "-")
+            return Flag(f"--{'parallel' if name == 'n-parallel' else name}", (value,))
+        return Flag(_OLLAMA_VARIABLES[name], (value,)) if name in _OLLAMA_VARIABLES else None
+
+    def special_flags(self) -> dict[str, Callable[[Flag, Reading], None]]:
+        def switch(name: str, value: object) -> Callable[[Flag, Reading], None]:
+            return lambda flag, reading: reading.settings.update({name: value})
+
+        return {
+            **{flag: switch(*effect) for flags, effect in _SWITCHES.items() for flag in flags},
+            **dict.fromkeys(("--model", "-m", "--hf-repo", "-hf", "-hfr"), _model),
+            **dict.fromkeys(("--cache-type-k", "-ctk"), _cache_type("key")),
+            **dict.fromkeys(("--cache-type-v", "-ctv"), _cache_type("value")),
+            "--cache-type": _cache_type("key", "value"),
+            **dict.fromkeys(("--flash-attn", "-fa"), _flash_attention),
+            **dict.fromkeys(("--split-mode", "-sm"), _split_mode),
+            **dict.fromkeys(("--ctx-size", "-c"), self._ctx_size),
+            "--num-ctx": lambda flag, reading: reading.extras.update(context=self._tokens(flag)),
+            "": lambda flag, reading: _model(Flag("", flag.values[1:]), reading) if flag.values[1:] else None,
+        }
+
+    def _tokens(self, flag: Flag) -> Any:
+        return self.number(inputs(LlamaCppSettings)["ctx_size"], flag.value)
+
+    def _ctx_size(self, flag: Flag, reading: Reading) -> None:
+        if tokens := self._tokens(flag):
+            reading.settings["ctx_size"] = tokens
+        else:
+            reading.extras["whole_context"] = True
+
+
+def _with_workload(scenario: Scenario, reading: Reading, given: Given) -> Scenario:
+    """The flags set the workload, and stay as settings only where it would not lead to the same cells."""
+    settings, workload, extras = scenario.llama_cpp, scenario.workload, reading.extras
+    if not given.batch and (batch := extras.get("batch") or reading.settings.get("parallel")):
+        workload = workload.with_batch(batch)
+    ctx_size, tokens = reading.settings.get("ctx_size"), extras.get("context")
+    cells = Cells.of(workload, settings)
+    if extras.get("whole_context") and scenario.model.max_context:
+        settings = replace(settings, ctx_size=(ctx_size := scenario.model.max_context))
+    if ctx_size:
+        parts = workload.batch if cells.unified else cells.slots
+        tokens = ctx_size // parts if ctx_size % parts == 0 else padded(ctx_size) // parts
+    if tokens and not given.context:
+        workload = Workload.uniform(tokens, workload.batch)
+    for name in ("parallel", "ctx_size"):
+        if _same_cells(workload, settings, led := replace(settings, **{name: None})):
+            settings = led
+    return replace(scenario, workload=workload, llama_cpp=settings)
+
+
+def _same_cells(workload: Workload, *settings: LlamaCppSettings) -> bool:
+    cells = (Cells.of(workload, each) for each in settings)
+    return len({(each.slots, each.per_stream, each.ubatch) for each in cells}) == 1
+
+
+def _file_name(scenario: Scenario) -> str:
+    model, mix = scenario.model, scenario.weight_precision
+    if mix not in MIXES and model.source.lower().endswith(".gguf"):
+        return model_word(model.source)
+    name = _MIX_IN_NAME.sub("", model.source.rpartition("/")[2] if "/" in model.source else model.name)
+    return model_word(f"{name}-{mix}.gguf" if mix in MIXES else f"{name}.gguf")
+
+
+def _ollama_command(scenario: Scenario, cells: Cells) -> str:
+    """`num_ctx` is for one sequence. A request's or a Modelfile's own value overrides the variable."""
+    settings, tokens = scenario.llama_cpp, cells.ctx_size // cells.slots
+    words = [f"OLLAMA_CONTEXT_LENGTH={tokens}", f"OLLAMA_NUM_PARALLEL={cells.slots}"]
+    if (cache := scenario.cache_precision) != AUTO:
+        words.append(f"OLLAMA_KV_CACHE_TYPE={_TYPE_NAMES.get(cache, cache)}")
+    if settings.flash_attn != "auto":
+        words.append(f"OLLAMA_FLASH_ATTENTION={int(settings.flash_attn == 'on')}")
+    layers = "" if settings.n_gpu_layers is None else f", num_gpu {settings.n_gpu_layers}"
+    return f"{' '.join(words)} ollama serve  # num_ctx {tokens}{layers}"
+
+
+def _model(flag: Flag, reading: Reading) -> None:
+    name = flag.value.replace("\\", "/")
+    if found := _MIX_IN_NAME.search(name):
+        reading.extras["mix"] = found[2].upper()
+    reading.extras |= {"model": name, "plain_model": _MIX_IN_NAME.sub("", name).replace(":", "-")}
+
+
+def _cache_type(*which: str) -> Callable[[Flag, Reading], None]:
+    def read(flag: Flag, reading: Reading) -> None:
+        if flag.value.lower() not in _TYPES:
+            raise InputError(f"{flag.value[:40]!r} is not one of {', '.join(_TYPES)}.")
+        reading.extras |= dict.fromkeys(which, _TYPES[flag.value.lower()])
+
+    return read
+
+
+def _flash_attention(flag: Flag, reading: Reading) -> None:
+    said = flag.values[0].lower() if flag.values else "on"  # older releases took no value
+    said = {"1": "on", "true": "on", "0": "off", "false": "off"}.get(said, said)
+    reading.settings["flash_attn"] = inputs(LlamaCppSettings)["flash_attn"].parse(said)
+
+
+def _split_mode(flag: Flag, reading: Reading) -> None:
+    if flag.value != "layer":
+        reading.unmodelled.append(flag.name)

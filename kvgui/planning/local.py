@@ -1,0 +1,59 @@
+"""What someone with a laptop asks of llama.cpp: how much to offload, and which quantization to download."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.usage import GPU, Verdict
+from kvgui.engines import plan_for
+from kvgui.engines.llama_cpp.placement import slot_count
+from kvgui.planning.estimate import Estimate
+from kvgui.planning.limits import largest
+
+COMMON_QUANTIZATIONS = ("Q8_0", "Q6_K", "Q5_K_M", "Q4_K_M", "IQ4_XS", "Q3_K_M", "Q2_K")
+
+
+class Quantized(Struct, frozen=True):
+    name: str
+    weights_bytes: int
+    max_context: int
+    verdict: Verdict
+
+
+def by_quantization(scenario: Scenario) -> list[Quantized]:
+    estimates = {
+        name: Estimate(replace(scenario, weight_precision=name, weights_bytes=None))
+        for name in COMMON_QUANTIZATIONS
+    }
+    return [
+        Quantized(name, e.model.weights_bytes, e.max_context, e.usage.verdict)
+        for name, e in estimates.items()
+    ]
+
+
+def with_most_layers(scenario: Scenario) -> Scenario | None:
+    """As many layers on the GPUs as fit; None if no number does."""
+    slots = slot_count(scenario.model)
+    layers = largest(lambda count: _cards_hold(_with(scenario, n_gpu_layers=count)), slots)
+    return _if_fitting(_with(scenario, n_gpu_layers=None if layers == slots else layers))
+
+
+def with_fewest_cpu_experts(scenario: Scenario) -> Scenario | None:
+    """Every layer on the GPUs, and as few layers' experts in the host's RAM as that takes."""
+    layers, offloaded = len(scenario.model.layers), _with(scenario, n_gpu_layers=None)
+    kept = largest(lambda count: _cards_hold(_with(offloaded, n_cpu_moe=layers - count)), layers)
+    return _if_fitting(_with(offloaded, n_cpu_moe=layers - kept))
+
+
+def _with(scenario: Scenario, **changes: int | None) -> Scenario:
+    return replace(scenario, llama_cpp=replace(scenario.llama_cpp, **changes))
+
+
+def _cards_hold(scenario: Scenario) -> bool:
+    return all(
+        d.free_bytes >= 0 for d in plan_for(scenario).usage(scenario.workload).devices if d.kind == GPU
+    )
+
+
+def _if_fitting(scenario: Scenario) -> Scenario | None:
+    return scenario if plan_for(scenario).usage(scenario.workload).fits else None
