@@ -53,5 +53,6 @@ class Cells(Struct, frozen=True):
         if workload.batch > self.slots:
             return f"There are only {self.slots:,} slots; raise --parallel."
         if (workload.tokens if self.unified else workload.context) > self.per_stream:
-            return f"{'The cache' if self.unified else 'A slot'} holds only {self.per_stream:,} tokens; raise --ctx-size."
+            holder = "The cache" if self.unified else "A slot"
+            return f"{holder} holds only {self.per_stream:,} tokens; raise --ctx-size."
         return None

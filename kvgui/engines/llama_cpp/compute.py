@@ -36,7 +36,8 @@ class Compute:
         high_bytes = 2 * size_bytes + cells.ubatch * self._logit_bytes * has_output
 
         def working() -> str:
-            text = f"{cells.ubatch:,} tokens × ({self._token_bytes:,} B + {cells.per_stream:,} cells × {pair_bytes} B)"
+            each = f"{self._token_bytes:,} B + {cells.per_stream:,} cells × {pair_bytes} B"
+            text = f"{cells.ubatch:,} tokens × ({each})"
             return text + (f" + {copy_bytes:,} B for one layer’s cache in 16 bits" if copy_bytes else "")
 
         return Overhead(size_bytes, (size_bytes - copy_bytes) // 2, high_bytes).term(

@@ -156,4 +156,4 @@ class LlamaCppPlan(Plan):
                 ((store.key_dim, self.cache), (store.value_dim, value)) if isinstance(store, KeyValue) else ()
             ):
                 if flash and dim % kind.block_elements:
-                    yield f"{kind.label} has blocks of {kind.block_elements}, which do not divide a head of {dim}."
+                    yield f"A head of {dim} does not divide into {kind.label}’s blocks."

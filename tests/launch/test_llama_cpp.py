@@ -1,0 +1,78 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kvgui.domain.base import InputError
+from kvgui.domain.gguf_mixes import MIXES
+from kvgui.domain.settings.llama_cpp import LlamaCppSettings
+from kvgui.engines.llama_cpp.plan import CACHE_TYPES
+from kvgui.launch.commands import command_for, is_command, pasted
+from kvgui.planning.estimate import Estimate
+from kvgui.storage.presets import preset_names
+from tests.launch.strategies import settings_of
+from tests.scenarios import scenario
+
+LED_BY_WORKLOAD = {"app": st.just("llama-server"), "ctx_size": st.none(), "parallel": st.none()}
+
+
+def paste(text):
+    assert is_command(text)
+    return pasted(scenario(), text).scenario
+
+
+def local(*args, cache="auto", weights="Q4_K_M", gpus=1, **settings):
+    fields = {"engine": "llama.cpp", "weight_precision": weights, "cache_precision": cache}
+    return scenario(*args, gpus=gpus, llama_cpp=LlamaCppSettings(**settings), **fields)
+
+
+@given(
+    st.sampled_from(list(preset_names())),
+    settings_of(LlamaCppSettings, cache_type_v=st.sampled_from(["as K", "fp32"]), **LED_BY_WORKLOAD),
+    st.tuples(st.integers(1, 200_000), st.integers(1, 16)),
+    st.sampled_from(["auto", *CACHE_TYPES[1:]]),
+    st.sampled_from(list(MIXES)),
+    st.integers(1, 4),
+)
+def test_a_printed_command_parses_back(slug, settings, load, cache, mix, gpus):
+    fields = {"engine": "llama.cpp", "llama_cpp": settings, "cache_precision": cache, "weight_precision": mix}
+    original = scenario(slug, *load, gpus=gpus, **fields)
+    assert paste(command_for(original)) == original
+
+
+def test_a_command_as_people_write_it():
+    text = (
+        "./build/bin/llama-server -hf unsloth/Qwen3-30B-A3B-GGUF:Q4_K_M \\\n -c 32768 -np 2 -ngl 99 -fa on "
+        "--n-cpu-moe 20 -ctk q8_0 -ctv q8_0 --jinja --temp 0.6 --top-p 0.95 --api-key secret -t 8"
+    )
+    assert paste(text) == local(
+        "qwen3-30b-a3b", 16384, 2, cache="q8_0", n_gpu_layers=99, flash_attn="on", n_cpu_moe=20
+    )
+
+
+def test_without_parallel_four_slots_share_one_cache():
+    got = paste("llama-server -m Llama-3.1-8B-Instruct-Q8_0.gguf -c 8192 -ctk q8_0")
+    assert got == local(
+        "llama-3.1-8b", 8192, cache="q8_0", weights="Q8_0", parallel=4, kv_unified=True, cache_type_v="fp16"
+    )
+
+
+def test_ollamas_variables_both_ways():
+    original = local("llama-2-7b", 2048, 2, cache="q8_0", weights="published", app="Ollama", flash_attn="on")
+    assert command_for(original) == (
+        "OLLAMA_CONTEXT_LENGTH=2048 OLLAMA_NUM_PARALLEL=2 OLLAMA_KV_CACHE_TYPE=q8_0 OLLAMA_FLASH_ATTENTION=1 "
+        "ollama serve  # num_ctx 2048"
+    )
+    assert paste(command_for(original)) == original
+
+
+def test_flags_that_are_not_modelled_are_doubted():
+    got = Estimate(paste("llama-server -m x.gguf -ot exps=CPU -sm row"))
+    assert got.unverified == ["kvgui does not model -ot -sm, which may change memory."]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [("-ctk q9", "q9"), ("-ts 1,x", "shares"), ("-ngl many", "-ngl")]
+)
+def test_a_bad_flag_is_named(flags, cause):
+    with pytest.raises(InputError, match=cause):
+        paste(f"llama-server -m x.gguf {flags}")

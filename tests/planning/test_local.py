@@ -1,0 +1,29 @@
+from hypothesis import given
+from msgspec.structs import replace
+
+from kvgui.planning.estimate import Estimate
+from kvgui.planning.local import by_quantization, with_fewest_cpu_experts, with_most_layers
+from tests.scenarios import scenario, scenarios
+
+
+def fits(found, **changes):
+    return Estimate(replace(found, llama_cpp=replace(found.llama_cpp, **changes))).usage.fits
+
+
+@given(scenarios(["llama.cpp"]))
+def test_the_most_layers_fit_and_one_more_does_not(start):
+    if found := with_most_layers(replace(start, weight_precision="Q4_K_M")):
+        layers = found.llama_cpp.n_gpu_layers
+        assert fits(found) and (layers is None or not fits(found, n_gpu_layers=layers + 1))
+
+
+def test_the_fewest_experts_on_the_cpu():
+    start = scenario("qwen3-30b-a3b", gpu="rtx 4060", engine="llama.cpp", weight_precision="Q4_K_M")
+    found = with_fewest_cpu_experts(start)
+    assert fits(found) and not fits(found, n_cpu_moe=found.llama_cpp.n_cpu_moe - 1)
+
+
+def test_smaller_files_leave_room_for_longer_contexts():
+    rows = by_quantization(scenario("llama-3.1-8b", gpu="rtx 3060 12gb", engine="llama.cpp"))
+    assert [row.weights_bytes for row in rows] == sorted((row.weights_bytes for row in rows), reverse=True)
+    assert 0 < rows[0].max_context < rows[3].max_context < rows[-1].max_context
