@@ -24,6 +24,7 @@ _DECLARED = {
     "--reserve": inputs(FormulaSettings)["reserve_bytes"],
     "--gpus": inputs(Hardware)["count"],
     "--vram": inputs(Hardware)["vram_bytes"],
+    "--host-ram": inputs(Hardware)["host_ram_bytes"],
     "--cache-budget": inputs(Hardware)["cache_budget_bytes"],
     "--engine": inputs(Scenario)["engine"],
 }
@@ -67,8 +68,8 @@ def _parser() -> _Parser:
         add(flag, metavar=metavar, help=declared.help + choices)
     add("--lengths", metavar="A,B,…", help="Sequences of different lengths; 8x4k is eight of 4,096 tokens.")
     add("--precision", metavar="NAME", type=str.lower, help="The cache’s format: fp16, fp8, q8_0, nvfp4, …")
-    add("--weight-precision", metavar="NAME", help="The weights’ format: bf16, fp8, int4, …")
-    add("--gpu", metavar="NAME", help="A card from the catalogue, such as h100; an RTX 4090 unless given.")
+    add("--weight-precision", metavar="NAME", help="The weights’ format: bf16, fp8, int4, Q4_K_M, …")
+    add("--gpu", metavar="NAME", help="A card such as h100, or “this” computer; an RTX 4090 unless given.")
     add("--units", type=Units, choices=list(Units), default=Units.BINARY, help="How sizes are printed.")
     add("--save", metavar="FILE", help="Also write the scenario as a profile.")
     add("--json", action="store_true", help="Print the answer as JSON.")

@@ -17,6 +17,7 @@ from kvgui.domain.settings.formula import FormulaSettings
 from kvgui.domain.shape import Shape, custom_model, reshaped
 from kvgui.domain.workload import Workload
 from kvgui.engines import switch_engine
+from kvgui.readers import this_computer
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.gpus import find_gpu
 from kvgui.storage.presets import preset, preset_names
@@ -43,6 +44,8 @@ def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
         scenario = replace(scenario, formula=FormulaSettings(options.reserve))
     if options.weight_precision:  # a size saved in a profile would override it
         scenario = replace(scenario, weights_bytes=None)
+    if options.gpu is not None:
+        scenario = this_computer.with_hardware(scenario, _with_gpu(scenario.hardware, options.gpu))
     scenario = _with_given(
         scenario,
         workload=_workload(scenario.workload, options),
@@ -94,9 +97,15 @@ def _workload(workload: Workload, options: Namespace) -> Workload:
     return options.lengths or workload
 
 
+def _with_gpu(hardware: Hardware, name: str) -> Hardware:
+    if name.lower() in ("this", "this computer"):
+        return this_computer.probe()
+    return replace(hardware, gpu=_gpu(name), vram_bytes=None)
+
+
 def _hardware(hardware: Hardware, options: Namespace) -> Hardware:
-    if options.gpu is not None:
-        hardware = replace(hardware, gpu=_gpu(options.gpu), vram_bytes=None)
+    if options.host_ram:
+        hardware = this_computer.with_ram(hardware, options.host_ram)
     if options.gpu is not None or options.vram:  # a saved cache budget would override either
         hardware = replace(hardware, cache_budget_bytes=None)
     given = {"count": options.gpus, "vram_bytes": options.vram, "cache_budget_bytes": options.cache_budget}

@@ -4,6 +4,7 @@ from kvgui.domain.units import Units
 from kvgui.launch.commands import command_for
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
+from kvgui.reports.quantizations import HEADINGS, Row, quantization_rows
 
 
 def as_text(estimate: Estimate, units: Units) -> str:
@@ -12,6 +13,8 @@ def as_text(estimate: Estimate, units: Units) -> str:
     lines += [f"Note: {remark}" for remark in estimate.remarks]
     if command := command_for(estimate.scenario):
         lines += ["", f"Command: {command}"]
+    elif settings := summary.lm_studio_settings(estimate):
+        lines += ["", f"In LM Studio: {settings}"]
     lines += [f"Log: {line}" for line in estimate.plan.log_lines(estimate.workload)]
     figures = [(figure.label, figure.value, figure.detail) for figure in summary.key_figures(estimate, units)]
     figures += [(fact.label, summary.fact_value(fact, units), fact.help) for fact in estimate.facts]
@@ -21,11 +24,24 @@ def as_text(estimate: Estimate, units: Units) -> str:
             (term.label, units.size(term.size_bytes), f"{term.working()}  [{summary.grade(term, units)}]")
             for term in device.terms
         ]
-        total = ("Total", units.size(device.used_bytes), f"of {units.size(device.budget_bytes)}")
-        lines += ["", device.name + (", each" if device.count > 1 else ""), *_aligned([*terms, total])]
+        verdict = f": {device.verdict.lower()}" * (len(estimate.usage.devices) > 1)
+        total = ("Total", units.size(device.used_bytes), f"of {units.size(device.budget_bytes)}{verdict}")
+        title = summary.device_name(estimate, device) + ", each" * (device.count > 1)
+        lines += ["", title, *_aligned([*terms, total])]
+    if rows := quantization_rows(estimate.scenario, units):
+        lines += ["", "Quantizations", *_quantizations(rows)]
     lines += ["", *(insight.sentence for insight in summary.insights(estimate, units))]
     # Names come from other people's files, and must not steer the terminal.
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def _quantizations(rows: list[Row]) -> list[str]:
+    marked = [(HEADINGS, False), *((row.cells, row.current) for row in rows)]
+    width = max(len(cells[0]) for cells, _ in marked)
+    return [
+        f"  {name:<{width}}  {size:>9}  {context:>15}  {verdict}{'  (chosen)' * current}"
+        for (name, size, context, verdict), current in marked
+    ]
 
 
 def _aligned(rows: list[tuple[str, str, str]]) -> list[str]:

@@ -7,10 +7,12 @@ from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import KV_PARTS, KeyValue
 from kvgui.domain.units import Units, counted, significant
-from kvgui.domain.usage import GPU, Device, Fact, Term, Verdict
+from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Verdict
 from kvgui.domain.workload import Workload
+from kvgui.engines.llama_cpp.cells import Cells
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
+from kvgui.readers.this_computer import CPU
 
 
 class Figure(Struct, frozen=True):
@@ -35,7 +37,30 @@ def engine_name(estimate: Estimate) -> str:
 
 def log_line(estimate: Estimate) -> str:
     silence = "an error, and stops" if estimate.usage.will_not_start else "nothing about a cache"
-    return " · ".join(estimate.plan.log_lines(estimate.workload)) or silence
+    predicted = estimate.scenario.engine != "llama.cpp"  # it does log its caches, in lines not written here
+    return " · ".join(estimate.plan.log_lines(estimate.workload)) or silence * predicted
+
+
+def lm_studio_settings(estimate: Estimate) -> str:
+    """What to set in the one app that takes no command."""
+    settings = estimate.scenario.llama_cpp
+    if estimate.scenario.engine != "llama.cpp" or settings.app != "LM Studio":
+        return ""
+    layers = "all" if settings.n_gpu_layers is None else settings.n_gpu_layers
+    parts = [f"Context Length {Cells.of(estimate.workload, settings).ctx_size}", f"GPU Offload {layers}"]
+    parts += [f"experts of {counted(settings.n_cpu_moe, 'layer')} on the CPU"] * bool(settings.n_cpu_moe)
+    parts += [f"K cache {estimate.plan.cache.label}"] * (estimate.plan.cache.bits != 16)
+    parts += [f"V cache {settings.cache_type_v}"] * (settings.cache_type_v != "as K")
+    parts += ["V cache the same"] * (estimate.plan.cache.bits != 16 and settings.cache_type_v == "as K")
+    return ", ".join(parts)
+
+
+def device_name(estimate: Estimate, device: Device) -> str:
+    """With llama.cpp, a GPU that shares the RAM stands for the host as well."""
+    gpu = estimate.scenario.hardware.gpu
+    if estimate.scenario.engine != "llama.cpp" or not gpu.unified_ram_bytes or device.first:
+        return device.name
+    return "Host RAM" if gpu.architecture == CPU else "Unified memory"
 
 
 def workload_words(workload: Workload) -> str:
@@ -61,12 +86,22 @@ def reason(estimate: Estimate, units: Units) -> str:
     if device.kind == GPU and hardware.cache_budget_bytes is None and (pool := _pool(estimate)):
         return _pool_reason(estimate, *pool, units)
     digits = 5 if units.size(device.used_bytes) == units.size(device.budget_bytes) else 3
-    where = " of host RAM" if device.kind != GPU else " per GPU" if hardware.count > 1 else ""
+    where = " per GPU" * (hardware.count > 1)
     budget = " for the cache" if hardware.cache_budget_bytes and device.kind == GPU else ""
     used = f"{units.size(device.used_bytes, digits)} of {units.size(device.budget_bytes, digits)}"
-    doubt = ", which is within the estimate’s range" if usage.verdict is Verdict.TIGHT else ""
+    host = next((other for other in usage.devices if other.kind == HOST and other is not device), None)
+    in_doubt = usage.verdict is Verdict.TIGHT and (not host or device.verdict is Verdict.TIGHT)
+    doubt = ", which is within the estimate’s range" * in_doubt
+    assumed = " assumed" * (hardware.host_ram_bytes is None)
+    if device.kind == HOST:
+        where = f" of host RAM{assumed}"
+    rest = ""
+    if host and estimate.scenario.engine == "llama.cpp":
+        where = " on the fullest GPU" if hardware.count > 1 else " on the GPU"
+        rest = f" Host RAM: {units.size(host.used_bytes)} of {units.size(host.budget_bytes)}{assumed}."
     weightless = not estimate.model.weights_bytes and hardware.cache_budget_bytes is None
-    return f"{used}{where}{budget}{', with no weights counted' * weightless}: {margin(device, units)}{doubt}."
+    caveat = ", with no weights counted" * weightless
+    return f"{used}{where}{budget}{caveat}: {margin(device, units)}{doubt}.{rest}"
 
 
 def _pool(estimate: Estimate) -> tuple[int, int] | None:

@@ -1,21 +1,55 @@
 """What a file or a piece of text does to the scenario. Readers load late, to keep start-up short."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from kvgui.domain.base import InputError
+from kvgui.domain.model import Model
+from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.settings.llama_cpp import App
+from kvgui.engines import switch_engine
 from kvgui.readers.files import Progress, unwatched
 
 # Reading may be slow, so it yields a change to apply to whatever the scenario has become meanwhile.
 Change = Callable[[Scenario], Scenario]
 
+_APPS: dict[str | None, App] = {None: "llama-server", "ollama": "Ollama", "lm-studio": "LM Studio"}
+
 
 def read_file(path: Path, progress: Progress = unwatched) -> Change:
     from kvgui.readers.models import read_model
 
-    model = read_model(path, progress)
-    return lambda scenario: scenario.with_model(model)
+    return opening(read_model(path, progress), path)
+
+
+def opening(model: Model, path: Path) -> Change:
+    """A GGUF file brings its engine with it, and the app that keeps it."""
+    if not model.quantization.startswith("GGUF"):
+        return partial(_as_stored, model)
+    from kvgui.readers import ollama
+    from kvgui.readers.local_models import app_of
+
+    app, context = _APPS[app_of(path)], None
+    with suppress(InputError):  # damaged parameters do not hide a sound model
+        context = ollama.num_ctx(path) if app == "Ollama" else None
+
+    def change(scenario: Scenario) -> Scenario:
+        settings = replace(scenario.llama_cpp, app=app)
+        if context:
+            scenario = replace(scenario, workload=scenario.workload.with_context(context))
+            settings = replace(settings, ctx_size=None)
+        return replace(switch_engine(_as_stored(model, scenario), "llama.cpp"), llama_cpp=settings)
+
+    return change
+
+
+def _as_stored(model: Model, scenario: Scenario) -> Scenario:
+    return replace(scenario.with_model(model), weight_precision=PUBLISHED)
 
 
 def read_text(text: str) -> Change:
@@ -50,4 +84,4 @@ def _read_config(text: str) -> Change:
     from kvgui.readers.models import read_pasted_config
 
     model = read_pasted_config(text.lstrip("\ufeff"))
-    return lambda scenario: scenario.with_model(model)
+    return partial(_as_stored, model)

@@ -11,6 +11,7 @@ from kvgui.domain.usage import Verdict
 from kvgui.planning.estimate import Estimate
 from kvgui.readers.local_models import LocalModel, Location, find_models, locations
 from kvgui.readers.models import read_model
+from kvgui.viewmodels.importing import opening
 from kvgui.viewmodels.jobs import Progress, Runner
 
 
@@ -69,6 +70,6 @@ def _judged(local: LocalModel, scenario: Scenario, progress: Progress) -> Entry:
     try:
         model = read_model(local.path, progress)
         weights_bytes = model.weights_bytes
-        return Entry(local, weights_bytes, Estimate(scenario.with_model(model)).usage.verdict)
+        return Entry(local, weights_bytes, Estimate(opening(model, local.path)(scenario)).usage.verdict)
     except InputError as error:
         return Entry(local, weights_bytes, problem=str(error))

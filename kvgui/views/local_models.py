@@ -87,7 +87,8 @@ class LocalModelsDialog(QDialog):
             footer.addWidget(widget)
         layout = QVBoxLayout(self)
         question = f"Verdicts are for {workload_words(scenario.workload)} on {scenario.hardware.label}."
-        for part in (ElidedLabel(question), self.filter, self.list, self.detail):
+        question += " GGUF files run on llama.cpp, Ollama’s at their own context."
+        for part in (ElidedLabel(question, lines=2), self.filter, self.list, self.detail):
             layout.addWidget(part)
         layout.addLayout(footer)
         self.resize(min(820, parent.width()), min(520, parent.height()))

@@ -74,6 +74,9 @@ def edit(options):
     cases = [(tab, "workload", workload_ms) for tab in range(tabs.count())] + [(0, "GPU count", plan_ms)]
     for engine, plan in ENGINES.items():
         for tab, kind, measure in cases:
+            document.apply(switch_engine(first, engine))
+            if not tabs.isTabVisible(tab):
+                continue
             tabs.setCurrentIndex(tab)
             p95 = {}
             for model in map(preset, preset_names()):

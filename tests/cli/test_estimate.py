@@ -74,3 +74,7 @@ def test_gpus_are_found_by_name_or_by_words():
         "NVIDIA L4",
         "NVIDIA A100-SXM4-80GB",
     ]
+
+
+def test_host_ram_is_the_hosts_budget(answer):
+    assert answer("--engine", "llama.cpp", "--host-ram", "8GiB")["devices"][-1]["budget_bytes"] == 8 * 2**30

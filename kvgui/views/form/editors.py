@@ -7,19 +7,28 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy, QStyle, QStyleOptionButton
 
 from kvgui.domain.inputs import Input
+from kvgui.domain.precision import FORMATS
 from kvgui.domain.units import Units
 from kvgui.views.form.editor import Editor, help_for
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.theme import MUTED, is_dark
 
+_TITLES = {"auto": "Automatic", "on": "On", "off": "Off", "as K": "Same as K"}
+
 
 def editor_for(spec: Input) -> Editor:
     if spec.type is bool and not spec.optional:
         return Switch(spec.name, spec.label, help_for(spec))
-    choices = {True: "On", False: "Off"} if spec.type is bool else {one: str(one) for one in spec.choices}
+    choices = (
+        {True: "On", False: "Off"} if spec.type is bool else {one: _title(str(one)) for one in spec.choices}
+    )
     if not choices:
         return TypedField(spec)
     return ChoiceBox(spec, {None: spec.unset or "default", **choices} if spec.optional else choices)
+
+
+def _title(choice: str) -> str:
+    return FORMATS[choice].title if choice in FORMATS else _TITLES.get(choice, choice)
 
 
 class ChoiceBox(QComboBox, Editor):

@@ -1,16 +1,21 @@
 """Which engine, and its settings, generated from their declarations."""
 
+from msgspec import Struct
+from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
 
-from kvgui.domain.inputs import inputs
+from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.engines import ENGINES, switch_engine
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editors import ChoiceBox, editor_for
+from kvgui.views.form.offload import FITTED, Offload
 from kvgui.views.form.section import Section, tab_through, tool_button
-from kvgui.views.labels import ElidedLabel
+from kvgui.views.labels import ElidedLabel, heading
 
 MOST_SHOWN_DIRECTLY = 2
+_AT_HAND = {"app", *FITTED}  # of llama.cpp’s settings; these are never folded away
 
 
 class EngineSection(Section):
@@ -27,11 +32,17 @@ class EngineSection(Section):
         self._advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._advanced.toggled.connect(self._fold)
         self._changed = ElidedLabel(muted=True)
-        self._reset = tool_button("reset_settings", "Reset", "Return every setting to the engine’s default.")
+        self._reset = tool_button(
+            "reset_settings", "Reset", "Return every advanced setting to the engine’s default."
+        )
         self._reset.clicked.connect(lambda: box.attempt(self._reset_settings))
-        self.add_heading("Engine", box)
-        self.add_line(box)
-        self.add_line(self._advanced, self._changed, self._reset)
+        self._app = self.bind_field(editor_for(inputs(LlamaCppSettings)["app"]), "app", "llama_cpp").widget
+        self._offload = Offload(document)
+        title = heading("Engine")
+        title.setBuddy(box)
+        self.add_line(title, self._advanced, self._changed, self._reset)
+        self.add_line(box, self._app)
+        self.add_line(self._offload)
 
     @property
     def _owner(self) -> str:
@@ -41,13 +52,17 @@ class EngineSection(Section):
         super().refresh()
         owner = self._owner
         settings = getattr(self.document.scenario, owner)
-        specs, defaults = inputs(settings.__class__), type(settings)()
+        specs, defaults = _advanced_inputs(settings), type(settings)()
+        if local := owner == "llama_cpp":
+            self._offload.refresh()
+        self._offload.setVisible(local)
+        self._app.setVisible(local)
         folded = len(specs) > MOST_SHOWN_DIRECTLY
         changed = sum(getattr(settings, name) != getattr(defaults, name) for name in specs)
         self._advanced.setVisible(folded)
-        self._changed.setVisible(folded)
         self._reset.setVisible(folded and changed > 0)
-        self._changed.setText(f"{changed} changed" if changed else "all at their defaults")
+        state = f"{changed} changed" if changed else "all at their defaults"
+        self._changed.setText(state * folded)
         opened = self._advanced.isChecked()
         if (
             arrow := Qt.ArrowType.DownArrow if opened else Qt.ArrowType.RightArrow
@@ -57,7 +72,7 @@ class EngineSection(Section):
         if shown and shown not in self._pages:
             self._pages[shown] = Settings(self.document, shown)
             self.add_line(self._pages[shown])
-            tab_through(self._reset, *self._pages[shown].editors)
+            tab_through(self._offload.last_button, *self._pages[shown].editors)
         for name, page in self._pages.items():
             if name == shown:
                 page.refresh()
@@ -69,7 +84,13 @@ class EngineSection(Section):
             self.unfolded.emit()
 
     def _reset_settings(self) -> None:
-        self.document.edit(**{self._owner: type(getattr(self.document.scenario, self._owner))()})
+        settings = getattr(self.document.scenario, self._owner)
+        defaults = {name: getattr(type(settings)(), name) for name in _advanced_inputs(settings)}
+        self.document.edit(**{self._owner: replace(settings, **defaults)})
+
+
+def _advanced_inputs(settings: Struct) -> dict[str, Input]:
+    return {name: spec for name, spec in inputs(settings.__class__).items() if name not in _AT_HAND}
 
 
 class Settings(Section):
@@ -77,5 +98,5 @@ class Settings(Section):
 
     def __init__(self, document: Document, owner: str) -> None:
         super().__init__(document)
-        for name, spec in inputs(getattr(document.scenario, owner).__class__).items():
+        for name, spec in _advanced_inputs(getattr(document.scenario, owner)).items():
             self.add_field(self.bind_field(editor_for(spec), name, owner))

@@ -8,9 +8,12 @@ from kvgui.domain.hardware import Gpu, Hardware
 from kvgui.domain.inputs import inputs
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
+from kvgui.engines import switch_engine
+from kvgui.readers.this_computer import CPU, probe, with_hardware, with_ram
 from kvgui.storage import library
 from kvgui.storage.gpus import catalogue
 from kvgui.viewmodels.document import Document
+from kvgui.viewmodels.jobs import Runner
 from kvgui.views.form.editors import Switch
 from kvgui.views.form.library_button import LibraryButton, refuse_bundled
 from kvgui.views.form.search_box import Entry, SearchBox
@@ -21,6 +24,7 @@ from kvgui.views.labels import ElidedLabel, plain_tooltip
 
 HELP = "Pick a card, or type words of its name: rtx 4090."
 DERIVED = "No reading was found for this card, so its usable memory is derived from its nominal size."
+THIS_COMPUTER = Entry("This computer", lambda: None, "detect its RAM and GPU")
 
 _SPECS = inputs(Hardware)
 _VRAM = replace(_SPECS["vram_bytes"], unset="the card’s own")
@@ -32,7 +36,11 @@ class HardwareSection(Section):
         super().__init__(document)
         self._shown: tuple[Hardware, Units] | None = None
         self._box = SearchBox("gpu", "GPU", HELP, self._entries)
-        self.bind(self._box, lambda scenario: scenario.hardware.gpu.short_name, _with_gpu)
+        self.bind(self._box, lambda scenario: scenario.hardware.gpu.short_name, self._chosen)
+        self.runner = Runner(self)
+        self.runner.busy_changed.connect(self._show_caption)
+        self.runner.finished.connect(self._take_this_computer)
+        self.runner.failed.connect(self._box.set_problem)
         menu = LibraryButton(
             "GPU",
             self._box,
@@ -52,9 +60,17 @@ class HardwareSection(Section):
         count = TypedField(replace(_SPECS["count"], name="gpu_count"))
         self.add_field(self.bind_field(count, "count", "hardware"))
         self._memory_label = self.add_field(self._memory, cache_only)
+        ram = self.bind(TypedField(_SPECS["host_ram_bytes"]), lambda s: s.hardware.host_ram_bytes, _with_ram)
+        self._ram_line = (self.add_field(ram), ram)
 
     def refresh(self) -> None:
         super().refresh()
+        scenario = self.document.scenario
+        no_gpu = scenario.hardware.gpu.architecture == CPU
+        own_ram = scenario.engine == "llama.cpp" and not scenario.hardware.gpu.unified_ram_bytes
+        for widget in self._ram_line:
+            widget.setVisible(own_ram or no_gpu)
+        self._memory.setEnabled(not no_gpu or scenario.hardware.cache_budget_bytes is not None)
         hardware, units = shown = self.document.scenario.hardware, self.document.units
         if shown == self._shown:
             return
@@ -64,9 +80,25 @@ class HardwareSection(Section):
         self._memory.set_spec(_VRAM if hardware.cache_budget_bytes is None else _BUDGET)
         self._memory_label.setText(self._memory.spec.label)
         self._memory_label.setToolTip(self._memory.toolTip())
-        self._caption.setText(_caption(hardware, units))
+        self._show_caption()
         self._box.describe("GPU", f"{HELP}\n{DERIVED}" if hardware.gpu.derived else HELP)
         self.setToolTip(plain_tooltip(DERIVED if hardware.gpu.derived else ""))
+
+    def _show_caption(self) -> None:
+        caption = _caption(self.document.scenario.hardware, self.document.units)
+        self._caption.setText("Asking this computer…" if self.runner.busy else caption)
+
+    def _chosen(self, scenario: Scenario, gpu: Gpu | None) -> Scenario:
+        self.runner.cancel()
+        if gpu:
+            return _with_gpu(scenario, gpu)
+        self.runner.start(lambda progress: probe())
+        return scenario
+
+    def _take_this_computer(self, hardware: Hardware) -> None:
+        scenario = with_hardware(self.document.scenario, hardware)
+        no_gpu = hardware.gpu.architecture == CPU
+        self.document.apply(switch_engine(scenario, "llama.cpp") if no_gpu else scenario)
 
     def _entries(self) -> list[Entry]:
         def entry(gpu: Gpu, note: str) -> Entry:
@@ -80,7 +112,7 @@ class HardwareSection(Section):
             )
 
         own = [entry(gpu, "saved") for gpu in library.user_gpus()]
-        return own + [entry(gpu, "derived" * gpu.derived) for gpu in catalogue()]
+        return [THIS_COMPUTER, *own, *(entry(gpu, "derived" * gpu.derived) for gpu in catalogue())]
 
     def _save(self, name: str) -> None:
         refuse_bundled(name, [known for gpu in catalogue() for known in (gpu.name, gpu.short_name)])
@@ -93,6 +125,8 @@ class HardwareSection(Section):
 
 def _caption(hardware: Hardware, units: Units) -> str:
     gpu = hardware.gpu
+    if gpu.architecture == CPU:
+        return "The whole model runs from RAM"
     text = f"{units.size(gpu.memory_bytes, SIZE_DIGITS)} usable"
     if gpu.unified_ram_bytes:
         text += f" of {units.size(gpu.unified_ram_bytes)} unified memory"
@@ -104,7 +138,11 @@ def _changed(scenario: Scenario, **changes: object) -> Scenario:
 
 
 def _with_gpu(scenario: Scenario, gpu: Gpu) -> Scenario:
-    return _changed(scenario, gpu=gpu, vram_bytes=None)
+    return with_hardware(scenario, replace(scenario.hardware, gpu=gpu, vram_bytes=None))
+
+
+def _with_ram(scenario: Scenario, ram_bytes: int | None) -> Scenario:
+    return replace(scenario, hardware=with_ram(scenario.hardware, ram_bytes))
 
 
 def _memory(scenario: Scenario) -> int:

@@ -1,6 +1,6 @@
 """The whole form."""
 
-from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from kvgui.viewmodels.document import Document
@@ -26,8 +26,8 @@ class Form(QScrollArea):
         self._sections = [model, *(section(document) for section in others), self._engine]
         self._content = QWidget()
         column = QVBoxLayout(self._content)
-        column.setContentsMargins(14, 12, 14, 12)
-        column.setSpacing(12)
+        column.setContentsMargins(14, 7, 14, 5)
+        column.setSpacing(8)
         for section in self._sections:
             column.addWidget(section)
         column.addStretch(1)
@@ -39,10 +39,18 @@ class Form(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
         self._width = max(WIDTH, 26 * self.fontMetrics().ascent())  # a large system font needs more
+        self._document, self._engine_name = document, document.scenario.engine
         document.changed.connect(self._refresh)
+        document.changed.connect(self._follow_engine)
 
     def sizeHint(self) -> QSize:
         return QSize(self._width, self._content.sizeHint().height())
+
+    def _follow_engine(self) -> None:
+        """Its controls come last, so llama.cpp's would otherwise appear out of sight."""
+        before, self._engine_name = self._engine_name, self._document.scenario.engine
+        if before != self._engine_name == "llama.cpp":
+            QTimer.singleShot(0, self, self._scroll_to_engine)
 
     def _scroll_to_engine(self) -> None:
         for _ in range(3):  # the new height passes through the section, the content and the viewport

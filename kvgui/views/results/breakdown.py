@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import GPU, Device
-from kvgui.reports.summary import engine_name, fact_value, grade, insights, margin, spare_word
+from kvgui.reports.summary import device_name, engine_name, fact_value, grade, insights, margin, spare_word
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.guides import draw_chip
 from kvgui.views.results.tabs import Page
@@ -72,7 +72,9 @@ class Breakdown(Page):
         spare = spare_word(self.document.estimate, device)
         budget = f"of a budget of {units.size(device.budget_bytes)}: {margin(device, units, spare)}"
         rows.append(_row("Total", budget, units.size(device.used_bytes), f"{device.used_bytes:,} B"))
-        return _section(device.name + (", each" if device.count > 1 else ""), rows)
+        return _section(
+            device_name(self.document.estimate, device) + (", each" if device.count > 1 else ""), rows
+        )
 
     def _brief_row(self, card: Device) -> str:
         size = self.document.units.size

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QSizePolicy
 
 from kvgui.launch.commands import command_for
 from kvgui.planning.estimate import Estimate
-from kvgui.reports.summary import engine_name, log_line
+from kvgui.reports.summary import engine_name, lm_studio_settings, log_line
 from kvgui.views.form.section import tool_button
 from kvgui.views.labels import ElidedLabel, plain_label, plain_tooltip
 from kvgui.views.results.card import Card
@@ -20,6 +20,7 @@ class CommandBar(Card):
     def __init__(self) -> None:
         super().__init__()
         self.line, self._log, self._engine = _CommandLine(), ElidedLabel(), plain_label(muted=True)
+        self._title = plain_label(muted=True)
         self._log.setObjectName("log_line")
         self._engine.setContentsMargins(0, 0, 6, 0)
         self._log.setIndent(2)  # a line edit's own margin
@@ -40,17 +41,22 @@ class CommandBar(Card):
         grid.setHorizontalSpacing(6)
         grid.setVerticalSpacing(1)
         grid.setColumnStretch(1, 1)
-        for column, cell in enumerate((plain_label("Command", muted=True), self.line, self._copy, paste)):
+        for column, cell in enumerate((self._title, self.line, self._copy, paste)):
             grid.addWidget(cell, 0, column)
         grid.addWidget(self._engine, 1, 0)
         grid.addWidget(self._log, 1, 1, 1, 3)
 
     def present(self, estimate: Estimate) -> None:
-        if command := command_for(estimate.scenario):
-            self.line.set_command(command)
+        command = command_for(estimate.scenario)
+        if text := command or lm_studio_settings(estimate):
+            self.line.set_command(text)
+            self._title.setText("Command" if command else "In LM Studio")
+            self._copy.setVisible(bool(command))
             self._engine.setText(f"{engine_name(estimate)} logs")
             self._log.setText(log_line(estimate))
-        self.setVisible(bool(command))
+            for label in (self._engine, self._log):
+                label.setVisible(bool(self._log.text()))
+        self.setVisible(bool(text))
 
     def _copy_command(self) -> None:
         QApplication.clipboard().setText(self.line.command)

@@ -5,21 +5,24 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from kvgui.domain.units import Units
-from kvgui.domain.usage import Device, Usage, Verdict
+from kvgui.domain.usage import HOST, Device, Usage, Verdict
 from kvgui.planning.estimate import Estimate
-from kvgui.reports.summary import margin, spare_word
+from kvgui.reports.summary import device_name, margin, spare_word
 from kvgui.views.labels import plain_tooltip
+from kvgui.views.results.verdict import draw_verdict
 from kvgui.views.theme import MUTED, faded, ink_on, part_colour, verdict_colour
 
 MAX_ROWS = 4
 _WHISKER_ROOM = 11
 _HATCH_STEP = 7
+_ICON_SIZE = 16
 
 
 def shown_devices(usage: Usage) -> list[Device]:
-    """The first few, the tightest always among them."""
-    first = usage.devices[:MAX_ROWS]
-    return first if usage.tightest in first else [*first[:-1], usage.tightest]
+    """The first few, the tightest and the host always among them."""
+    tightest = usage.tightest
+    ranked = sorted(usage.devices, key=lambda device: device is not tightest and device.kind != HOST)
+    return sorted(ranked[:MAX_ROWS], key=lambda device: (device.kind == HOST, device.first))
 
 
 class MemoryBars(QWidget):
@@ -28,11 +31,13 @@ class MemoryBars(QWidget):
         self.devices: list[Device] = []
         self._units = Units.BINARY
         self._margins: dict[str, str] = {}
+        self._names: dict[str, str] = {}
         self.setAccessibleName("Memory in use")
 
     def present(self, estimate: Estimate, units: Units) -> None:
         self.devices, self._units = shown_devices(estimate.usage), units
         self._margins = {d.name: margin(d, units, spare_word(estimate, d)) for d in self.devices}
+        self._names = {d.name: device_name(estimate, d) for d in self.devices}
         padding = 12 if len(self.devices) == 1 else 4
         self.setFixedHeight(len(self.devices) * (self.fontMetrics().height() + padding + _WHISKER_ROOM))
         description = "\n".join(map(self._describe, self.devices))
@@ -41,8 +46,10 @@ class MemoryBars(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        names = [device.name for device in self.devices] if len(self.devices) > 1 else []
-        indent = max((self.fontMetrics().horizontalAdvance(name) + 12 for name in names), default=0)
+        several, width_of = len(self.devices) > 1, self.fontMetrics().horizontalAdvance
+        names = [shown for name, shown in self._names.items() if several or shown != name]
+        indent = max((width_of(name) + 12 for name in names), default=0)
+        outdent = max(width_of(d.verdict.value) + _ICON_SIZE + 18 for d in self.devices) if several else 0
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for row, device in enumerate(self.devices):
@@ -50,12 +57,23 @@ class MemoryBars(QWidget):
                 box = QRectF(0, row * pitch, self.width(), pitch - _WHISKER_ROOM)
                 if names:
                     painter.setPen(self.palette().color(MUTED))
-                    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, device.name)
-                self._draw_bar(painter, box.adjusted(indent, 0, 0, 0), device)
+                    painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, names[row])
+                self._draw_bar(painter, box.adjusted(indent, 0, -outdent, 0), device)
+                if several:
+                    self._draw_verdict(
+                        painter, box.adjusted(box.width() - outdent + 10, 0, 0, 0), device.verdict
+                    )
+
+    def _draw_verdict(self, painter: QPainter, box: QRectF, verdict: Verdict) -> None:
+        square = QRectF(box.left(), box.center().y() - _ICON_SIZE / 2, _ICON_SIZE, _ICON_SIZE)
+        draw_verdict(painter, square, verdict, self.palette())
+        painter.setPen(self.palette().text().color())
+        painter.drawText(box.adjusted(_ICON_SIZE + 5, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, verdict.value)
 
     def _describe(self, device: Device) -> str:
         parts = [f"{part} {self._units.size(size)}" for part, size in device.bytes_by_part().items()]
-        return f"{device.name}: {', '.join([*parts, self._margins[device.name]])}."
+        verdict = f" {device.verdict}." * (len(self.devices) > 1)
+        return f"{self._names[device.name]}: {', '.join([*parts, self._margins[device.name]])}.{verdict}"
 
     def _draw_bar(self, painter: QPainter, box: QRectF, device: Device) -> None:
         palette, full_bytes = self.palette(), max(device.used_bytes, device.budget_bytes, 1)

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from kvgui.reports.quantizations import has_quantizations
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.breakdown import Breakdown
 from kvgui.views.results.chart import Chart
 from kvgui.views.results.command_bar import CommandBar
 from kvgui.views.results.memory_bars import MemoryBars
+from kvgui.views.results.quantizations import Quantizations
 from kvgui.views.results.tabs import LazyTab, Page, Tabs
 from kvgui.views.results.tiles import Tiles
 from kvgui.views.results.verdict import VerdictHeader
@@ -36,14 +38,18 @@ class Results(QWidget):
         self.column.addWidget(self.command_bar)
         self.add_tab("Chart", Chart)
         self.add_tab("Breakdown", Breakdown)
+        self._quantizations = self.add_tab("Quantizations", Quantizations)
         document.changed.connect(self._refresh)
         self._refresh()
 
-    def add_tab(self, title: str, build: Callable[[Document], Page]) -> None:
+    def add_tab(self, title: str, build: Callable[[Document], Page]) -> int:
         """The page is built when it is first shown, and refreshed only while it is visible."""
-        self.tabs.addTab(LazyTab(self.document, build), title)
+        return self.tabs.addTab(LazyTab(self.document, build), title)
 
     def _refresh(self) -> None:
         for widget in (self.verdict, self.tiles, self.bars):
             widget.present(self.document.estimate, self.document.units)
         self.command_bar.present(self.document.estimate)
+        offered = has_quantizations(self.document.scenario)
+        if offered != self.tabs.isTabVisible(self._quantizations):
+            self.tabs.setTabVisible(self._quantizations, offered)

@@ -1,6 +1,6 @@
 """Whether it fits, why, and any reason to doubt it."""
 
-from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette, QPen
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QWidget
 
@@ -67,20 +67,28 @@ class VerdictIcon(QWidget):
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        outline, strokes = _GLYPHS[self.verdict]
-        colour = verdict_colour(self.verdict, self.palette())
-        pen = QPen(colour, 3.5, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(pen)
-            painter.setBrush(colour)
-            if outline:
-                painter.drawPolygon([QPointF(*corner) for corner in outline])
-            else:
-                painter.drawEllipse(QPointF(20, 20), 17, 17)
-            pen.setColor(self.palette().color(QPalette.ColorRole.Base))
-            painter.setPen(pen)
-            painter.drawLines([QLineF(*stroke) for stroke in strokes])
+            draw_verdict(painter, QRectF(self.rect()), self.verdict, self.palette())
+
+
+def draw_verdict(painter: QPainter, square: QRectF, verdict: Verdict, palette: QPalette) -> None:
+    outline, strokes = _GLYPHS[verdict]
+    colour = verdict_colour(verdict, palette)
+    pen = QPen(colour, 3.5, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
+    painter.save()
+    painter.translate(square.topLeft())
+    painter.scale(square.width() / _ICON_SIZE, square.height() / _ICON_SIZE)
+    painter.setPen(pen)
+    painter.setBrush(colour)
+    if outline:
+        painter.drawPolygon([QPointF(*corner) for corner in outline])
+    else:
+        painter.drawEllipse(QPointF(20, 20), 17, 17)
+    pen.setColor(palette.color(QPalette.ColorRole.Base))
+    painter.setPen(pen)
+    painter.drawLines([QLineF(*stroke) for stroke in strokes])
+    painter.restore()
 
 
 class _Doubts(Card):

@@ -1,0 +1,95 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from kvgui.domain.hardware import Hardware
+from kvgui.domain.quantization import PUBLISHED
+from kvgui.domain.units import GIB
+from kvgui.readers.this_computer import hardware_of
+from kvgui.storage.gpus import find_gpu
+from kvgui.storage.presets import preset
+from kvgui.viewmodels.importing import read_file
+from kvgui.views.form import hardware_section
+from tests.readers.model_files import GGUF, isolate_stores, write, write_ollama
+
+
+@pytest.fixture
+def laptop(window):
+    hardware = Hardware(find_gpu("4060 laptop"))
+    model = preset("qwen3-30b-a3b")
+    window.document.edit(engine="llama.cpp", model=model, weight_precision="Q4_K_M", hardware=hardware)
+    return window
+
+
+@pytest.mark.parametrize("name", ["n_gpu_layers", "n_cpu_moe"])
+def test_fit_is_one_undoable_step(laptop, name):
+    document, before = laptop.document, laptop.document.scenario
+    assert not document.estimate.usage.fits
+    laptop.findChild(QWidget, f"fit_{name}").click()
+    assert document.estimate.usage.fits
+    assert 0 < laptop.findChild(QWidget, name).value() < 48
+    document.undo()
+    assert document.scenario == before
+
+
+def test_fit_says_when_nothing_does(qtbot, laptop):
+    qtbot.keyClicks(laptop.findChild(QWidget, "host_ram_bytes"), "2")
+    laptop.findChild(QWidget, "fit_n_gpu_layers").click()
+    assert "No number of GPU layers fits" in laptop.findChild(QWidget, "n_gpu_layers").problem
+    assert laptop.document.scenario.hardware.host_ram_bytes == 2 * GIB
+
+
+def test_bars_and_fields_follow_the_hardware_and_model(laptop):
+    card, host = laptop.results.bars.accessibleDescription().splitlines()
+    assert card.endswith("Does not fit.")
+    assert host.endswith("Fits.")
+    laptop.document.edit(hardware=Hardware(find_gpu("m3 pro")), model=preset("gemma-3-27b"))
+    assert laptop.results.bars.accessibleDescription().startswith("Unified memory: ")
+    assert not any(laptop.findChild(QWidget, name).isVisible() for name in ("host_ram_bytes", "n_cpu_moe"))
+
+
+def test_a_click_chooses_a_quantization(qtbot, laptop):
+    tabs = laptop.results.tabs
+    tabs.setCurrentIndex(2)
+    page = tabs.currentWidget().page
+    qtbot.waitUntil(lambda: bool(page.rows))
+    assert [row.cells[0] for row in page.rows if row.current] == ["Q4_K_M"]
+    point = page.table.visualItemRect(page.table.topLevelItem(0)).center()
+    qtbot.mouseClick(page.table.viewport(), Qt.MouseButton.LeftButton, pos=point)
+    assert laptop.document.scenario.weight_precision == "Q8_0"
+    laptop.document.edit(engine="formula")
+    assert not tabs.isTabVisible(2)
+    assert tabs.currentIndex() != 2
+
+
+def test_a_file_brings_its_app(laptop, private_home, monkeypatch):
+    isolate_stores(monkeypatch, private_home)
+    laptop.document.edit(engine="vllm")
+    files = {
+        ("Ollama", 6000): write_ollama(
+            private_home / "ollama", "a", "1b", model=GGUF, params=b'{"num_ctx":6000}'
+        ),
+        ("LM Studio", 4096): write(private_home / ".lmstudio/models/acme/a/a.gguf", GGUF),
+        ("llama-server", 4096): write(private_home / "a.gguf", GGUF),
+    }
+    for expected, path in files.items():
+        opened = read_file(path)(laptop.document.scenario)
+        assert (opened.engine, opened.weight_precision) == ("llama.cpp", PUBLISHED)
+        assert (opened.llama_cpp.app, opened.workload.context) == expected
+
+
+def test_lm_studio_gets_settings_for_a_command(laptop):
+    laptop.findChild(QWidget, "app").setCurrentText("LM Studio")
+    assert laptop.results.command_bar.line.command == "Context Length 4096, GPU Offload all"
+
+
+def test_this_computer_without_a_gpu(qtbot, window, monkeypatch):
+    monkeypatch.setattr(hardware_section, "probe", lambda: hardware_of([], 16 * GIB))
+    window.findChild(QWidget, "gpu").activated.emit(0)
+    qtbot.waitUntil(lambda: window.document.scenario.engine == "llama.cpp")
+    assert window.document.scenario.llama_cpp.n_gpu_layers == 0
+    assert "no GPU found" in window.findChild(QWidget, "headline").text()
+    ram = window.findChild(QWidget, "host_ram_bytes")
+    ram.selectAll()
+    qtbot.keyClicks(ram, "8")
+    assert [device.budget_bytes for device in window.document.estimate.usage.devices] == [8 * GIB]
