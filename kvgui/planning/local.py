@@ -50,10 +50,10 @@ def _with(scenario: Scenario, **changes: int | None) -> Scenario:
 
 
 def _cards_hold(scenario: Scenario) -> bool:
-    return all(
-        d.free_bytes >= 0 for d in plan_for(scenario).usage(scenario.workload).devices if d.kind == GPU
-    )
+    """Even at the top of the estimate's range: running out while loading costs more than one layer does."""
+    devices = plan_for(scenario).usage(scenario.workload).devices
+    return all(device.verdict is Verdict.FITS for device in devices if device.kind == GPU)
 
 
 def _if_fitting(scenario: Scenario) -> Scenario | None:
-    return scenario if plan_for(scenario).usage(scenario.workload).fits else None
+    return scenario if _cards_hold(scenario) and plan_for(scenario).usage(scenario.workload).fits else None

@@ -1,13 +1,17 @@
 from hypothesis import given
 from msgspec.structs import replace
 
+from kvgui.domain.usage import GPU, Verdict
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.local import by_quantization, with_fewest_cpu_experts, with_most_layers
 from tests.scenarios import scenario, scenarios
 
 
 def fits(found, **changes):
-    return Estimate(replace(found, llama_cpp=replace(found.llama_cpp, **changes))).usage.fits
+    usage = Estimate(replace(found, llama_cpp=replace(found.llama_cpp, **changes))).usage
+    return usage.fits and all(
+        device.verdict is Verdict.FITS for device in usage.devices if device.kind == GPU
+    )
 
 
 @given(scenarios(["llama.cpp"]))

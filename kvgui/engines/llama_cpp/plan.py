@@ -120,7 +120,7 @@ class LlamaCppPlan(Plan):
                 parts += ["the embeddings", *["the experts kept back"] * bool(self.settings.n_cpu_moe)]
             return f"{whole}, of which here: {', '.join(parts) or 'nothing'}"
 
-        fixed = [self.weights_term(share.weights_bytes, working)]
+        fixed = [self.weights_term(share.weights_bytes, working)] if share.weights_bytes else []
         if share.projector_bytes:
             grade = Grade.EXACT if self.model.quantization.startswith("GGUF") else self.model.weights_grade
             fixed.append(
