@@ -83,7 +83,9 @@ def pasted(scenario: Scenario, text: str) -> Pasted:
             notice += (
                 f" It names {named[:80]}, which is no preset, so {scenario.model.name} is still the model."
             )
-    return Pasted(dialect.applied(scenario, dialect.completed(reading, scenario), Given()), notice)
+    reading = dialect.completed(reading, scenario)
+    scenario = dialect.applied(scenario, reading, Given())
+    return Pasted(scenario, " ".join([notice, *reading.notices]))
 
 
 def model_called(name: str, current: Model) -> Model | None:
@@ -91,13 +93,18 @@ def model_called(name: str, current: Model) -> Model | None:
     wanted = _plain(name)
     if wanted in (_plain(model_word(current.source)), _plain(model_word(current.name))):
         return current
-    if wanted in preset_names():
-        return preset(wanted)
+    if slug := next((slug for slug in preset_names() if _joined(slug) == wanted), None):
+        return preset(slug)
     return next((model for model in map(preset, preset_names()) if _plain(model.source) == wanted), None)
 
 
 def _plain(name: str) -> str:
-    return _DECORATIONS.sub("", name.lower().rstrip("/").rpartition("/")[2])
+    return _joined(_DECORATIONS.sub("", name.lower().rstrip("/").rpartition("/")[2]))
+
+
+def _joined(name: str) -> str:
+    """Ollama writes llama3.1 for llama-3.1."""
+    return re.sub(r"(?<=[a-z])-(?=\d)", "", name)
 
 
 def _program(words: list[str]) -> tuple[Dialect, int]:

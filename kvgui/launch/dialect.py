@@ -23,6 +23,7 @@ class Reading(Struct):
     settings: dict[str, Any] = {}
     extras: dict[str, Any] = {}  # what belongs elsewhere in the scenario
     unmodelled: list[str] = []  # names only, since a value may be a key
+    notices: list[str] = []  # what had to be assumed
 
 
 class Given(Struct, frozen=True):

@@ -12,6 +12,7 @@ from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.model import MAX_LAYERS
 from kvgui.domain.precision import AUTO
+from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.units import GIB
@@ -20,10 +21,24 @@ from kvgui.engines.llama_cpp.cells import Cells, padded
 from kvgui.engines.llama_cpp.plan import CACHE_TYPES
 from kvgui.launch.dialect import Dialect, Given, Reading, model_word
 from kvgui.launch.words import Flag
+from kvgui.readers.this_computer import with_hardware
 
 _TYPE_NAMES = {"fp32": "f32", "fp16": "f16", "fp8": "f8_e4m3"}
 _TYPES = {_TYPE_NAMES.get(name, name): name for name in CACHE_TYPES}
-_MIX_IN_NAME = re.compile(rf"(?i)[-.:_](UD-)?({'|'.join(MIXES)})(-\d{{5}}-of-\d{{5}})?(\.gguf)?$")
+_MIX_IN_NAME = re.compile(
+    r"(?i)[-.:_](UD-)?(I?Q\d(?:_[A-Z0-9]{1,3}){1,2}|FP?16|MXFP4)(-\d{5}-of-\d{5})?(\.gguf)?$"
+)
+_MIX_BY_BITS = {
+    "1": "Q2_K",
+    "2": "Q2_K",
+    "3": "Q3_K_M",
+    "4": "Q4_K_M",
+    "5": "Q5_K_M",
+    "6": "Q6_K",
+    "8": "Q8_0",
+}
+_USUAL_DOWNLOAD = "Q4_K_M"  # what -hf and most of Ollama's tags fetch where no type is named
+_PUBLISHER = re.compile(r"^[A-Za-z-]+_(?=[A-Za-z])")  # as in Qwen_Qwen3-8B
 _SWITCHES = {
     ("-nkvo",): ("kv_offload", False),
     ("-no-kvu",): ("kv_unified", False),
@@ -44,6 +59,7 @@ class LlamaCppDialect(Dialect):
     settings_type = LlamaCppSettings
     program = re.compile(
         r"(\w:)?([^:=]*[/\\])?(llama-(server|cli)|ollama)(\.exe)?|[^=]*/llama\.cpp:server[^/]*"
+        r"|([^=]*/)?ollama/ollama:[\w.-]+"
     )
     harmless = re.compile(
         r"host|port|path|a|alias|tags|api-.*|ssl-.*|cors-.*|(hf-)?token|hft|offline|to|timeout|metrics|props|slots"
@@ -52,7 +68,7 @@ class LlamaCppDialect(Dialect):
         r"|.*-penalty|sampl.*|ignore-eos|grammar.*|j|json-schema.*|jinja|chat-template.*|rea|reasoning.*"
         r"|v|lv|verbos.*|log-.*|perf|(web)?ui.*|warmup|n?o?cb|cont-batching|context-shift|slot-.*|sps|special"
         r"|cache-(prompt|reuse|ram|idle-slots)|cram|ctxcp|(ctx|swa)-checkpoints|(rope|yarn)-.*|fitt?|fit-.*"
-        r"|p|prompt|i|cnv|conversation|co|color|defrag-thold|dt|sleep-idle-seconds|hff|hf-file|mm|mmproj|mmproj-offload"
+        r"|p|prompt|i|cnv|conversation|co|color|defrag-thold|dt|sleep-idle-seconds|mm|mmproj|mmproj-offload"
     )
 
     def command(self, scenario: Scenario) -> str | None:
@@ -84,19 +100,22 @@ class LlamaCppDialect(Dialect):
         if (gpus := len(settings.shares)) > 1 and "tensor_split" in reading.settings:
             scenario = replace(scenario, hardware=replace(scenario.hardware, count=gpus))
             settings = replace(settings, tensor_split="") if set(settings.shares) == {1} else settings
-        if (mix := extras.get("mix")) and not scenario.model.quantization.endswith(f"GGUF {mix}"):
-            scenario = replace(scenario, weight_precision=mix, weights_bytes=None)
-        return _with_workload(replace(scenario, llama_cpp=settings), reading, given)
+        scenario = _with_weights(replace(scenario, llama_cpp=settings), reading)
+        return _with_workload(with_hardware(scenario, scenario.hardware), reading, given)
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
-        if reading.program.removesuffix(".exe").endswith("ollama"):
+        program = re.split(r"[/\\]", reading.program)[-1]
+        if program.startswith("ollama"):
             vram_bytes = scenario.hardware.card_bytes * scenario.hardware.count
             tokens = 262_144 if vram_bytes >= 47 * GIB else 32_768 if vram_bytes >= 23 * GIB else 4096
             tokens = min(reading.extras.get("context", tokens), scenario.model.max_context or tokens)
             settings = {"app": "Ollama", "parallel": 1} | reading.settings
             return replace(reading, settings=settings, extras=reading.extras | {"context": tokens})
-        if "parallel" not in reading.settings:  # then four slots share one cache, which one sequence may fill
-            shared = {"parallel": 4, "kv_unified": True} | reading.settings
+        if not reading.settings.get("parallel"):  # a server's four slots then share one cache
+            slots = (
+                {"parallel": 1} if program.startswith("llama-cli") else {"parallel": 4, "kv_unified": True}
+            )
+            shared = reading.settings | slots
             reading = replace(reading, settings=shared, extras=reading.extras | {"batch": 1})
         if "ctx_size" not in reading.settings:
             reading.extras["context"] = scenario.model.max_context
@@ -118,7 +137,12 @@ class LlamaCppDialect(Dialect):
 
         return {
             **{flag: switch(*effect) for flags, effect in _SWITCHES.items() for flag in flags},
-            **dict.fromkeys(("--model", "-m", "--hf-repo", "-hf", "-hfr"), _model),
+            **dict.fromkeys(
+                ("--model", "-m", "--hf-file", "-hff"), lambda flag, reading: _model(flag.value, reading)
+            ),
+            **dict.fromkeys(
+                ("--hf-repo", "-hf", "-hfr"), lambda flag, reading: _download(flag.value, reading)
+            ),
             **dict.fromkeys(("--cache-type-k", "-ctk"), _cache_type("key")),
             **dict.fromkeys(("--cache-type-v", "-ctv"), _cache_type("value")),
             "--cache-type": _cache_type("key", "value"),
@@ -126,7 +150,7 @@ class LlamaCppDialect(Dialect):
             **dict.fromkeys(("--split-mode", "-sm"), _split_mode),
             **dict.fromkeys(("--ctx-size", "-c"), self._ctx_size),
             "--num-ctx": lambda flag, reading: reading.extras.update(context=self._tokens(flag)),
-            "": lambda flag, reading: _model(Flag("", flag.values[1:]), reading) if flag.values[1:] else None,
+            "": _ollama_run,
         }
 
     def _tokens(self, flag: Flag) -> Any:
@@ -137,6 +161,23 @@ class LlamaCppDialect(Dialect):
             reading.settings["ctx_size"] = tokens
         else:
             reading.extras["whole_context"] = True
+
+
+def _with_weights(scenario: Scenario, reading: Reading) -> Scenario:
+    stored, mix = scenario.model.quantization, reading.extras.get("mix")
+    if mix not in MIXES and not reading.program:  # only a pasted command has a notice to own up to a guess
+        return scenario
+    if not mix and reading.extras.get("download") and not stored.startswith(("GGUF", "MXFP4")):
+        mix = _USUAL_DOWNLOAD
+        reading.notices.append(f"It names no type for the weights, so {mix} is assumed.")
+    if not mix:
+        return scenario
+    if mix == stored.removeprefix("GGUF "):
+        return replace(scenario, weight_precision=PUBLISHED, weights_bytes=None)
+    if mix not in MIXES:
+        named, mix = mix, _MIX_BY_BITS.get(re.sub(r"\D", "", mix)[0], "F16")
+        reading.notices.append(f"{mix} stands in for {named}; open the file or type its size.")
+    return replace(scenario, weight_precision=mix, weights_bytes=None)
 
 
 def _with_workload(scenario: Scenario, reading: Reading, given: Given) -> Scenario:
@@ -184,11 +225,23 @@ def _ollama_command(scenario: Scenario, cells: Cells) -> str:
     return f"{' '.join(words)} ollama serve  # num_ctx {tokens}{layers}"
 
 
-def _model(flag: Flag, reading: Reading) -> None:
-    name = flag.value.replace("\\", "/")
+def _ollama_run(flag: Flag, reading: Reading) -> None:
+    """A name without a tag does not say the size: `deepseek-r1` is a small distilled model."""
+    for name in flag.values[1:2]:
+        _download(name if ":" in name else f"{name}:latest", reading)
+
+
+def _download(name: str, reading: Reading) -> None:
+    reading.extras["download"] = True
+    _model(name, reading)
+
+
+def _model(name: str, reading: Reading) -> None:
+    name = name.replace("\\", "/")
     if found := _MIX_IN_NAME.search(name):
-        reading.extras["mix"] = found[2].upper()
-    reading.extras |= {"model": name, "plain_model": _MIX_IN_NAME.sub("", name).replace(":", "-")}
+        reading.extras["mix"] = found[2].upper().replace("FP16", "F16")
+    plain = _PUBLISHER.sub("", _MIX_IN_NAME.sub("", name).rpartition("/")[2])
+    reading.extras |= {"model": name, "plain_model": plain.replace(":", "-")}
 
 
 def _cache_type(*which: str) -> Callable[[Flag, Reading], None]:

@@ -145,7 +145,8 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     if not estimate.model.store_counts:
         cache, brief_cache = "this model keeps none", "keeps none"
     elif (gpus := estimate.scenario.hardware.count) > 1:
-        cache += f", over {gpus} GPUs"
+        on_host = any(device.kind == HOST and device.bytes_of(KV_PARTS) for device in estimate.usage.devices)
+        cache += ", on GPUs and host" if on_host else f", over {gpus} GPUs"
     uniform = len(workload.lengths) == 1
     sequences = f"of {counted(workload.context, 'token')}" if uniform else "in this mix of lengths"
     if estimate.max_sequences == estimate.plan.sequence_limit < MAX_SEQUENCES:

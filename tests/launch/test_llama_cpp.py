@@ -8,7 +8,8 @@ from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.engines.llama_cpp.plan import CACHE_TYPES
 from kvgui.launch.commands import command_for, is_command, pasted
 from kvgui.planning.estimate import Estimate
-from kvgui.storage.presets import preset_names
+from kvgui.readers.this_computer import hardware_of, with_hardware
+from kvgui.storage.presets import preset, preset_names
 from tests.launch.strategies import settings_of
 from tests.scenarios import scenario
 
@@ -76,3 +77,51 @@ def test_flags_that_are_not_modelled_are_doubted():
 def test_a_bad_flag_is_named(flags, cause):
     with pytest.raises(InputError, match=cause):
         paste(f"llama-server -m x.gguf {flags}")
+
+
+@pytest.mark.parametrize(
+    ("text", "slug", "weights", "notice"),
+    [
+        ("ollama run llama3.1:8b-instruct-q8_0", "llama-3.1-8b", "Q8_0", "command."),
+        ("ollama run gemma3:27b", "gemma-3-27b", "Q4_K_M", "is assumed."),
+        ("ollama run gpt-oss:20b", "gpt-oss-20b", "published", "command."),
+        ("llama-server -hf ggml-org/gemma-3-4b-it-GGUF", "gemma-3-4b", "Q4_K_M", "is assumed."),
+        ("llama-server -hf unsloth/Qwen3-8B-GGUF:UD-Q5_K_XL", "qwen3-8b", "Q5_K_M", "type its size."),
+        ("llama-server -hf Qwen/Qwen3-8B-GGUF -hff Qwen3-8B-Q8_0.gguf", "qwen3-8b", "Q8_0", "command."),
+        ("llama-server -m models/Qwen_Qwen3-8B-Q6_K.gguf", "qwen3-8b", "Q6_K", "command."),
+        ("llama-server -m gpt-oss-20b-mxfp4.gguf", "gpt-oss-20b", "published", "command."),
+    ],
+)
+def test_names_as_they_are_downloaded(text, slug, weights, notice):
+    got = pasted(scenario(), text)
+    assert (got.scenario.model, got.scenario.weight_precision) == (preset(slug), weights)
+    assert got.notice.endswith(notice)
+
+
+def test_an_ollama_name_without_a_tag_is_not_taken_for_the_largest_model():
+    assert "deepseek-r1:latest, which is no preset" in pasted(scenario(), "ollama run deepseek-r1").notice
+
+
+@pytest.mark.parametrize(
+    ("text", "slots"),
+    [("llama-cli -c 8192", 1), ("llama-server -c 8192 -np -1", 4), ("llama-server -c 8192 -no-kvu", 4)],
+)
+def test_slots_that_the_program_chooses(text, slots):
+    got = paste(text)
+    assert got.workload.context == 8192
+    assert f"--parallel {slots}" in command_for(got)
+
+
+def test_a_tagged_ollama_image():
+    got = paste("docker run -e OLLAMA_CONTEXT_LENGTH=2048 --name ollama ollama/ollama:rocm")
+    assert (got.llama_cpp.app, got.workload.context) == ("Ollama", 2048)
+
+
+def test_nothing_is_offloaded_without_a_gpu():
+    start = with_hardware(local(), hardware_of([], 16 * 2**30))
+    assert pasted(start, "llama-server -ngl 99").scenario.llama_cpp.n_gpu_layers == 0
+
+
+def test_a_setting_that_ollamas_command_drops_is_doubted():
+    (doubt,) = Estimate(local("qwen3-30b-a3b", app="Ollama", n_cpu_moe=20)).unverified
+    assert "CPU experts" in doubt

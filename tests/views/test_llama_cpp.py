@@ -4,8 +4,9 @@ from PySide6.QtWidgets import QWidget
 
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.quantization import PUBLISHED
-from kvgui.domain.units import GIB
+from kvgui.domain.units import GIB, Units
 from kvgui.readers.this_computer import hardware_of
+from kvgui.reports.summary import key_figures
 from kvgui.storage.gpus import find_gpu
 from kvgui.storage.presets import preset
 from kvgui.viewmodels.importing import read_file
@@ -93,3 +94,9 @@ def test_this_computer_without_a_gpu(qtbot, window, monkeypatch):
     ram.selectAll()
     qtbot.keyClicks(ram, "8")
     assert [device.budget_bytes for device in window.document.estimate.usage.devices] == [8 * GIB]
+
+
+def test_a_cache_partly_in_ram_is_not_said_to_be_on_the_gpus(laptop):
+    laptop.document.edit(hardware=Hardware(find_gpu("4060 laptop"), 2))
+    laptop.findChild(QWidget, "fit_n_gpu_layers").click()
+    assert "on GPUs and host" in repr(key_figures(laptop.document.estimate, Units.BINARY))

@@ -5,9 +5,11 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from kvgui.domain.inputs import inputs
 from kvgui.domain.model import Grade
 from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.stores import KeyValue, Latent, Part
 from kvgui.domain.units import counted
 from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Usage
@@ -27,6 +29,15 @@ class _Holder(Struct, frozen=True):
     share: Share
     fixed: list[Term]
     caches: list[tuple[Cache, int]]  # each with its number of layers
+
+
+def _beyond_ollama(settings: LlamaCppSettings) -> str:
+    """The settings in force for which Ollama has neither a variable nor an option."""
+    declared = (
+        inputs(LlamaCppSettings)[name]
+        for name in ("n_cpu_moe", "tensor_split", "kv_offload", "kv_unified", "swa_full")
+    )
+    return ", ".join(f"“{spec.label}”" for spec in declared if getattr(settings, spec.name) != spec.default)
 
 
 class LlamaCppPlan(Plan):
@@ -60,6 +71,8 @@ class LlamaCppPlan(Plan):
         self._refusal = next(self._refusals(flash), None)
         if flags := settings.unmodelled_flags.strip():
             self.doubts.append(f"kvgui does not model {flags[:200]}, which may change memory.")
+        if settings.app == "Ollama" and (flags := _beyond_ollama(settings)):
+            self.doubts.append(f"The Ollama command does not carry {flags}; use llama-server for that.")
         if self.model.quantization and not self.model.quantization.startswith(("GGUF", "MXFP4")):
             self.remarks.append("llama.cpp loads GGUF files: choose a type such as Q4_K_M for the weights.")
 
