@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from kvgui.domain.base import Frozen
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.inputs import MAX_BYTES, Quantity, declare
+from kvgui.domain.measured import Measured
 from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
@@ -14,7 +16,10 @@ from kvgui.domain.settings.formula import FormulaSettings
 from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.settings.transformers import TransformersSettings
 from kvgui.domain.settings.vllm import VllmSettings
+from kvgui.domain.traffic import Traffic
 from kvgui.domain.workload import Workload
+
+MAX_PINNED = 12
 
 EngineName = Literal["formula", "transformers", "vllm", "llama.cpp"]
 
@@ -42,6 +47,7 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     transformers: TransformersSettings = TransformersSettings()
     vllm: VllmSettings = VllmSettings()
     llama_cpp: LlamaCppSettings = LlamaCppSettings()
+    measured: Measured | None = None
     model: Model
 
     def __post_init__(self) -> None:
@@ -57,3 +63,5 @@ class Profile(Frozen, frozen=True):
     """What a `.kvprofile` file holds."""
 
     scenario: Scenario
+    pinned: Annotated[tuple[Scenario, ...], Meta(max_length=MAX_PINNED)] = ()  # for the Compare tab
+    traffic: Traffic = Traffic()

@@ -1,11 +1,13 @@
 """What the readers of model files share."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from kvgui.domain.base import InputError
+from kvgui.storage.json_text import read_bytes
 
 Progress = Callable[[float], None]  # takes the fraction done, and may raise to stop the reading
 
@@ -41,3 +43,10 @@ def refuse_pointer(path: Path, start: bytes) -> None:
         raise InputError(
             f"{path.name} is a Git LFS pointer, not the file itself; fetch it with git lfs pull."
         )
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    """UTF-8, or UTF-16 as Windows shells and spreadsheets write it. Numbers survive any other encoding."""
+    content = read_bytes(path, limit_bytes)
+    refuse_pointer(path, content[:32])
+    return content.decode(json.detect_encoding(content), errors="replace")

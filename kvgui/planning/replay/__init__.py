@@ -1,0 +1,1 @@
+"""Traffic replayed through vLLM’s scheduling rules."""

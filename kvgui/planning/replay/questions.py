@@ -1,0 +1,89 @@
+"""Will this traffic be preempted, and what would it take not to be?"""
+
+from collections.abc import Callable
+
+from kvgui.domain.base import InputError
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.traffic import Request, Traffic
+from kvgui.domain.units import ceil_div
+from kvgui.engines import plan_for
+from kvgui.engines.vllm.plan import VllmPlan
+from kvgui.planning.limits import largest
+from kvgui.planning.replay.scheduler import Scheduler
+from kvgui.planning.replay.tally import Tally
+
+Progress = Callable[[float], None]  # takes the fraction done; it may raise to cancel
+_ENDLESS_BLOCKS = 2**60
+
+
+class Replay:
+    """Traffic at saturation, on one replica: the queue is never empty while a user has a request left."""
+
+    def __init__(self, scenario: Scenario, requests: list[Request], users: int | None = None) -> None:
+        plan = plan_for(scenario)
+        if not isinstance(plan, VllmPlan):
+            raise InputError("A replay follows vLLM’s scheduler, so it needs the vllm engine.")
+        if refusal := plan.usage(scenario.workload).will_not_start:
+            raise InputError(f"There is nothing to replay, as vLLM will not start: {refusal}")
+        if not plan.groups:
+            raise InputError("There is nothing to replay, as this model keeps no cache.")
+        config = plan.config
+        self.plan, self.longest_tokens = plan, config.settings.max_model_len or scenario.workload.context
+        self.requests = [r for r in requests if r.prompt_tokens + r.response_tokens <= self.longest_tokens]
+        self.too_long = len(requests) - len(self.requests)
+        self.wanted_seats = ceil_div(users, config.replicas) if users else config.max_sequences
+        self.seats = min(self.wanted_seats, config.max_sequences)
+        self.pool_blocks = plan.num_blocks - 1
+        self.block_bytes = max(card.stage.block_bytes for card in plan.cards)
+
+    @classmethod
+    def of(cls, scenario: Scenario, traffic: Traffic) -> "Replay":
+        return cls(scenario, traffic.requests(), traffic.users)
+
+    def run(self, progress: Progress = lambda _: None) -> Tally:
+        tally = self._run(self.pool_blocks, self.seats, progress)
+        tally.too_long += self.too_long
+        return tally
+
+    def highest_safe_seats(self, progress: Progress = lambda _: None) -> int:
+        """The `--max-num-seqs`, up to the users, that runs without preemption while one more does not."""
+        ceiling = min(self._wanted_seats_that_can_step(), len(self.requests) or 1)
+        tries = ceiling.bit_length() + 2
+        done = 0
+
+        def is_safe(seats: int) -> bool:
+            nonlocal done
+            done += 1
+            return not self._run(
+                self.pool_blocks, seats, lambda part: progress((done - 1 + part) / tries), True
+            ).preemptions
+
+        safe = largest(is_safe, ceiling)
+        return self._wanted_seats_that_can_step() if safe == ceiling else safe
+
+    def needed_bytes(self, progress: Progress = lambda _: None) -> int:
+        """The cache, per GPU, in which every user runs at once and nobody is preempted or kept waiting."""
+        tally = self._run(_ENDLESS_BLOCKS, self._wanted_seats_that_can_step(), progress)
+        return (max(tally.peak_blocks_used, tally.peak_blocks_wanted) + 1) * self.block_bytes
+
+    def doubts(self, tally: Tally) -> list[str]:
+        """Where this replay may stray from vLLM's own scheduler."""
+        config, found = self.plan.config, []
+        reuses = tally.preemptions or any(request.prefix_tokens for request in self.requests)
+        if config.prefix_caching and (config.recurrent or (config.windowed and reuses)):
+            found.append("With prefix caching, the replay of sliding and recurrent layers is approximate.")
+        if config.stages > 1 or config.settings.draft_tokens:
+            found.append("The replay leaves out the overlap of pipeline stages, and draft tokens.")
+        return found
+
+    def _wanted_seats_that_can_step(self) -> int:
+        return min(self.wanted_seats, self.plan.config.step_tokens)
+
+    def _run(self, blocks: int, seats: int, progress: Progress, until_preempted: bool = False) -> Tally:
+        scheduler = Scheduler(self.plan, blocks, seats)
+
+        def go_on(begun: int) -> bool:
+            progress(begun / len(self.requests))
+            return not (until_preempted and scheduler.tally.preemptions)
+
+        return scheduler.run(self.requests, go_on)

@@ -1,0 +1,130 @@
+"""Request traces: CSV or JSON Lines with a prompt length and a response length in each row."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from kvgui.domain.base import InputError
+from kvgui.domain.inputs import MAX_TOKENS
+from kvgui.domain.traffic import MAX_REQUESTS, Trace
+from kvgui.domain.units import parse_count
+from kvgui.readers.files import Progress, read_text, unwatched
+
+MAX_TRACE_BYTES = 512 * 2**20
+_MAX_TITLE_ROWS = 30
+_DELIMITERS = ",;\t|"
+_LENGTH = r"(tokens?|toks?|len|length|size|count|tokencount|tokenlen(gth)?)"
+_COLUMNS = {
+    "prompt": re.compile(rf"(num|n)?(prompt|input|context|prefill|request){_LENGTH}?|isl|tokensin"),
+    "response": re.compile(
+        rf"(num|n)?(response|output|generated|generation|completion|decode){_LENGTH}?|osl|tokensout"
+    ),
+}
+Row = tuple[int, Any, Any]  # its line, and what it has for the prompt and the response
+
+
+def read_trace(path: Path, progress: Progress = unwatched) -> Trace:
+    lines = read_text(path, MAX_TRACE_BYTES).splitlines()
+    first = next((line.lstrip() for line in lines if line.strip()), "")
+    rows = _json_rows(lines, path.name) if first.startswith("{") else _csv_rows(lines, path.name)
+    prompts, responses = [], []
+    for line, prompt, response in rows:
+        if line % 1024 == 0:
+            progress(line / len(lines))
+        if len(prompts) == MAX_REQUESTS:
+            raise InputError(f"{path.name} has more requests than the limit of {MAX_REQUESTS:,}.")
+        prompts.append(_tokens(prompt, path.name, line, "prompt"))
+        responses.append(_tokens(response, path.name, line, "response"))
+    if not prompts:
+        raise InputError(f"{path.name} has no requests.")
+    return Trace(path.name[:300], tuple(prompts), tuple(responses))
+
+
+def _matching(names: Iterable[str], column: str) -> list[str]:
+    """A name that says it is a length wins over a bare `prompt`, which may be the text."""
+    plain = {name: re.sub(r"\(.*\)|[^a-z]", "", name[:80].lower()) for name in names}
+    found = [name for name, key in plain.items() if _COLUMNS[column].fullmatch(key)]
+    return [name for name in found if re.search(_LENGTH, plain[name])] or found
+
+
+def _columns(names: list[str], file: str) -> tuple[str, str]:
+    found = {column: _matching(names, column) for column in _COLUMNS}
+    for column, matches in found.items():
+        if len(matches) > 1 or (matches and names.count(matches[0]) > 1):
+            listed = " and ".join(repr(name) for name in names if name in matches)
+            raise InputError(f"{file}: {listed[:200]} could each be the {column} length; keep one of them.")
+        if not matches:
+            raise InputError(
+                f"{file} has no column of {column} lengths, such as {column}_tokens, among {', '.join(names)[:200]!r}."
+            )
+    return found["prompt"][0], found["response"][0]
+
+
+def _csv_rows(lines: list[str], file: str) -> Iterator[Row]:
+    try:
+        skipped, delimiter, names = _header(lines)
+        prompt, response = map(names.index, _columns(names, file))
+        rows = csv.reader(islice(lines, skipped, None), delimiter=delimiter, skipinitialspace=True)
+        for row in rows:
+            if any(map(str.strip, row)) and row != names and not row[0].startswith("#"):
+                row += [""] * (len(names) - len(row))
+                if any(row[len(names) :]):
+                    raise InputError(
+                        f"{file}, line {skipped + rows.line_num}: it has more cells than the header."
+                    )
+                yield skipped + rows.line_num, row[prompt], row[response]
+    except csv.Error as error:
+        raise InputError(f"{file} cannot be read as CSV: {error}.") from error
+
+
+def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The line's number, its delimiter and its cells: the first, below any title, that names both columns."""
+    candidates = [
+        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+        for number, line in enumerate(lines[:_MAX_TITLE_ROWS], 1)
+        for delimiter in _DELIMITERS
+        if line.strip()
+    ]
+
+    def likeness(candidate: tuple[int, str, list[str]]) -> tuple[int, bool]:
+        names = candidate[2]
+        return sum(bool(_matching(names, column)) for column in _COLUMNS), len(names) > 1
+
+    return max(candidates, key=likeness, default=(0, ",", []))
+
+
+def _json_rows(lines: list[str], file: str) -> Iterator[Row]:
+    records = _json_records(lines, file)
+    first = next(records)
+    prompt, response = _columns(list(first[1]), file)
+    for number, record in chain([first], records):
+        yield number, record.get(prompt), record.get(response)
+
+
+def _json_records(lines: list[str], file: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
+                raise InputError(f"{file}, line {number}: it is not one JSON object.")
+            yield number, record
+
+
+def _tokens(value: Any, file: str, line: int, column: str) -> int:
+    """A request that produced nothing still took one step, and an empty prompt still has its start token."""
+    text = str(value).strip()
+    try:
+        tokens = int(text) if text.isascii() and text.isdigit() and len(text) < 10 else parse_count(text)
+    except InputError:
+        tokens = -1
+    if not 0 <= tokens <= MAX_TOKENS:
+        shown = "missing" if value is None or not text else f"{text[:30]!r}, not a number of tokens"
+        raise InputError(f"{file}, line {line}: the {column} length is {shown}.")
+    return max(tokens, 1)
