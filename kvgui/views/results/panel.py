@@ -38,6 +38,9 @@ class Results(QWidget):
         self.column.addWidget(self.command_bar)
         self.add_tab("Chart", Chart)
         self.add_tab("Breakdown", Breakdown)
+        self.add_tab("GPUs", _gpus)
+        self.add_tab("Compare", _compare)
+        self.add_tab("Traffic", _traffic)
         self._quantizations = self.add_tab("Quantizations", Quantizations)
         document.changed.connect(self._refresh)
         self._refresh()
@@ -53,3 +56,22 @@ class Results(QWidget):
         offered = has_quantizations(self.document.scenario)
         if offered != self.tabs.isTabVisible(self._quantizations):
             self.tabs.setTabVisible(self._quantizations, offered)
+
+
+# These pages are imported when first shown, so that they cost nothing at start-up.
+def _gpus(document: Document) -> Page:
+    from kvgui.views.results.gpus import GpusPage
+
+    return GpusPage(document)
+
+
+def _compare(document: Document) -> Page:
+    from kvgui.views.compare.page import ComparePage
+
+    return ComparePage(document)
+
+
+def _traffic(document: Document) -> Page:
+    from kvgui.views.traffic.page import TrafficPage
+
+    return TrafficPage(document)
