@@ -31,11 +31,25 @@ def run(words: list[str]) -> int:
 
 
 def _answer(options: Namespace) -> bytes:
-    profile = profile_from(options)
+    profile, replays = profile_from(options), options.trace or options.replay
+    if replays:
+        from kvgui.cli import replay
+
+        profile = replay.with_traffic(profile, options)
     estimate = Estimate(profile.scenario)
+    figures, doubts = replay.replayed(profile, options.replay) if replays else ({}, [])
     if options.save:
         _save(Path(options.save), profile)
-    return readable_json(as_json(estimate)) if options.json else _lines(as_text(estimate, options.units))
+    if options.json:
+        answer = as_json(estimate) | ({"replay": figures} if replays else {})
+        return readable_json(answer | {"unverified": [*answer["unverified"], *doubts]})
+    if options.markdown:
+        from kvgui.reports.as_markdown import as_markdown
+
+        text = as_markdown(estimate, options.units)
+    else:
+        text = as_text(estimate, options.units)
+    return _lines(text, *(replay.replay_lines(figures, doubts, options.units) if replays else ()))
 
 
 def _save(path: Path, profile: Profile) -> None:

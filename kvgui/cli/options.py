@@ -11,6 +11,7 @@ from kvgui.domain.inputs import Input, Quantity, inputs
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.settings.formula import FormulaSettings
 from kvgui.domain.shape import Shape
+from kvgui.domain.traffic import Traffic
 from kvgui.domain.units import Units
 from kvgui.domain.workload import MAX_LENGTHS, Sequences, Workload
 
@@ -27,6 +28,7 @@ _DECLARED = {
     "--host-ram": inputs(Hardware)["host_ram_bytes"],
     "--cache-budget": inputs(Hardware)["cache_budget_bytes"],
     "--engine": inputs(Scenario)["engine"],
+    "--users": inputs(Traffic)["users"],
 }
 
 
@@ -44,6 +46,8 @@ def parse_options(words: list[str]) -> argparse.Namespace:
         name = flag[2:].replace("-", "_")
         if (text := getattr(options, name)) is not None:
             setattr(options, name, _value(flag, declared, text))
+    if options.trace and not options.engine:
+        options.engine = "vllm"
     if options.lengths is not None:
         if options.context or options.batch:
             raise InputError("--lengths takes the place of --context and --batch; give one or the other.")
@@ -70,9 +74,14 @@ def _parser() -> _Parser:
     add("--precision", metavar="NAME", type=str.lower, help="The cache’s format: fp16, fp8, q8_0, nvfp4, …")
     add("--weight-precision", metavar="NAME", help="The weights’ format: bf16, fp8, int4, Q4_K_M, …")
     add("--gpu", metavar="NAME", help="A card such as h100, or “this” computer; an RTX 4090 unless given.")
+    add("--log", metavar="FILE", help="Take settings, weights and overhead from a start-up log.")
+    add("--trace", metavar="FILE", help="Replay a CSV or JSON Lines trace of requests through vLLM’s rules.")
+    add("--replay", action="store_true", help="Replay a profile’s traffic, and find its limits too.")
     add("--units", type=Units, choices=list(Units), default=Units.BINARY, help="How sizes are printed.")
     add("--save", metavar="FILE", help="Also write the scenario as a profile.")
-    add("--json", action="store_true", help="Print the answer as JSON.")
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="Print the answer as JSON.")
+    formats.add_argument("--markdown", action="store_true", help="Print it as a Markdown summary.")
     add("--list", choices=("presets", "gpus"), help="Print a catalogue and exit.")
     return parser
 

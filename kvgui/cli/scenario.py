@@ -54,6 +54,12 @@ def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
         weight_precision=options.weight_precision and _weight_precision(options.weight_precision),
         weights_bytes=options.weights,
     )
+    if options.log:
+        from kvgui.planning.calibration import with_log
+        from kvgui.readers.logs import read_log
+
+        scenario = with_log(scenario, read_log(Path(options.log)))
+        scenario = replace(scenario, workload=_workload(scenario.workload, options))
     if not options.engine_flags:
         return scenario
     from kvgui.launch.commands import with_flags

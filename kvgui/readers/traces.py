@@ -58,8 +58,9 @@ def _columns(names: list[str], file: str) -> tuple[str, str]:
             listed = " and ".join(repr(name) for name in names if name in matches)
             raise InputError(f"{file}: {listed[:200]} could each be the {column} length; keep one of them.")
         if not matches:
+            listed = ", ".join(names)[:200]
             raise InputError(
-                f"{file} has no column of {column} lengths, such as {column}_tokens, among {', '.join(names)[:200]!r}."
+                f"{file} has no column of {column} lengths, such as {column}_tokens: {listed!r}."
             )
     return found["prompt"][0], found["response"][0]
 

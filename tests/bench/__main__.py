@@ -15,6 +15,7 @@ BENCHMARKS = {
     "estimate": "tests.bench.processes:estimate",
     "start": "tests.bench.processes:start",
     "files": "tests.bench.files:files",
+    "replay": "tests.bench.replay:replay",
     "edit": "tests.bench.window:edit",
 }
 FOLDER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
@@ -25,6 +26,7 @@ def parse_options():
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS, help="what to measure")
     parser.add_argument("--rounds", type=int, default=9, help="more is slower and steadier (default: 9)")
     parser.add_argument("--executable", help="a frozen kvgui for estimate and start: dist/kvgui/kvgui")
+    parser.add_argument("--traces", type=Path, help="a folder with the public traces of vllm/replay.jsonl")
     return parser.parse_args()
 
 

@@ -78,3 +78,14 @@ def test_gpus_are_found_by_name_or_by_words():
 
 def test_host_ram_is_the_hosts_budget(answer):
     assert answer("--engine", "llama.cpp", "--host-ram", "8GiB")["devices"][-1]["budget_bytes"] == 8 * 2**30
+
+
+def test_a_trace_is_replayed_and_saved_with_the_profile(answer, tmp_path):
+    trace, profile = tmp_path / "trace.csv", tmp_path / "traffic.kvprofile"
+    trace.write_text("prompt_tokens,output_tokens\n5000,29\n100,1\n")
+    first = answer("llama-3.1-8b", "--gpu", "h100", "--trace", trace, "--users", 1, "--save", profile)[
+        "replay"
+    ]
+    assert (first["tokens_computed"], first["peak_running"], first["too_long"]) == (5028 + 100, 1, 0)
+    trace.unlink()
+    assert answer(profile, "--replay")["replay"].items() > first.items()

@@ -16,7 +16,9 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import random
 import sys
+from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -92,6 +94,29 @@ def traces() -> list[Trace]:
         trace("sliding", sliding, 110, windowed, **chunked),
         trace("mamba", hybrid, 20, stateful, **large),
     ]
+
+
+def random_traces(count: int) -> Iterator[Trace]:
+    """Tight pools, so that most are preempted; with and without caching, async steps and shared prefixes."""
+    draw = random.Random(1)
+    models = ["qwen3-0.6b"] * 3 + ["gpt-oss-20b", "gemma-3-1b", "mistral-7b-v0.1", "lfm2-8b-a1b"]
+    for number in range(count):
+        model, shares = draw.choice(models), draw.random() < 0.4
+        prefixes = [draw.randrange(10, 200) * shares for _ in range(3)]
+        requests = []
+        for _ in range(draw.randrange(10, 50)):
+            kind = draw.randrange(3)
+            lengths = prefixes[kind] + draw.randrange(1, 500), draw.randrange(1, 300)
+            requests.append(Arrival(0, *lengths, kind, prefixes[kind]))
+        flags = {
+            "max_model_len": 1024,
+            "max_num_batched_tokens": draw.choice([64, 200, 1024]),
+            "max_num_seqs": draw.choice([4, 16, 40]),
+            "enable_prefix_caching": draw.random() < 0.6,
+            "async_scheduling": draw.random() < 0.6,
+        }
+        blocks = draw.randrange(70, 400) * {"gpt-oss-20b": 2, "gemma-3-1b": 7, "lfm2-8b-a1b": 2}.get(model, 1)
+        yield trace(f"random-{number}", model, blocks, requests, **flags)
 
 
 def prompt(index: int, arrival: Arrival) -> list[int]:
@@ -181,7 +206,7 @@ def main() -> None:
 
     measure.parser()
     with args.output.open("w") as file:
-        for case in traces():
+        for case in [*traces(), *random_traces(70)]:
             result = measure.attempt(run, args.models / case.model, case)
             if isinstance(result, measure.Failure):
                 sys.exit(result.args[1])
