@@ -24,12 +24,17 @@ _COLUMNS = {
         rf"(num|n)?(response|output|generated|generation|completion|decode){_LENGTH}?|osl|tokensout"
     ),
 }
+_SUMMARY = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|average|mean)\s*:?\s*$")  # a spreadsheet’s last row
+_EXPONENT = re.compile(r"[0-9][.,][0-9]{1,15}[eE]\+?0?[0-9]")
 Row = tuple[int, Any, Any]  # its line, and what it has for the prompt and the response
 
 
 def read_trace(path: Path, progress: Progress = unwatched) -> Trace:
-    lines = read_text(path, MAX_TRACE_BYTES).splitlines()
+    text = read_text(path, MAX_TRACE_BYTES)
+    lines = ["" if line.startswith(("#", "//", "```")) else line for line in text.splitlines()]
     first = next((line.lstrip() for line in lines if line.strip()), "")
+    if first.startswith("["):
+        raise InputError(f"{path.name} is one JSON array; write it as JSON Lines, one request to a line.")
     rows = _json_rows(lines, path.name) if first.startswith("{") else _csv_rows(lines, path.name)
     prompts, responses = [], []
     for line, prompt, response in rows:
@@ -71,7 +76,7 @@ def _csv_rows(lines: list[str], file: str) -> Iterator[Row]:
         prompt, response = map(names.index, _columns(names, file))
         rows = csv.reader(islice(lines, skipped, None), delimiter=delimiter, skipinitialspace=True)
         for row in rows:
-            if any(map(str.strip, row)) and row != names and not row[0].startswith("#"):
+            if any(map(str.strip, row)) and row != names and not _SUMMARY.match(row[0]):
                 row += [""] * (len(names) - len(row))
                 if any(row[len(names) :]):
                     raise InputError(
@@ -121,6 +126,8 @@ def _json_records(lines: list[str], file: str) -> Iterator[tuple[int, dict[str, 
 def _tokens(value: Any, file: str, line: int, column: str) -> int:
     """A request that produced nothing still took one step, and an empty prompt still has its start token."""
     text = str(value).strip()
+    if _EXPONENT.fullmatch(text):
+        text = f"{float(text.replace(',', '.')):.2f}"
     try:
         tokens = int(text) if text.isascii() and text.isdigit() and len(text) < 10 else parse_count(text)
     except InputError:

@@ -26,10 +26,11 @@ def read(tmp_path):
     [
         CLEAN,
         CLEAN.encode("utf-8-sig"),
+        "# exported\nid,isl,osl\n1,4.808E+03,10\n2,96,300\nTotal,4904,310\n",
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
-        "TIMESTAMP,ContextTokens,GeneratedTokens\n2023-11-16 18:15:46.68,4808,10\n2023-11-16 18:15:50.99,96,300",
+        "TIMESTAMP,ContextTokens,GeneratedTokens\n18:15:46.68,4808,10\n18:15:50.99,96,300",
         "arrived_at,num_prefill_tokens,num_decode_tokens\n0.0,4808,10\n0.052,96,300\n",
-        '{"timestamp": 0, "input_length": 4808, "output_length": 10}\n\n{"input_length": 96, "output_length": 300}',
+        '{"t": 0, "input_length": 4808, "output_length": 10}\n\n{"input_length": 96, "output_length": 300}',
         "Traffic, März\n\nZeit;Prompt Tokens;RESPONSE TOKENS\n0,5;4.808;10,0\n;;\n1,5;96;300\n".encode(
             "cp1252"
         ),
