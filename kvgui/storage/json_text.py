@@ -49,7 +49,7 @@ def readable_json(value: object) -> bytes:
 
 def _indented(value: Any, indent: str) -> str:
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
-    if not any(isinstance(item, dict | list | tuple) for item in items):
+    if {dict, list, tuple}.isdisjoint(map(type, items)):  # quick even for the lengths of a trace
         return json.dumps(value, ensure_ascii=False)
     inner = indent + "  "
     if isinstance(value, dict):

@@ -1,0 +1,1 @@
+"""The Traffic tab: will my traffic be preempted?"""

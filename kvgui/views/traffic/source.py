@@ -1,0 +1,151 @@
+"""Where the requests come from: a mix of classes, or a trace."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from kvgui.domain.inputs import inputs
+from kvgui.domain.traffic import MAX_CLASSES, RequestClass, Trace, Traffic
+from kvgui.domain.units import counted
+from kvgui.readers.traces import read_trace
+from kvgui.viewmodels.document import Document
+from kvgui.viewmodels.jobs import Runner
+from kvgui.views import dialogs
+from kvgui.views.form.section import Section, tab_through, tool_button
+from kvgui.views.form.typed_field import TypedField
+from kvgui.views.labels import ElidedLabel
+from kvgui.views.traffic.progress import JobProgress
+
+TRACES = "Traces (*.csv *.tsv *.jsonl *.ndjson *.txt);;All files (*)"
+_REMOVE_WIDTH = 24
+_COLUMN_TITLES = ("Share", "Prompt", "Response", "Prefix")
+
+
+class _TrafficSection(Section):
+    @property
+    def traffic(self) -> Traffic:
+        return self.document.profile.traffic
+
+    def change(self, gesture: object = None, **changes: Any) -> None:
+        self.document.commit(
+            replace(self.document.profile, traffic=replace(self.traffic, **changes)), gesture
+        )
+
+
+class Source(_TrafficSection):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.setBackgroundRole(QPalette.ColorRole.Window)  # as in the form, so that a problem shows in red
+        self.runner = Runner(self)
+        self.runner.finished.connect(self._use_trace)
+        self.runner.failed.connect(partial(dialogs.show_error, self))
+        self._fields = {name: TypedField(spec) for name, spec in inputs(Traffic).items()}
+        for name, field in self._fields.items():
+            field.commit = partial(self._write, name)
+        self.add_field(self._fields["users"])
+        self._count_label = self.add_field(self._fields["request_count"])
+        self._mix = _Mix(document, after=self._fields["request_count"])
+        self._trace_name, self._trace_size = ElidedLabel(), ElidedLabel(muted=True)
+        self._trace_name.setObjectName("trace_name")
+        self._trace_size.setObjectName("trace_size")
+        for widget in (self._mix, self._trace_name, self._trace_size):
+            self.add_line(widget)
+        self._add = tool_button("add_class", "Add a class", "Add another kind of request.")
+        self._back = tool_button("use_mix", "Back to the mix", "Take the trace out of the profile.")
+        self._open = tool_button("open_trace", "Open trace…", "CSV or JSON Lines of request lengths.")
+        self._progress = JobProgress(self.runner, "reading")
+        self.add_line(self._add, self._back, ElidedLabel(), self._progress, self._open)
+        self._add.clicked.connect(self._mix.append)
+        self._back.clicked.connect(lambda: self.change(trace=None))
+        self._open.clicked.connect(self._choose_trace)
+        self._progress.cancel.clicked.connect(self.runner.cancel)
+        self.runner.busy_changed.connect(self._progress.setVisible)
+        self.runner.busy_changed.connect(self._open.setHidden)
+
+    def refresh(self) -> None:
+        for name, field in self._fields.items():
+            field.show_value(getattr(self.traffic, name), self.document.units)
+        if trace := self.traffic.trace:
+            self._trace_name.setText(trace.name)
+            self._trace_size.setText(f"{counted(len(trace.prompt_tokens), 'request')}, kept in the profile")
+        self._mix.refresh()
+        for widget in (self._count_label, self._fields["request_count"], self._mix, self._add):
+            widget.setVisible(not trace)
+        for widget in (self._trace_name, self._trace_size, self._back):
+            widget.setVisible(bool(trace))
+        self._add.setEnabled(len(self.traffic.classes) < MAX_CLASSES)
+
+    def _write(self, name: str, value: int | None, gesture: object) -> None:
+        self.change(gesture, **{name: value})
+
+    def _choose_trace(self) -> None:
+        if name := QFileDialog.getOpenFileName(self, "Open Trace", "", TRACES)[0]:
+            self.runner.start(partial(read_trace, Path(name)))
+
+    def _use_trace(self, trace: Trace) -> None:
+        self.change(trace=trace)
+
+
+class _Mix(_TrafficSection):
+    """One row for each class. Rows are built when first needed, and hidden when no longer."""
+
+    def __init__(self, document: Document, after: QWidget) -> None:
+        super().__init__(document)
+        self._classes: list[_ClassRow] = []
+        self._last_control = after
+        corner = QWidget()
+        corner.setFixedWidth(_REMOVE_WIDTH)
+        self.add_line(*(ElidedLabel(title, muted=True) for title in _COLUMN_TITLES), corner)
+
+    def refresh(self) -> None:
+        count = len(self.traffic.classes)
+        for index in range(len(self._classes), count):
+            self._classes.append(row := _ClassRow(self.document, index))
+            self.add_line(row)
+            tab_through(self._last_control, *row.fields.values(), row.remove)
+            self._last_control = row.remove
+        for index, row in enumerate(self._classes):
+            if index < count:
+                row.refresh()
+            row.setVisible(index < count)
+
+    def append(self) -> None:
+        classes = self.traffic.classes
+        self.change(classes=(*classes, RequestClass()))
+        self._classes[len(classes)].fields["share"].setFocus(Qt.FocusReason.TabFocusReason)
+
+
+class _ClassRow(_TrafficSection):
+    def __init__(self, document: Document, index: int) -> None:
+        super().__init__(document)
+        self._index = index
+        self.fields: dict[str, TypedField] = {}
+        for name, spec in inputs(RequestClass).items():
+            label = f"{spec.label} of class {index + 1}"
+            field = self.fields[name] = TypedField(replace(spec, name=f"{name}_{index}", label=label))
+            field.setButtonSymbols(TypedField.ButtonSymbols.NoButtons)  # the digits need the room
+            field.commit = partial(self._write, name)
+        self.remove = tool_button(f"remove_class_{index}", "×", "Remove this class.")
+        self.remove.setAccessibleName(f"Remove class {index + 1}")
+        self.remove.setAutoRaise(True)
+        self.remove.setFixedWidth(_REMOVE_WIDTH)
+        self.remove.clicked.connect(lambda: self._become())
+        self.add_line(*self.fields.values(), self.remove)
+
+    def refresh(self) -> None:
+        for name, field in self.fields.items():
+            field.show_value(getattr(self.traffic.classes[self._index], name), self.document.units)
+        self.remove.setEnabled(len(self.traffic.classes) > 1)
+
+    def _write(self, name: str, value: int, gesture: object) -> None:
+        if self._index < len(self.traffic.classes):  # a removed row may still be losing the focus
+            self._become(replace(self.traffic.classes[self._index], **{name: value}), gesture=gesture)
+
+    def _become(self, *kinds: RequestClass, gesture: object = None) -> None:
+        classes = self.traffic.classes
+        self.change(gesture, classes=(*classes[: self._index], *kinds, *classes[self._index + 1 :]))
