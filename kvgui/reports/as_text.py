@@ -21,8 +21,8 @@ def as_text(estimate: Estimate, units: Units) -> str:
     lines += ["", *_aligned(figures)]
     for device in estimate.usage.devices:
         terms = [
-            (term.label, units.size(term.size_bytes), f"{term.working()}  [{summary.grade(term, units)}]")
-            for term in device.terms
+            (t.label, units.size(t.size_bytes), f"{t.working()}  [{summary.grade(estimate, t, units)}]")
+            for t in device.terms
         ]
         verdict = f": {device.verdict.lower()}" * (len(estimate.usage.devices) > 1)
         total = ("Total", units.size(device.used_bytes), f"of {units.size(device.budget_bytes)}{verdict}")
@@ -31,8 +31,7 @@ def as_text(estimate: Estimate, units: Units) -> str:
     if rows := quantization_rows(estimate.scenario, units):
         lines += ["", "Quantizations", *_quantizations(rows)]
     lines += ["", *(insight.sentence for insight in summary.insights(estimate, units))]
-    # Names come from other people's files, and must not steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(summary.printable, lines))
 
 
 def _quantizations(rows: list[Row]) -> list[str]:

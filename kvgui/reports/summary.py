@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
+from kvgui.domain.model import Grade
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.stores import KV_PARTS, KeyValue
+from kvgui.domain.stores import CACHE_PARTS, KV_PARTS, KeyValue
 from kvgui.domain.units import Units, counted, significant
 from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Verdict
 from kvgui.domain.workload import Workload
@@ -24,6 +25,11 @@ class Figure(Struct, frozen=True):
     @property
     def sentence(self) -> str:
         return f"{self.label}: {self.value}. {self.detail}" if self.value else f"{self.label}: {self.detail}"
+
+
+def printable(text: str) -> str:
+    """Names come from other people's files, and must not steer a terminal or break a line."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def subject(estimate: Estimate) -> str:
@@ -178,8 +184,10 @@ def textbook_line(estimate: Estimate, units: Units) -> str:
     return f"The textbook formula says {units.size(book.size_bytes)}, but {book.reason}"
 
 
-def grade(term: Term, units: Units) -> str:
+def grade(estimate: Estimate, term: Term, units: Units) -> str:
     """For example `estimated, 512 MiB to 3 GiB`."""
+    if term.grade is Grade.EXACT and term.part in CACHE_PARTS and estimate.unverified:
+        return "unverified"
     if not term.below_bytes and not term.above_bytes:
         return term.grade.value
     low_bytes, high_bytes = term.size_bytes - term.below_bytes, term.size_bytes + term.above_bytes

@@ -43,7 +43,9 @@ class MainWindow(QMainWindow):
         body.setFocus()  # or the model's name starts out selected
 
         self.files = FileActions(self, self.file, preferences, self.strip)
-        self.menus = Menus(self, self.document, preferences, self.files, Intake(self, self.files))
+        self.menus = Menus(
+            self, self.document, preferences, self.files, Intake(self, self.files), self.notify
+        )
         self.form.open_requested.connect(self.files.choose_file)
         self.results.command_bar.paste_requested.connect(self.files.paste_command)
         self.file.changed.connect(self._show_title)

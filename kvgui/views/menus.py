@@ -9,13 +9,16 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QToolButton
 
 from kvgui.domain.units import Units
+from kvgui.planning.compare import pin, why_not_pin
 from kvgui.storage.settings import Theme
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.viewmodels.profile_file import examples
 from kvgui.views import dialogs
+from kvgui.views.exports import Exports
 from kvgui.views.file_actions import FileActions
 from kvgui.views.intake import Intake
+from kvgui.views.results.share_button import SHARE_MENU
 from kvgui.views.theme import apply_theme
 
 Key = QKeySequence.StandardKey
@@ -31,11 +34,13 @@ class Menus(QObject):
         preferences: Preferences,
         files: FileActions,
         intake: Intake,
+        notify: Callable[[str], None],
     ) -> None:
         super().__init__(window)
         self._document, self._preferences, self._files = document, preferences, files
-        self.file, self.edit, self.view, self.help = (
-            window.menuBar().addMenu(title) for title in ("&File", "&Edit", "&View", "&Help")
+        self._notify = notify
+        self.file, self.edit, self.view, self.share, self.help = (
+            window.menuBar().addMenu(title) for title in ("&File", "&Edit", "&View", "&Share", "&Help")
         )
 
         add_action(self.file, "&New", files.new, Key.New)
@@ -62,6 +67,8 @@ class Menus(QObject):
         self._redo = add_action(self.edit, "&Redo", document.redo, Key.Redo)
         self.edit.addSeparator()
         add_action(self.edit, "&Paste", intake.paste, Key.Paste)
+        self.edit.addSeparator()
+        add_action(self.edit, "Pin for &Comparison", self._pin, "Ctrl+D")
         document.changed.connect(self._enable_history)
         self._enable_history()
 
@@ -71,8 +78,24 @@ class Menus(QObject):
         themes = {theme.title(): partial(self._set_theme, theme) for theme in get_args(Theme)}
         _add_choice(self.view.addMenu("&Theme"), themes, preferences.settings.theme.title())
 
+        exports = Exports(window, document, notify)
+        self.share.setObjectName(SHARE_MENU)
+        add_action(self.share, "Copy &Summary as Markdown", exports.copy_summary, "Ctrl+Shift+C")
+        self.share.addSeparator()
+        add_action(self.share, "Copy &Chart", exports.copy_chart)
+        add_action(self.share, "Save Chart as &PNG…", exports.save_chart)
+        self.share.addSeparator()
+        add_action(self.share, "Copy Chart &Data", exports.copy_data)
+        add_action(self.share, "Save Chart Data as CS&V…", exports.save_data)
+
         about = add_action(self.help, "&About kvgui", partial(dialogs.show_about, window))
         about.setMenuRole(QAction.MenuRole.AboutRole)
+
+    def _pin(self) -> None:
+        profile = self._document.profile
+        if not (obstacle := why_not_pin(profile, profile.scenario)):
+            self._document.commit(pin(profile, profile.scenario))
+        self._notify(obstacle or "Pinned. Change anything, and the Compare tab shows the difference.")
 
     def _enable_history(self) -> None:
         self._undo.setEnabled(self._document.can_undo)

@@ -55,6 +55,15 @@ _VERDICTS = {
     Verdict.DOES_NOT_FIT: ("#c5302c", "#ff7b72"),
     Verdict.WILL_NOT_START: ("#c5302c", "#ff7b72"),
 }
+# Hues that stay apart with any colour vision, strong enough for text. Red is the budget's.
+_SERIES = (
+    ("#0b6bb8", "#62b0f5"),
+    ("#b36200", "#f2a93b"),
+    ("#00805f", "#3cc9a0"),
+    ("#b04f8f", "#e696c8"),
+    ("#5b4bc4", "#b0a4fa"),
+)
+SERIES = len(_SERIES)
 _SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
 THEMES = tuple(_SCHEMES)
 
@@ -87,6 +96,11 @@ def is_dark(palette: QPalette) -> bool:
 
 def part_colour(part: Part, palette: QPalette) -> QColor:
     return QColor(_PARTS[part][is_dark(palette)])
+
+
+def series_colour(index: int, palette: QPalette) -> QColor:
+    """`index` is below `SERIES`."""
+    return QColor(_SERIES[index][is_dark(palette)])
 
 
 def verdict_colour(verdict: Verdict, palette: QPalette) -> QColor:

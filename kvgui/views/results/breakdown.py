@@ -64,7 +64,7 @@ class Breakdown(Page):
                 term.working(),
                 units.size(term.size_bytes),
                 f"{term.size_bytes:,} B",
-                aside=grade(term, units),
+                aside=grade(self.document.estimate, term, units),
                 part=term.part,
             )
             for term in device.terms

@@ -10,6 +10,7 @@ from kvgui.viewmodels.document import Document
 from kvgui.views.labels import plain_label
 from kvgui.views.results.guides import draw_chip
 from kvgui.views.results.plot import Plot
+from kvgui.views.results.share_button import ShareButton
 from kvgui.views.results.tabs import Page
 from kvgui.views.theme import MUTED, part_colour
 
@@ -33,10 +34,10 @@ class Chart(Page):
         grid.setColumnStretch(0, 1)
         grid.setRowStretch(1, 1)
         for column, widget in enumerate(
-            (self.legend, self.subject, plain_label("by", muted=True), self.selector)
+            (self.legend, self.subject, plain_label("by", muted=True), self.selector, ShareButton())
         ):
             grid.addWidget(widget, 0, column)
-        grid.addWidget(self.plot, 1, 0, 1, 4)
+        grid.addWidget(self.plot, 1, 0, 1, 5)
         self.selector.currentIndexChanged.connect(self.refresh)
         self.subject.currentIndexChanged.connect(self.refresh)
         self.plot.picked.connect(self._move_to)
@@ -45,11 +46,13 @@ class Chart(Page):
     def axis(self) -> Axis:
         return Axis(self.selector.currentText())
 
+    @property
+    def cache_alone(self) -> bool:
+        return self.subject.currentIndex() == 1
+
     def refresh(self) -> None:
         estimate = self.document.estimate
-        self.plot.present(
-            estimate, self.axis, self.document.units, cache_alone=self.subject.currentIndex() == 1
-        )
+        self.plot.present(estimate, self.axis, self.document.units, self.cache_alone)
         self.subject.setEnabled(bool(estimate.model.store_counts))
         self.legend.present(list(self.plot.bands))
         usage = estimate.usage

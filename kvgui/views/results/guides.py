@@ -1,4 +1,4 @@
-"""The chart's axes, marks and read-out, painted directly: pyqtgraph's own items take too much of a frame."""
+"""The marks and the read-out on the memory chart."""
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
@@ -13,8 +13,8 @@ from kvgui.planning.limits import Axis
 from kvgui.planning.sweep import Sweep, device_at
 from kvgui.reports.summary import spare_word
 from kvgui.views.labels import scaled
-from kvgui.views.results.ticks import count_ticks, size_ticks
-from kvgui.views.theme import HAIRLINE, MUTED, faded, part_colour, verdict_colour
+from kvgui.views.results.axes import Axes, draw_dot
+from kvgui.views.theme import MUTED, faded, part_colour, verdict_colour
 
 Align = Qt.AlignmentFlag
 Row = tuple[Part | None, str, str]
@@ -31,18 +31,13 @@ def draw_chip(painter: QPainter, centre: QPointF, colour: QColor) -> None:
     painter.drawRoundedRect(QRectF(centre.x() - 5, centre.y() - 5, 10, 10), 3, 3)
 
 
-class Guides:
+class Guides(Axes):
     def __init__(self, view: QWidget, estimate: Estimate, curve: Sweep, units: Units) -> None:
-        self._view, self._estimate, self._units = view, estimate, units
-        self._axis, self._budget_bytes = curve.axis, curve.budget_bytes
+        highest_bytes = max(1, curve.budget_bytes, sum(sizes[-1] for sizes in curve.bytes_by_part.values()))
+        super().__init__(view, curve.axis, curve.values[-1], highest_bytes + highest_bytes // 12, units)
+        self._estimate, self._budget_bytes = estimate, curve.budget_bytes
         self._parts = set(curve.bytes_by_part)
         self._limit = estimate.limit(curve.axis)
-        self._metrics = view.fontMetrics()
-        self.end = curve.values[-1]
-        highest_bytes = max(1, curve.budget_bytes, sum(sizes[-1] for sizes in curve.bytes_by_part.values()))
-        self.top_bytes = highest_bytes + highest_bytes // 12
-        self.area = QRectF()
-        self._size_ticks: dict[float, str] = {}
 
     @property
     def limit_caption(self) -> str:
@@ -58,16 +53,6 @@ class Guides:
         return (
             f"Fits {amount} or more" if self._limit == _LARGEST[self._axis] else f"Engine’s limit: {amount}"
         )
-
-    def arrange(self, whole: QRectF) -> None:
-        line = self._metrics.height()
-        self._size_ticks = size_ticks(self.top_bytes, self._units, max(3, int(whole.height()) // 48))
-        left = max(map(self._metrics.horizontalAdvance, ["000 GiB", *self._size_ticks.values()])) + 10
-        self.area = whole.adjusted(left, line + 8, -1, -line - 8)
-
-    def point(self, value: int, size_bytes: float = 0) -> QPointF:
-        x = self.area.left() + self.area.width() * (value - 1) / (self.end - 1)
-        return QPointF(x, self.area.bottom() - self.area.height() * size_bytes / self.top_bytes)
 
     def value_at(self, x: float) -> int:
         """The limit when it is near, or else a round number."""
@@ -87,22 +72,6 @@ class Guides:
             (None, "Bytes in use", f"{device.used_bytes:,}"),
         ]
 
-    def draw_axes(self, painter: QPainter) -> None:
-        area, palette, width_of = self.area, self._view.palette(), self._metrics.horizontalAdvance
-        painter.setPen(palette.color(MUTED))
-        for size_bytes, label in self._size_ticks.items():
-            y = round(self.point(1, size_bytes).y())
-            painter.fillRect(QRectF(area.left(), y, area.width(), 1), faded(palette.color(HAIRLINE), 0.7))
-            painter.drawText(
-                QRectF(0, y - 20, area.left() - 10, 40), Align.AlignRight | Align.AlignVCenter, label
-            )
-        most = max(2, min(8, int(area.width()) // (width_of(f"{self.end:,}") + 30)))
-        for value, label in count_ticks(self._axis, self.end, most).items():
-            x, width = round(self.point(value).x()), width_of(label)
-            painter.fillRect(QRectF(min(x, area.right() - 1), area.bottom(), 1, 4), palette.mid())
-            left = min(x - width / 2, area.right() - width)
-            painter.drawText(QPointF(left, area.bottom() + 7 + self._metrics.ascent()), label)
-
     def draw_marks(self, painter: QPainter, hovered: int | None) -> None:
         painter.setFont(self._view.font())
         self._draw_limit(painter)
@@ -112,7 +81,7 @@ class Guides:
             self._draw_budget(painter, avoiding=current)
         ink = self._view.palette().text().color()
         self._draw_upright(painter, current, faded(ink, 0.55))
-        self._draw_dot(painter, current, ink, self._view.palette().base().color(), 5.5)
+        draw_dot(painter, current, ink, self._view.palette().base().color(), 5.5)
         if hovered:
             self._draw_readout(painter, hovered)
 
@@ -133,14 +102,12 @@ class Guides:
 
     def _draw_budget(self, painter: QPainter, avoiding: QPointF) -> None:
         area, palette = self.area, self._view.palette()
-        alarm = verdict_colour(Verdict.DOES_NOT_FIT, palette)
-        y = round(self.point(1, self._budget_bytes).y())
-        painter.setPen(QPen(alarm, 1.5, Qt.PenStyle.DashLine))
-        painter.drawLine(QLineF(area.left(), y, area.right(), y))
         caption = f"Budget {self._units.size(self._budget_bytes)}"
-        box = QRectF(0, 0, self._metrics.horizontalAdvance(caption) + 16, self._metrics.height() + 4)
-        box.moveCenter(QPointF(area.left() + 8 + box.width() / 2, y))
+        alarm = verdict_colour(Verdict.DOES_NOT_FIT, palette)
         crossing = self.point(self._limit, self._budget_bytes)
+        self.draw_budget_line(painter, self._budget_bytes)
+        box = QRectF(0, 0, self._metrics.horizontalAdvance(caption) + 16, self._metrics.height() + 4)
+        box.moveCenter(QPointF(area.left() + 8 + box.width() / 2, round(crossing.y())))
         if any(box.adjusted(-8, -8, 8, 8).contains(mark) for mark in (avoiding, crossing)):
             box.moveRight(area.right() - 8)
         box.moveBottom(min(box.bottom(), area.bottom()))
@@ -151,15 +118,10 @@ class Guides:
         painter.drawText(box, Align.AlignCenter, caption)
         if 0 < self._limit <= self.end:
             used_bytes = device_at(self._estimate, self._axis, self._limit).used_bytes
-            self._draw_dot(painter, self.point(self._limit, used_bytes), palette.base().color(), alarm, 4)
+            draw_dot(painter, self.point(self._limit, used_bytes), palette.base().color(), alarm, 4)
 
     def _draw_upright(self, painter: QPainter, top: QPointF, colour: QColor) -> None:
         painter.fillRect(QRectF(round(top.x() - 0.5), top.y(), 1, self.area.bottom() - top.y()), colour)
-
-    def _draw_dot(self, painter: QPainter, centre: QPointF, fill: QColor, rim: QColor, radius: float) -> None:
-        painter.setPen(QPen(rim, 2))
-        painter.setBrush(fill)
-        painter.drawEllipse(centre, radius, radius)
 
     def _draw_readout(self, painter: QPainter, value: int) -> None:
         palette, rows, x = self._view.palette(), self.readout(value), self.point(value).x()

@@ -15,6 +15,13 @@ def size_ticks(top_bytes: int, units: Units, most: int) -> dict[float, str]:
     return {size * scale: f"{significant(size, 4)} {name}" if size else "0" for size in sizes}
 
 
+def percent_ticks(top: int, whole: int, most: int) -> dict[float, str]:
+    """Heights up to `top` and their labels, where `whole` is 100%."""
+    percent = 100 * top / whole
+    step = next(step for step in _STEPS if percent / step <= most)
+    return {n * step * whole / 100: f"{significant(n * step)}%" for n in range(int(percent / step) + 1)}
+
+
 def count_ticks(axis: Axis, end: int, most: int) -> dict[int, str]:
     """Multiples of a power of two, up to `end`."""
     step = 1 << ((end - 1) // most).bit_length()

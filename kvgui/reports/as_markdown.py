@@ -1,0 +1,93 @@
+"""An estimate for a colleague."""
+
+import re
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from kvgui import __version__
+from kvgui.domain.units import Units
+from kvgui.domain.usage import Device
+from kvgui.launch.commands import command_for
+from kvgui.planning.compare import Column
+from kvgui.planning.estimate import Estimate
+from kvgui.reports import summary
+from kvgui.reports.comparison import MARKS, compare
+from kvgui.reports.inputs import given_inputs
+
+# An underscore inside a word, as in q8_0, means nothing and is left readable.
+_MARKUP = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+]")
+
+
+def as_markdown(estimate: Estimate, units: Units, columns: Sequence[Column] = ()) -> str:
+    """`columns` add a comparison."""
+    figures = [(figure.label, figure.value, figure.detail) for figure in summary.key_figures(estimate, units)]
+    figures += [(fact.label, summary.fact_value(fact, units), fact.help) for fact in estimate.facts]
+    notes = [*estimate.remarks, *(insight.sentence for insight in summary.insights(estimate, units))]
+    sections = {
+        "Unverified": [_bullets(estimate.unverified)],
+        "Inputs": [_table(("Input", "Value"), "ll", _texts(given_inputs(estimate.scenario, units).items()))],
+        "Key figures": [_table(("Figure", "Value", "Note"), "lrl", _texts(figures))],
+        "Comparison": _comparison(list(columns), units) if len(columns) > 1 else [],
+        "Breakdown": [
+            block for device in estimate.usage.devices for block in _terms(estimate, device, units)
+        ],
+        "Launch": [_launch(estimate)],
+        "Assumptions and notes": [_bullets(notes)],
+    }
+    blocks = [
+        f"## {_text(summary.subject(estimate))}",
+        f"**{_text(summary.headline(estimate))}.** {_text(summary.reason(estimate, units))}",
+    ]
+    for title, content in sections.items():
+        blocks += [f"### {title}", *content] * any(content)
+    return "\n\n".join([*blocks, f"Worked out by kvgui {__version__}."]) + "\n"
+
+
+def _terms(estimate: Estimate, device: Device, units: Units) -> list[str]:
+    rows = [
+        (term.label, units.size(term.size_bytes), term.working(), summary.grade(estimate, term, units))
+        for term in device.terms
+    ]
+    margin = summary.margin(device, units, summary.spare_word(estimate, device))
+    budget = f"of a budget of {units.size(device.budget_bytes)}: {margin}"
+    rows.append(("Total", units.size(device.used_bytes), budget, ""))
+    title = summary.device_name(estimate, device) + ", each" * (device.count > 1)
+    return [_table((_text(title), "Size", "Arithmetic", "Grade"), "lrll", _texts(rows))]
+
+
+def _comparison(columns: list[Column], units: Units) -> list[str]:
+    comparison = compare(columns, units)
+    rows = [
+        [_text(label), *(f"**{_text(c.text)}** {c.mark}" if c.mark else _text(c.text) for c in cells)]
+        for label, cells in comparison.rows.items()
+    ]
+    table = _table(("", *(_text(column.label) for column in columns)), "l" + "r" * len(columns), rows)
+    shared = f" The same in all: {comparison.shared_words}." * bool(comparison.shared)
+    problems = [f"{column.label} is invalid: {column.problem}" for column in columns if column.problem]
+    return [table, *map(_text, [f"{MARKS}.{shared}", *problems])]
+
+
+def _launch(estimate: Estimate) -> str:
+    if command := command_for(estimate.scenario):
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
+        return f"{fence}sh\n{summary.printable(command)}\n{fence}"
+    settings = summary.lm_studio_settings(estimate)
+    return settings and _text(f"In LM Studio: {settings}")
+
+
+def _table(headings: Sequence[str], sides: str, rows: Iterable[Sequence[str]]) -> str:
+    rule = ["---:" if side == "r" else "---" for side in sides]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
+
+
+def _bullets(items: list[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
+
+
+def _texts(rows: Iterable[Sequence[str]]) -> list[list[str]]:
+    return [[_text(cell) for cell in row] for row in rows]
+
+
+def _text(words: str) -> str:
+    """One line that renders as it is written."""
+    return escape(_MARKUP.sub(r"\\\g<0>", summary.printable(words).strip()), quote=False)

@@ -1,0 +1,120 @@
+"""A column for each scenario. What differs from the first is bold and marked; the rest is quiet."""
+
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
+from PySide6.QtGui import QBrush, QFontMetrics, QResizeEvent
+from PySide6.QtWidgets import QAbstractButton, QFrame, QHeaderView, QTableWidget, QTableWidgetItem
+
+from kvgui.domain.usage import Verdict
+from kvgui.reports.comparison import INVALID, VERDICT, Cell, Comparison
+from kvgui.views.compare.curves import SAMPLE_HEIGHT, SAMPLE_WIDTH, line_sample
+from kvgui.views.labels import plain_tooltip, scaled
+from kvgui.views.theme import HAIRLINE, MUTED, faded, verdict_colour
+
+Align = Qt.AlignmentFlag
+
+
+class ComparisonTable(QTableWidget):
+    menu_requested = Signal(int, QPoint)  # a column, and a place on the screen
+
+    def __init__(self) -> None:
+        self._comparison: Comparison | None = None
+        super().__init__()
+        self._headings: tuple[list[str], list[str]] = ([], [])
+        self._cells: dict[tuple[int, int], Cell] = {}
+        self.setAccessibleName("Comparison")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setCornerButtonEnabled(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
+        self.setHorizontalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        top, side = self.horizontalHeader(), self.verticalHeader()
+        top.setIconSize(QSize(SAMPLE_WIDTH, SAMPLE_HEIGHT))
+        top.setDefaultAlignment(Align.AlignLeft | Align.AlignVCenter)
+        top.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        side.setMinimumSectionSize(0)
+        side.setDefaultSectionSize(self.fontMetrics().height() + 6)
+        for header in (top, side):
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+            header.setHighlightSections(False)
+        top.sectionClicked.connect(self._request_menu)
+        self.cellActivated.connect(lambda _row, column: self._request_menu(column))
+        self.customContextMenuRequested.connect(lambda place: self._request_menu(self.columnAt(place.x())))
+        self._restyle()
+
+    def present(self, comparison: Comparison) -> None:
+        """Only the cells that changed are touched."""
+        self._comparison, rows = comparison, comparison.rows
+        headings = ([column.label for column in comparison.columns], list(rows))
+        if headings != self._headings:
+            self._set_headings(*headings)
+        for row, (label, cells) in enumerate(rows.items()):
+            for column, cell in enumerate(cells):
+                if cell != self._cells.get((row, column)):
+                    self._cells[row, column] = cell
+                    self.setItem(row, column, self._item(cell, column, label, label in comparison.inputs))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() is QEvent.Type.PaletteChange and self._comparison:
+            self._restyle()
+            self._headings = ([], [])
+            self.present(self._comparison)
+
+    def _restyle(self) -> None:
+        palette = self.palette()
+        flat = f"background: {palette.base().color().name()}; border: none"
+        sides = {
+            self.horizontalHeader(): f"color: {palette.text().color().name()}; font-weight: 600; "
+            f"padding: 3px; border-bottom: 1px solid {palette.color(HAIRLINE).name()}",
+            self.verticalHeader(): f"color: {palette.color(MUTED).name()}; padding-right: 6px",
+        }
+        for header, look in sides.items():
+            header.setStyleSheet(f"QHeaderView {{ {flat} }} QHeaderView::section {{ {flat}; {look} }}")
+        for corner in self.findChildren(QAbstractButton):
+            corner.setStyleSheet(f"QTableCornerButton::section {{ {flat} }}")
+
+    def _set_headings(self, columns: list[str], rows: list[str]) -> None:
+        self._cells.clear()
+        self.setRowCount(len(rows))
+        self.setVerticalHeaderLabels(rows)
+        if columns != self._headings[0]:
+            self.setColumnCount(len(columns))
+            for index, label in enumerate(columns):
+                heading = QTableWidgetItem(line_sample(index, self.palette()), f" {label} ▾")
+                self.setHorizontalHeaderItem(index, heading)
+        self._headings = (columns, rows)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        width_of = QFontMetrics(scaled(self.font(), 1, bold=True)).horizontalAdvance
+        share = self.viewport().width() // max(1, self.columnCount())
+        for index, label in enumerate(self._headings[0]):
+            least = max(width_of("≠ Will not start") + 10, width_of(f"{label} ▾") + SAMPLE_WIDTH + 14)
+            self.setColumnWidth(index, max(least, share))
+
+    def _item(self, cell: Cell, column: int, label: str, is_input: bool) -> QTableWidgetItem:
+        palette, item = self.palette(), QTableWidgetItem(f"{cell.mark} {cell.text}".lstrip())
+        item.setToolTip(plain_tooltip(f"{cell.text}\n{cell.detail}".strip()))
+        item.setBackground(faded(palette.accent().color(), 0.1) if is_input else QBrush())
+        if cell.mark:
+            item.setFont(scaled(self.font(), 1, bold=True))
+        if label == VERDICT:
+            verdict = Verdict.WILL_NOT_START if cell.text == INVALID else Verdict(cell.text)
+            item.setForeground(verdict_colour(verdict, palette))
+        elif column and not cell.mark:
+            item.setForeground(palette.color(MUTED))
+        return item
+
+    def _request_menu(self, column: int) -> None:
+        if column >= 0:
+            below_heading = QPoint(max(0, self.columnViewportPosition(column)), 0)
+            self.menu_requested.emit(column, self.viewport().mapToGlobal(below_heading))

@@ -1,0 +1,91 @@
+"""Share: a summary, a chart or its data. The chart is the comparison while that is showing."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QObject
+from PySide6.QtGui import QImage, QImageWriter
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+
+from kvgui.domain.base import InputError
+from kvgui.planning.compare import Column, with_pins
+from kvgui.planning.limits import Axis
+from kvgui.reports.as_csv import as_csv
+from kvgui.reports.as_markdown import as_markdown
+from kvgui.reports.comparison import compare
+from kvgui.storage.atomic import write_atomically
+from kvgui.viewmodels.document import Document
+from kvgui.views import dialogs
+from kvgui.views.compare.page import ComparePage
+from kvgui.views.poster import comparison_poster, memory_poster
+from kvgui.views.results.chart import Chart
+
+
+class Exports(QObject):
+    def __init__(self, window: QWidget, document: Document, notify: Callable[[str], None]) -> None:
+        super().__init__(window)
+        self._window, self._document, self._notify = window, document, notify
+        self._folder = Path.home()
+
+    def copy_summary(self) -> None:
+        document, page = self._document, self._comparing()
+        columns = page.columns() if page else with_pins(document.estimate, document.profile.pinned)
+        QApplication.clipboard().setText(as_markdown(document.estimate, document.units, columns))
+        self._notify("Copied the summary as Markdown.")
+
+    def copy_chart(self) -> None:
+        QApplication.clipboard().setImage(self._image())
+        self._notify("Copied the chart.")
+
+    def save_chart(self) -> None:
+        buffer = QBuffer()
+        QImageWriter(buffer, b"png").write(self._image())
+        self._save("Save Chart", "png", bytes(buffer.data().data()))
+
+    def copy_data(self) -> None:
+        QApplication.clipboard().setText(as_csv(*self._charted()))
+        self._notify("Copied the chart’s data as CSV.")
+
+    def save_data(self) -> None:
+        # Without the byte order mark, Excel misreads anything but ASCII.
+        self._save("Save Chart Data", "csv", as_csv(*self._charted()).encode("utf-8-sig"))
+
+    def _comparing(self) -> ComparePage | None:
+        page = self._window.findChild(ComparePage)
+        return page if page and page.isVisible() and len(page.columns()) > 1 else None
+
+    def _charted(self) -> tuple[list[Column], Axis]:
+        if page := self._comparing():
+            return page.columns(), page.axis
+        chart = self._window.findChild(Chart)
+        return with_pins(self._document.estimate, ()), chart.axis if chart else Axis.CONTEXT
+
+    def _image(self) -> QImage:
+        (columns, axis), units = self._charted(), self._document.units
+        if len(columns) > 1:
+            return comparison_poster(compare(columns, units), axis, units)
+        chart = self._window.findChild(Chart)
+        return memory_poster(self._document.estimate, axis, units, bool(chart and chart.cache_alone))
+
+    def _save(self, title: str, suffix: str, content: bytes) -> None:
+        name = f"{'comparison' if self._comparing() else 'memory'}-by-{self._charted()[1].lower()}.{suffix}"
+        if not (path := choose_path(self._window, title, self._folder / name)):
+            return
+        try:
+            write_atomically(path, content)
+        except InputError as error:
+            dialogs.show_error(self._window, str(error))
+        else:
+            self._folder = path.parent
+            self._notify(f"Saved {path.name}.")
+
+
+def choose_path(parent: QWidget, title: str, suggestion: Path) -> Path | None:
+    """The chooser adds a missing suffix itself, so it asks before replacing the file really written."""
+    suffix = suggestion.suffix.removeprefix(".")
+    chooser = QFileDialog(parent, title, str(suggestion), f"{suffix.upper()} files (*.{suffix})")
+    chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    chooser.setDefaultSuffix(suffix)
+    path = Path(chooser.selectedFiles()[0]) if chooser.exec() else None
+    chooser.deleteLater()
+    return path

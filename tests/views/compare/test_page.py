@@ -1,0 +1,102 @@
+import pytest
+from msgspec.structs import replace
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QKeySequence
+
+from kvgui.domain.scenario import MAX_PINNED, Profile
+from kvgui.domain.workload import Workload
+from kvgui.storage.profiles import load_profile
+from kvgui.views.compare.page import ComparePage
+from tests.scenarios import scenario
+
+
+@pytest.fixture
+def page(window):
+    window.document.load(Profile(scenario()))
+    tabs = window.results.tabs
+    titles = [tabs.tabText(index) for index in range(tabs.count())]
+    known = "Compare" in titles
+    tabs.setCurrentIndex(titles.index("Compare") if known else window.results.add_tab("Compare", ComparePage))
+    return tabs.currentWidget().page
+
+
+def rows(page):
+    table = page.table
+    return {
+        table.verticalHeaderItem(row).text(): [table.item(row, c).text() for c in range(table.columnCount())]
+        for row in range(table.rowCount())
+    }
+
+
+def column_menu(qtbot, page, column):
+    header = page.table.horizontalHeader()
+    place = QPoint(header.sectionViewportPosition(column) + 20, 8)
+    qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    assert page.menu.isVisible()
+    page.menu.hide()
+    return {action.text().replace("&", ""): action for action in page.menu.actions()}
+
+
+def test_this_or_that(qtbot, window, page, tmp_path):
+    document = window.document
+    assert page.empty.isVisible()
+    page.pin_button.click()
+    assert not page.pin_button.isEnabled()
+    document.edit(workload=Workload.uniform(4096, 8))
+    # Llama 2 7B: 2 × 32 layers × 4,096 wide × 2 B × 4,096 tokens is 2 GiB a sequence.
+    assert rows(page)["KV cache"] == ["16 GiB", "▼ 2 GiB"]
+    assert rows(page)["Verdict"] == ["Does not fit", "≠ Fits"]
+    assert list(page.comparison.inputs) == ["Batch"]
+    assert "Context: 4,096" in page.footer.text()
+    assert list(page.curves.lines) == [0, 1]
+    window.file.save(tmp_path / "a.kvprofile")
+    assert load_profile(tmp_path / "a.kvprofile").pinned == (scenario(),)
+
+    column_menu(qtbot, page, 1)["Load into the Form"].trigger()
+    assert document.scenario == scenario()
+    column_menu(qtbot, page, 1)["Unpin"].trigger()
+    assert page.empty.isVisible()
+    document.undo()
+    document.undo()
+    assert document.profile == Profile(scenario(batch=8), (scenario(),))
+
+
+def test_one_click_comparisons_leave_the_pins_alone(qtbot, window, page):
+    page.pin_button.click()
+    before = window.document.profile
+    page.engines.click()
+    qtbot.waitUntil(lambda: "Engine" in rows(page))
+    assert rows(page)["Engine"][1:] == ["≠ Transformers", "≠ vLLM", "≠ llama.cpp"]
+    assert page.curves.caption == "Share of own budget"
+    page.precisions.click()
+    qtbot.waitUntil(lambda: "Engine" not in rows(page))
+    assert dict(zip(rows(page)["Cache precision"], rows(page)["KV cache"], strict=True))["≠ FP8"] == "▼ 1 GiB"
+    assert page.curves.caption == "Memory used, of 23.5 GiB"
+    assert window.document.profile == before
+
+
+def test_an_invalid_pin_says_why_and_can_be_unpinned(qtbot, window, page):
+    window.document.load(Profile(scenario(), (scenario(cache_precision="fp7"), scenario(batch=2))))
+    assert rows(page)["Verdict"] == ["Fits", "≠ Invalid", "Fits"]
+    assert "fp7" in page.footer.text()
+    assert list(page.curves.lines) == [0, 2]
+    actions = column_menu(qtbot, page, 1)
+    assert not actions["Load into the Form"].isEnabled()
+    actions["Unpin"].trigger()
+    assert window.document.profile.pinned == (scenario(batch=2),)
+
+
+def test_the_shortcut_pins_until_the_profile_is_full(qtbot, window):
+    pins = tuple(scenario(batch=batch) for batch in range(2, MAX_PINNED + 1))
+    window.document.load(Profile(scenario(), pins))
+    qtbot.keySequence(window, QKeySequence("Ctrl+D"))
+    window.document.apply(scenario(context=5))
+    qtbot.keySequence(window, QKeySequence("Ctrl+D"))
+    assert window.document.profile.pinned == (*pins, scenario())
+    assert "unpin one first" in window.strip.label.text()
+
+
+def test_an_edited_model_differs_although_its_name_does_not(window, page):
+    edited = scenario(replace(scenario().model, max_context=2048))
+    window.document.load(Profile(scenario(), (edited,)))
+    assert rows(page)["Model"][1].startswith("≠")
