@@ -51,7 +51,7 @@ def test_bars_and_fields_follow_the_hardware_and_model(laptop):
 
 def test_a_click_chooses_a_quantization(qtbot, laptop):
     tabs = laptop.results.tabs
-    tabs.setCurrentIndex(2)
+    tabs.setCurrentIndex(index := tabs.count() - 1)
     page = tabs.currentWidget().page
     qtbot.waitUntil(lambda: bool(page.rows))
     assert [row.cells[0] for row in page.rows if row.current] == ["Q4_K_M"]
@@ -59,8 +59,8 @@ def test_a_click_chooses_a_quantization(qtbot, laptop):
     qtbot.mouseClick(page.table.viewport(), Qt.MouseButton.LeftButton, pos=point)
     assert laptop.document.scenario.weight_precision == "Q8_0"
     laptop.document.edit(engine="formula")
-    assert not tabs.isTabVisible(2)
-    assert tabs.currentIndex() != 2
+    assert not tabs.isTabVisible(index)
+    assert tabs.currentIndex() != index
 
 
 def test_a_file_brings_its_app(laptop, private_home, monkeypatch):

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from PySide6.QtGui import QPalette
+from PySide6.QtGui import QPalette, QResizeEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from kvgui.reports.quantizations import has_quantizations
 from kvgui.viewmodels.document import Document
+from kvgui.views.results.advice import AdviceStrip
 from kvgui.views.results.breakdown import Breakdown
 from kvgui.views.results.chart import Chart
 from kvgui.views.results.command_bar import CommandBar
@@ -15,6 +16,8 @@ from kvgui.views.results.quantizations import Quantizations
 from kvgui.views.results.tabs import LazyTab, Page, Tabs
 from kvgui.views.results.tiles import Tiles
 from kvgui.views.results.verdict import VerdictHeader
+
+_ROOMY_HEIGHT = 600  # below it, the advice gives up its detail for the sake of the chart
 
 
 class Results(QWidget):
@@ -25,11 +28,12 @@ class Results(QWidget):
         self.setAutoFillBackground(True)
         self.setMinimumSize(560, 440)  # fixed, so that no edit resizes the window
         self.verdict, self.tiles, self.bars, self.tabs = VerdictHeader(), Tiles(), MemoryBars(), Tabs()
-        self.command_bar = CommandBar()
+        self.advice, self.command_bar = AdviceStrip(document), CommandBar()
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(24, 14, 24, 10)
         self.column.setSpacing(0)
         self.column.addWidget(self.verdict)
+        self.column.addWidget(self.advice)
         self.column.addWidget(self.tiles)
         self.column.addSpacing(7)
         self.column.addWidget(self.bars)
@@ -48,6 +52,9 @@ class Results(QWidget):
     def add_tab(self, title: str, build: Callable[[Document], Page]) -> int:
         """The page is built when it is first shown, and refreshed only while it is visible."""
         return self.tabs.addTab(LazyTab(self.document, build), title)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.advice.set_brief(self.height() < _ROOMY_HEIGHT)
 
     def _refresh(self) -> None:
         for widget in (self.verdict, self.tiles, self.bars):

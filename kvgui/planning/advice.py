@@ -1,0 +1,94 @@
+"""The few smallest changes that make a scenario fit. The engine has passed each of them."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations, islice
+
+from msgspec import Struct
+
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.units import Units
+from kvgui.domain.usage import Verdict
+from kvgui.planning.gpu_finder import Trial
+from kvgui.planning.remedies import REMEDIES, Change, Remedy, gpus, offloading, pool
+
+MOST_ADVICE = 3
+_SEARCHES = (pool, gpus, offloading)  # they find their own size, so in a pair they come second
+_FIRST_STEPS = 8
+
+
+class Advice(Struct, frozen=True):
+    changes: tuple[Change, ...]  # each made on top of the one before
+    verdict: Verdict
+    saved_bytes: int  # on the fullest GPU
+    free_bytes: int
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.changes[-1].scenario
+
+    @property
+    def title(self) -> str:
+        return " + ".join(change.title for change in self.changes)
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        return self.verdict is not Verdict.FITS, sum(change.pain for change in self.changes)
+
+    def gain(self, units: Units) -> str:
+        per_gpu = " per GPU" * (self.scenario.hardware.count > 1)
+        free = f"{units.size(self.free_bytes)} free"
+        if self.verdict is Verdict.TIGHT:
+            free = "still tight"
+        if self.saved_bytes > 0:
+            return f"Saves {units.size(self.saved_bytes)}{per_gpu}; {free}"
+        return f"Runs, {free}" if self.verdict is Verdict.TIGHT else f"Leaves {free}{per_gpu}"
+
+    @property
+    def cost(self) -> str:
+        return "Costs " + " and ".join(dict.fromkeys(change.cost for change in self.changes))
+
+
+def advise(scenario: Scenario, progress: Callable[[float], None] = lambda _: None) -> list[Advice]:
+    """Best first; nothing if it fits already, or if no two changes are enough."""
+    now = Trial(scenario)
+    if now.safe:
+        return []
+    singles = {remedy: _mildest(now, now, remedy) for remedy in REMEDIES}
+    found = sorted(filter(None, singles.values()), key=lambda advice: advice.rank)
+    if sum(advice.verdict is Verdict.FITS for advice in found) < MOST_ADVICE:
+        too_weak = [remedy for remedy, advice in singles.items() if not advice or advice.rank[0]]
+        found += _pairs(now, sorted(too_weak, key=lambda remedy: remedy in _SEARCHES), progress)
+    distinct = {advice.scenario: advice for advice in sorted(found, key=lambda a: a.rank, reverse=True)}
+    return sorted(distinct.values(), key=lambda advice: advice.rank)[:MOST_ADVICE]
+
+
+def _pairs(now: Trial, remedies: list[Remedy], progress: Callable[[float], None]) -> Iterator[Advice]:
+    """For each two remedies, their least painful steps that are enough together."""
+    firsts = {
+        remedy: [(change, Trial(change.scenario)) for change in islice(remedy(now), _FIRST_STEPS)]
+        for remedy in remedies
+        if remedy not in _SEARCHES
+    }
+    pairs = list(combinations(remedies, 2))
+    for done, (first, second) in enumerate(pairs):
+        progress(done / len(pairs))
+        steps = firsts.get(first, [])
+        found = (_mildest(now, trial, second, change) for change, trial in steps)
+        if best := min(filter(None, found), key=lambda advice: advice.rank, default=None):
+            yield best
+
+
+def _mildest(now: Trial, start: Trial, remedy: Remedy, *made: Change) -> Advice | None:
+    """The first step that fits safely; failing that, the first that fits at all where nothing did."""
+    tight = None
+    for change in remedy(start):
+        trial = Trial(change.scenario)
+        if not trial.usage.fits or set(trial.plan.unverified) - set(now.plan.unverified):
+            continue
+        saved_bytes = now.fullest.used_bytes - trial.fullest.used_bytes
+        advice = Advice((*made, change), trial.usage.verdict, saved_bytes, trial.fullest.free_bytes)
+        if trial.safe:
+            return advice
+        if now.usage.verdict is not Verdict.TIGHT and not start.usage.fits:
+            tight = tight or advice
+    return tight

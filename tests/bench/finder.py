@@ -1,0 +1,53 @@
+"""The GPUs tab in the real window: the time until it is filled, and the longest stall meanwhile."""
+
+import time
+from statistics import median
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QApplication
+
+from kvgui.domain.workload import Workload
+from kvgui.engines import ENGINES, switch_engine
+from kvgui.storage.presets import preset
+from tests.bench.table import Row
+from tests.bench.window import open_window, settle
+
+LARGEST_PRESETS = ("kimi-k3", "deepseek-v4-pro")
+FILL_MS, STALL_MS = 500, 50
+GPUS_TAB = 2
+
+
+def fill_ms(window, scenario):
+    """From opening the tab, in processor time, which other programs do not disturb."""
+    tabs, longest = window.results.tabs, 0
+    tabs.setCurrentIndex(0)
+    window.document.apply(scenario)
+    settle()
+    started = time.process_time()
+    tabs.setCurrentIndex(GPUS_TAB)
+    page, done = tabs.currentWidget().page, False
+    while not done:
+        done, before = page.current, time.thread_time()
+        QApplication.processEvents()
+        longest = max(longest, time.thread_time() - before)
+        time.sleep(0.005)
+    return 1000 * (time.process_time() - started), 1000 * longest
+
+
+def finder(options):
+    window, stalls = open_window(), []
+    first = window.document.scenario
+    for engine, plan in ENGINES.items():
+        medians = {}
+        for name in LARGEST_PRESETS:
+            asked = switch_engine(first.with_model(preset(name)), engine)
+            workloads = (Workload.uniform(32768, 64 + extra) for extra in range(options.rounds))
+            fills, longest = zip(
+                *(fill_ms(window, replace(asked, workload=w)) for w in workloads), strict=True
+            )
+            medians[name] = median(fills)
+            stalls += longest
+        worst = max(medians, key=medians.get)
+        yield Row(f"GPUs tab filled: {plan.label} (worst: {worst})", medians[worst], "ms", max_value=FILL_MS)
+    yield Row("Longest stall while the GPUs tab fills", max(stalls), "ms", max_value=STALL_MS)
+    window.close()

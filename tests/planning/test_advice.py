@@ -1,0 +1,60 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kvgui.domain.gguf_mixes import MIXES
+from kvgui.domain.settings.llama_cpp import LlamaCppSettings
+from kvgui.domain.settings.vllm import VllmSettings
+from kvgui.domain.units import GIB
+from kvgui.domain.usage import Verdict
+from kvgui.engines import ENGINES
+from kvgui.planning.advice import MOST_ADVICE, advise
+from kvgui.planning.estimate import Estimate
+from kvgui.planning.gpu_finder import stands_alone
+from tests.scenarios import scenario, scenarios
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@settings(max_examples=150)
+@given(data=st.data())
+def test_all_advice_fits_and_is_supported(engine, data):
+    asked = data.draw(scenarios([engine]))
+    before, found, gpu = Estimate(asked), advise(asked), asked.hardware.gpu
+    assert len(found) <= (0 if before.usage.verdict is Verdict.FITS else MOST_ADVICE)
+    for advice in found:
+        after, weights = Estimate(advice.scenario), advice.scenario.weight_precision
+        assert after.usage.fits and after.usage.verdict is advice.verdict is not before.usage.verdict
+        assert set(after.unverified) <= set(before.unverified)
+        assert after.model.weights_bytes <= before.model.weights_bytes
+        assert after.plan.cache.bits <= before.plan.cache.bits
+        assert advice.scenario.hardware.count <= asked.hardware.count or not stands_alone(gpu)
+        assert weights not in MIXES or engine == "llama.cpp"
+        assert weights != "fp8" or gpu.architecture not in ("sm70", "sm75", "sm80", "sm86", "apple")
+        assert weights != "nvfp4" or gpu.architecture.startswith(("sm10", "sm12"))
+
+
+@pytest.mark.parametrize(
+    ("asked", "title"),
+    [
+        (scenario(batch=6), "FP8 cache"),  # 12.6 GiB of weights and 12 GiB of cache in 23.5
+        (scenario("llama-3.1-70b", gpu="h100", gpus=3, engine="vllm"), "4 GPUs (TP 4)"),
+        (scenario("llama-3.1-8b", 64, 1500, "h100", engine="vllm"), "max-num-seqs 1,500"),
+        (scenario(gpu="h100", engine="vllm", vllm=VllmSettings(max_model_len=1024)), "max-model-len 4,096"),
+        (scenario(gpu="h100", engine="vllm", vllm=VllmSettings(kv_cache_memory_bytes=GIB)), "Let vLLM size"),
+        (scenario(gpu="h100", engine="vllm", vllm=VllmSettings(gpu_memory_utilization=0.1)), "Memory util"),
+        (scenario(context=9000, gpu="h100", engine="vllm"), "Context of 4,096"),
+        (scenario(batch=2, engine="llama.cpp", llama_cpp=LlamaCppSettings(parallel=1)), "2 slots"),
+    ],
+)
+def test_the_cause_gets_its_remedy(asked, title):
+    assert any(advice.title.startswith(title) for advice in advise(asked))
+
+
+def test_two_changes_are_combined_where_one_is_not_enough():
+    # 15 GiB of weights and 16 GiB of cache on a laptop's 8: either alone overflows it.
+    found = advise(scenario("llama-3.1-8b", 131072, gpu="4060 laptop"))
+    assert found and all(len(advice.changes) == 2 for advice in found)
+
+
+def test_a_hopeless_case_gets_no_advice():
+    assert advise(scenario("deepseek-v3", gpu="m1 8gb", engine="llama.cpp")) == []

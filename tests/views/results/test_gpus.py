@@ -1,0 +1,65 @@
+import pytest
+from PySide6.QtCore import QPoint, Qt
+
+from kvgui.domain.hardware import Gpu
+from kvgui.domain.units import GIB
+from kvgui.domain.usage import Verdict
+from kvgui.storage.library import save_gpu
+from kvgui.viewmodels.gpu_table import CARD, COUNT, LAYOUT, USABLE
+from tests.scenarios import scenario
+
+ASKED = scenario("deepseek-v3", 32768, 64, engine="vllm")
+
+
+@pytest.fixture
+def page(qtbot, window):
+    save_gpu(Gpu("<b>Mine</b>", 2000 * GIB, "sm90"))
+    window.document.apply(ASKED)
+    window.results.tabs.setCurrentIndex(2)
+    page = window.results.tabs.currentWidget().page
+    qtbot.waitUntil(lambda: page.current, timeout=20_000)
+    return page
+
+
+def click_first_row(qtbot, page):
+    page.table.scrollToTop()
+    point = page.table.visualItemRect(page.table.item(0, CARD)).center()
+    qtbot.mouseClick(page.table.viewport(), Qt.MouseButton.LeftButton, pos=point)
+
+
+def test_how_many_h100s_for_deepseek_v3(qtbot, page):
+    qtbot.keyClicks(page.filter, "h100 80gb")
+    assert page.table.rowCount() == 1
+    assert page.table.item(0, COUNT).text() == "16"
+    assert page.table.item(0, LAYOUT).text().strip() == "TP 8 × PP 2, DCP 8"
+    click_first_row(qtbot, page)
+    assert page.document.scenario.hardware.label == "16 × H100 80GB HBM3"
+    assert page.document.estimate.usage.verdict is Verdict.FITS
+    assert page.current and page.table.item(0, CARD).text().endswith("✓")
+    page.document.undo()
+    assert page.document.scenario == ASKED
+
+
+def test_it_sorts_by_number_and_enter_applies(qtbot, page):
+    counts = [row.scenario.hardware.count for row in page.rows if row.scenario]
+    assert counts == sorted(counts) and counts[-1] > 9
+    header = page.table.horizontalHeader()
+    for _ in range(2):
+        point = QPoint(header.sectionViewportPosition(USABLE) + 30, 5)
+        qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=point)
+    sizes = [row.gpu.memory_bytes for row in page.rows]
+    assert sizes == sorted(sizes, reverse=True)
+    page.table.setCurrentCell(0, CARD)
+    qtbot.keyClick(page.table, Qt.Key.Key_Return)
+    assert page.document.scenario.hardware.label == "<b>Mine</b>"
+
+
+def test_a_stale_row_is_inert(qtbot, page):
+    page.document.apply(edited := scenario())
+    click_first_row(qtbot, page)
+    assert page.document.scenario == edited
+
+
+def test_a_typed_budget_is_said_to_be_set_aside(page):
+    page.document.apply(scenario("deepseek-v3", 32768, 64, budget=GIB, engine="vllm"))
+    assert page.current and "without your cache-only budget" in page.caption.text()
