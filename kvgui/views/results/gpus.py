@@ -91,6 +91,7 @@ class GpusPage(Page):
         self._fill()
         for index, row in enumerate(self.rows if first else ()):
             if row.gpu == self._marked:
+                self.table.doItemsLayout()  # or the scroll bar has no range yet
                 self.table.scrollTo(
                     self.table.model().index(index, CARD), self.table.ScrollHint.PositionAtCenter
                 )

@@ -63,3 +63,9 @@ def test_a_stale_row_is_inert(qtbot, page):
 def test_a_typed_budget_is_said_to_be_set_aside(page):
     page.document.apply(scenario("deepseek-v3", 32768, 64, budget=GIB, engine="vllm"))
     assert page.current and "without your cache-only budget" in page.caption.text()
+
+
+def test_it_opens_at_the_current_card(page):
+    (item,) = page.table.findItems("✓", Qt.MatchFlag.MatchEndsWith)
+    assert item.text().startswith("RTX 4090")
+    assert page.table.viewport().rect().contains(page.table.visualItemRect(item))
