@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kvgui.domain.base import Frozen
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.inputs import MAX_BYTES, Quantity, declare
-from kvgui.domain.measured import Measured
+from kvgui.domain.measured import Basis, Measured, checksum, model_checksum
 from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
@@ -57,6 +57,44 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     def with_model(self, model: Model) -> "Scenario":
         """A size typed for one model says nothing about the next."""
         return replace(self, model=model, weights_bytes=None)
+
+    @property
+    def basis(self) -> Basis:
+        """What measurements depend on. The workload, the cache and the memory share may change under them."""
+        hardware, vllm, llama = self.hardware, self.vllm, self.llama_cpp
+        weights: tuple[object, ...] = ()
+        layout: tuple[object, ...] = (llama.n_gpu_layers, llama.n_cpu_moe, llama.tensor_split)
+        if self.engine == "vllm":
+            weights = (vllm.dtype, vllm.language_model_only, bool(vllm.draft_tokens))
+            layout = (
+                vllm.pipeline_parallel_size,
+                vllm.data_parallel_size,
+                vllm.decode_context_parallel_size,
+                vllm.enable_expert_parallel,
+                float(vllm.cpu_offload_gb),
+            )
+        return Basis(
+            engine=checksum(self.engine),
+            model=model_checksum(self.model),
+            card=checksum(hardware.gpu.name, hardware.card_bytes),
+            weights=checksum(self.weight_precision, self.weights_bytes, *weights),
+            layout=checksum(hardware.count, *layout),
+        )
+
+    @property
+    def changed_since_measured(self) -> str | None:
+        """The first thing that is no longer as it was in the log, such as "card"."""
+        if self.measured is None:
+            return None
+        then, now = self.measured.basis, self.basis
+        return next(
+            (name for name in now.__struct_fields__ if getattr(then, name) != getattr(now, name)), None
+        )
+
+    @property
+    def measurements(self) -> Measured | None:
+        """Those that still hold."""
+        return None if self.changed_since_measured else self.measured
 
 
 class Profile(Frozen, frozen=True):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
+from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.precision import AUTO, FORMATS, Format
 from kvgui.domain.quantization import requantized, resized
@@ -40,8 +41,11 @@ class Plan(ABC):
         self.scenario = scenario
         self.hardware = scenario.hardware
         self.model = self.loaded_model()
+        self.measured = scenario.measurements
         self.doubts = list(self.model.doubts)  # about this model and these settings in particular
         self.remarks: list[str] = []
+        if changed := scenario.changed_since_measured:
+            self.remarks.append(f"The {changed} changed, so the log’s measurements are not used.")
         self.sequence_limit = MAX_SEQUENCES
         self.context_limit = self.model.max_context or MAX_TOKENS
 
@@ -92,6 +96,9 @@ class Plan(ABC):
             for card in usage.devices
         ]
         return replace(usage, devices=cards)
+
+    def measured_card(self, rank: int) -> MeasuredCard:
+        return self.measured.card(rank) if self.measured else MeasuredCard()
 
     def weights_term(self, size_bytes: int, working: Callable[[], str]) -> Term:
         """Without the files, quantized checkpoints and unmeasured families are harder to predict."""

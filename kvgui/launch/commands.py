@@ -11,7 +11,7 @@ from kvgui.domain.precision import AUTO
 from kvgui.domain.scenario import EngineName, Scenario
 from kvgui.domain.settings.transformers import TransformersSettings
 from kvgui.engines import ENGINES, switch_engine
-from kvgui.launch.dialect import Dialect, Given, model_word
+from kvgui.launch.dialect import Dialect, Given, Reading, model_word
 from kvgui.launch.llama_cpp import LlamaCppDialect
 from kvgui.launch.vllm import VllmDialect
 from kvgui.launch.words import flags_in, split_words
@@ -30,9 +30,11 @@ DIALECTS: dict[EngineName, Dialect] = {
 }
 
 # Tuned and repackaged models have the shape of the one that they are named after.
-_DECORATIONS = re.compile(r"^meta-|^nvidia-|-(instruct|chat|it|hf|base|thinking|bf16|gguf|\d{4})\b|\.gguf$")
-_QUANTIZED = re.compile(r"(?i)-(fp8|nvfp4|awq|gptq)(-int4|-dynamic)?$")
-_WEIGHTS_BY_SUFFIX = {"fp8": "fp8", "nvfp4": "nvfp4"}
+_DECORATIONS = re.compile(
+    r"^meta-|^nvidia-|-(instruct|chat|it|hf|base|thinking|qat|bf16|gguf|\d{4})\b|\.gguf$"
+)
+_QUANTIZED = re.compile(r"(?i)-(fp8|nvfp4|awq|gptq)(-int[48]|-dynamic)?$")
+_WEIGHTS_BY_SUFFIX = {"fp8": "fp8", "nvfp4": "nvfp4", "int8": "int8"}
 
 
 class Pasted(Struct, frozen=True):
@@ -59,26 +61,23 @@ def is_command(text: str) -> bool:
 
 def pasted(scenario: Scenario, text: str) -> Pasted:
     """A whole command says everything: what it leaves out returns to the engine's defaults."""
-    words = split_words(text)
-    dialect, start = _program(words)
-    assignments = (word.partition("=") for word in words[:start] if "=" in word)
-    variables = [dialect.variable_flag(name, value) for name, _, value in assignments]
-    arguments = words[start + 1 + (words[start + 1 : start + 2] == ["serve"]) :]
-    reading = dialect.read([*filter(None, variables), *flags_in(arguments)])
-    reading.program = words[start]
+    return launched(scenario, split_words(text))
+
+
+def launched(scenario: Scenario, words: list[str], keep_model: bool = False) -> Pasted:
+    dialect, reading = _read_command(words)
     scenario = switch_engine(scenario, dialect.engine)
     defaults = {ENGINES[dialect.engine].settings_field: dialect.settings_type()}
     scenario = replace(scenario, cache_precision=AUTO, **defaults)
     notice = f"Took the settings from the {ENGINES[dialect.engine].label} command."
     if named := reading.extras.get("model"):
-        plain, quantized = (
-            reading.extras.get("plain_model") or _QUANTIZED.sub("", named),
-            _QUANTIZED.search(named),
-        )
-        if model := model_called(named, scenario.model) or model_called(plain, scenario.model):
+        if model := scenario.model if keep_model else _model_read(reading, scenario.model):
             scenario = scenario if model is scenario.model else scenario.with_model(model)
-            if quantized:
-                reading.extras.setdefault("weights", _WEIGHTS_BY_SUFFIX.get(quantized[1].lower(), "int4"))
+            if quantized := _QUANTIZED.search(named):
+                kind = "int8" if quantized[0].lower().endswith("int8") else quantized[1].lower()
+                weights = _WEIGHTS_BY_SUFFIX.get(kind, "int4")
+                if kind == "int8" or "weights" not in reading.extras:  # -q gptq does not say how many bits
+                    reading.extras["weights"] = weights
         else:
             notice += (
                 f" It names {named[:80]}, which is no preset, so {scenario.model.name} is still the model."
@@ -86,6 +85,26 @@ def pasted(scenario: Scenario, text: str) -> Pasted:
     reading = dialect.completed(reading, scenario)
     scenario = dialect.applied(scenario, reading, Given())
     return Pasted(scenario, " ".join([notice, *reading.notices]))
+
+
+def model_launched(words: list[str], current: Model) -> Model | None:
+    return _model_read(_read_command(words)[1], current)
+
+
+def _read_command(words: list[str]) -> tuple[Dialect, Reading]:
+    dialect, start = _program(words)
+    assignments = (word.partition("=") for word in words[:start] if "=" in word)
+    variables = [dialect.variable_flag(name, value) for name, _, value in assignments]
+    arguments = words[start + 1 + (words[start + 1 : start + 2] == ["serve"]) :]
+    reading = dialect.read([*filter(None, variables), *flags_in(arguments)])
+    reading.program = words[start]
+    return dialect, reading
+
+
+def _model_read(reading: Reading, current: Model) -> Model | None:
+    named = reading.extras.get("model", "")
+    plain = reading.extras.get("plain_model") or _QUANTIZED.sub("", named)
+    return model_called(named, current) or model_called(plain, current)
 
 
 def model_called(name: str, current: Model) -> Model | None:

@@ -14,6 +14,7 @@ UNDO_STEPS = 200
 
 class Document(QObject):
     changed = Signal()  # the profile, its estimate or the units
+    noticed = Signal(str)  # something that an edit did besides
 
     def __init__(self, profile: Profile, units: Units = Units.BINARY) -> None:
         super().__init__()
@@ -45,6 +46,8 @@ class Document(QObject):
 
     def commit(self, profile: Profile, gesture: object = None) -> None:
         """One undoable step; steps in a row with the same `gesture`, such as keystrokes, undo as one."""
+        if changed := profile.scenario.changed_since_measured:
+            profile = replace(profile, scenario=replace(profile.scenario, measured=None))
         if profile == self.profile:
             return
         estimate = Estimate(profile.scenario)  # first, so that a refusal leaves everything as it was
@@ -55,6 +58,10 @@ class Document(QObject):
             gesture = None
         self._future.clear()
         self._show(profile, estimate, gesture)
+        if changed:
+            self.noticed.emit(
+                f"The {changed} changed, so the log’s measurements are dropped; Undo restores them."
+            )
 
     def load(self, profile: Profile) -> None:
         """Start afresh, with no history."""

@@ -5,11 +5,16 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.base import InputError
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.traffic import Trace
+from kvgui.domain.units import counted
 from kvgui.storage.profiles import SUFFIX, load_profile
 from kvgui.viewmodels import importing
 from kvgui.viewmodels.jobs import Runner, Work
@@ -18,6 +23,10 @@ from kvgui.viewmodels.profile_file import ProfileFile, is_profile_path
 from kvgui.views import dialogs
 from kvgui.views.dialogs import Button
 from kvgui.views.notice_strip import NoticeStrip
+from kvgui.views.results.tabs import Tabs
+
+if TYPE_CHECKING:
+    from kvgui.readers.logs.log import Log
 
 
 class FileActions(QObject):
@@ -30,6 +39,7 @@ class FileActions(QObject):
         self.runner = Runner(self)
         self.runner.finished.connect(self._apply)
         self.runner.failed.connect(self._show_error)
+        file.document.noticed.connect(self._add_notice)
 
     def new(self) -> None:
         if self.may_discard():
@@ -56,7 +66,7 @@ class FileActions(QObject):
         """A profile replaces the document; anything else changes it, in one step that can be undone."""
         path = path.absolute()
         if not is_profile_path(path):
-            self._import(lambda progress: importing.read_file(path, progress), path)
+            self._import(lambda progress: importing.read_any(path, progress), path)
             return
         with self._reporting_errors():
             load_profile(path)  # nobody should be asked to give up their work for a file that cannot open
@@ -78,7 +88,8 @@ class FileActions(QObject):
             self._import(lambda _progress: importing.read_text(text), None)
 
     def paste_command(self) -> None:
-        self._open_command(QApplication.clipboard().text())
+        text = QApplication.clipboard().text()
+        (self.open_text if importing.text_reader(text) else self._open_command)(text)
 
     def save(self) -> bool:
         if self._file.path is None:
@@ -131,12 +142,47 @@ class FileActions(QObject):
         self.runner.start(work)
         self._strip.follow(self.runner, f"Reading {source.name if source else 'the text'}…")
 
-    def _apply(self, change: importing.Change) -> None:
+    def _apply(self, read: "importing.Change | Log | Trace") -> None:
         document = self._file.document
         with self._reporting_errors():
-            document.apply(change(document.scenario))
+            if callable(read):
+                document.apply(read(document.scenario))
+            elif isinstance(read, Trace):
+                self._show_trace(read)
+            else:
+                self._review_log(read)
             if self._source:
                 self._preferences.add_recent(self._source)
+
+    def _show_trace(self, trace: Trace) -> None:
+        profile = self._file.document.profile
+        self._file.document.commit(replace(profile, traffic=replace(profile.traffic, trace=trace)))
+        if tabs := self._window.findChild(Tabs):
+            tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index("Traffic"))
+        self._strip.notify(f"Took {counted(len(trace.prompt_tokens), 'request')} from {trace.name}.")
+
+    def _review_log(self, log: "Log") -> None:
+        from kvgui.viewmodels.log_review import LogReview  # late, to keep start-up short
+        from kvgui.views.log_dialog import LogDialog
+
+        document = self._file.document
+        dialog = LogDialog(self._window, LogReview(document.scenario, log, document.units))
+        dialog.chosen.connect(self._take_from_log)
+        dialog.open()
+
+    def _take_from_log(self, scenario: Scenario, notice: str) -> None:
+        self._file.document.apply(scenario)
+        self._strip.notify(notice)
+
+    def _add_notice(self, text: str) -> None:
+        """Whatever made the edit may be about to say something too, and neither should hide the other."""
+        self._strip.notify(text)
+
+        def join() -> None:
+            if text not in (shown := self._strip.label.text()) or self._strip.isHidden():
+                self._strip.notify(text if text in shown else f"{shown} {text}")
+
+        QTimer.singleShot(0, self, join)
 
     def _folder(self) -> Path:
         return next((path.parent for path in self._preferences.recent), Path.home())

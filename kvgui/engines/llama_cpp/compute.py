@@ -7,6 +7,7 @@ from kvgui.domain.usage import Term
 from kvgui.engines.base import Overhead
 from kvgui.engines.llama_cpp.cells import Cells
 
+COMPUTE = "Compute buffer"
 DRIVER = Overhead(450 * MIB, 200 * MIB, 800 * MIB)  # a CUDA or HIP context and its workspaces
 METAL_DRIVER = Overhead(50 * MIB, 0, 200 * MIB)
 PROJECTOR_COMPUTE = Overhead(250 * MIB, 50 * MIB, 1024 * MIB)
@@ -40,6 +41,4 @@ class Compute:
             text = f"{cells.ubatch:,} tokens × ({each})"
             return text + (f" + {copy_bytes:,} B for one layer’s cache in 16 bits" if copy_bytes else "")
 
-        return Overhead(size_bytes, (size_bytes - copy_bytes) // 2, high_bytes).term(
-            "Compute buffer", working
-        )
+        return Overhead(size_bytes, (size_bytes - copy_bytes) // 2, high_bytes).term(COMPUTE, working)

@@ -6,6 +6,7 @@ from typing import ClassVar
 from msgspec import Struct
 
 from kvgui.domain.inputs import inputs
+from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.model import Grade
 from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.scenario import Scenario
@@ -18,9 +19,10 @@ from kvgui.domain.workload import Workload
 from kvgui.engines.base import Plan
 from kvgui.engines.llama_cpp.caches import Cache, CacheLayout
 from kvgui.engines.llama_cpp.cells import MAX_SLOTS, Cells
-from kvgui.engines.llama_cpp.compute import DRIVER, METAL_DRIVER, PROJECTOR_COMPUTE, Compute
+from kvgui.engines.llama_cpp.compute import COMPUTE, DRIVER, METAL_DRIVER, PROJECTOR_COMPUTE, Compute
 from kvgui.engines.llama_cpp.placement import Share, place
 from kvgui.engines.llama_cpp.quirks import APPS, QUIRKS, Quirk
+from kvgui.engines.measured import measured_overhead, measured_weights
 
 CACHE_TYPES = ("fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl")
 
@@ -29,6 +31,7 @@ class _Holder(Struct, frozen=True):
     share: Share
     fixed: list[Term]
     caches: list[tuple[Cache, int]]  # each with its number of layers
+    measured: MeasuredCard
 
 
 def _beyond_ollama(settings: LlamaCppSettings) -> str:
@@ -66,7 +69,8 @@ class LlamaCppPlan(Plan):
         self.compute = Compute(self.model, flash, flash and min(self.cache.bits, value.bits) < 16)
         self.one_memory = self.hardware.gpu.unified_ram_bytes is not None
         *cards, host = place(self.model, settings, self.hardware.count, self.one_memory)
-        self.cards, self.host = [self._holder(share, GPU) for share in cards], self._holder(host, HOST)
+        self.cards = [self._holder(share, GPU, self.measured_card(rank)) for rank, share in enumerate(cards)]
+        self.host = self._holder(host, HOST, self.measured.host if self.measured else MeasuredCard())
         self.sequence_limit = 1 if settings.app == "Ollama" and self.quirk.one_slot_in_ollama else MAX_SLOTS
         self._refusal = next(self._refusals(flash), None)
         if flags := settings.unmodelled_flags.strip():
@@ -108,10 +112,19 @@ class LlamaCppPlan(Plan):
             Fact("n_ubatch", "Micro-batch", cells.ubatch, "In tokens."),
         ]
 
+    def terms_by_device(self, workload: Workload) -> list[list[Term]]:
+        """Each GPU's and then the host's, apart as in the log even where they share one memory."""
+        cells = Cells.of(workload, self.settings)
+        return [*(self._terms(card, cells, GPU) for card in self.cards), self._terms(self.host, cells, HOST)]
+
     def _terms(self, holder: _Holder, cells: Cells, kind: str) -> list[Term]:
         terms = holder.fixed + [cache.term(layers, cells) for cache, layers in holder.caches]
-        if holder.share.computed_layers:
-            terms.append(self.compute.term(cells, kind == GPU, holder.share.has_output))
+        compute = (
+            [self.compute.term(cells, kind == GPU, holder.share.has_output)]
+            if holder.share.computed_layers
+            else []
+        )
+        terms += measured_overhead(holder.measured, COMPUTE, compute)
         if kind == HOST and (vocabulary := self.model.vocabulary):
             size_bytes, slots = 4 * vocabulary * cells.slots, counted(cells.slots, "slot")
             terms.append(
@@ -124,7 +137,7 @@ class LlamaCppPlan(Plan):
             )
         return terms
 
-    def _holder(self, share: Share, kind: str) -> _Holder:
+    def _holder(self, share: Share, kind: str, measured: MeasuredCard) -> _Holder:
         def working() -> str:
             whole = self.weights_working({*IDLE_ROLES, Role.VISION})
             parts = [counted(share.computed_layers, "layer")] * bool(share.computed_layers)
@@ -133,7 +146,8 @@ class LlamaCppPlan(Plan):
                 parts += ["the embeddings", *["the experts kept back"] * bool(self.settings.n_cpu_moe)]
             return f"{whole}, of which here: {', '.join(parts) or 'nothing'}"
 
-        fixed = [self.weights_term(share.weights_bytes, working)] if share.weights_bytes else []
+        weights = measured_weights(measured, self.weights_term(share.weights_bytes, working))
+        fixed = [weights] if weights.size_bytes else []
         if share.projector_bytes:
             grade = Grade.EXACT if self.model.quantization.startswith("GGUF") else self.model.weights_grade
             fixed.append(
@@ -150,7 +164,7 @@ class LlamaCppPlan(Plan):
             for cache in self.layout.caches(layer):
                 key = cache.label, cache.row_bytes
                 caches[key] = cache, count + caches.get(key, (cache, 0))[1]
-        return _Holder(share, fixed, list(caches.values()))
+        return _Holder(share, fixed, list(caches.values()), measured)
 
     def _refusals(self, flash: bool) -> Iterator[str]:
         stores, types = self.layout.stores.values(), {self.key_type, self.value_type}

@@ -7,6 +7,7 @@ from typing import ClassVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
@@ -14,6 +15,7 @@ from kvgui.domain.units import GIB, Units, ceil_div, counted
 from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.workload import Workload
 from kvgui.engines.base import Plan
+from kvgui.engines.measured import measured_overhead, measured_weights
 from kvgui.engines.vllm.cache_types import CACHE_TYPES, FP8_TYPES
 from kvgui.engines.vllm.overhead import overhead_terms
 from kvgui.engines.vllm.pages import Retention
@@ -23,6 +25,7 @@ from kvgui.engines.vllm.resolved import Resolved
 from kvgui.engines.vllm.sharding import shard, unloaded_roles
 
 _NULL_BLOCK = "Block that is never handed out"
+_UNTRIED_CARD = "vLLM’s cache layout was not measured"  # a doubt that the user's own log can settle
 _size = Units.BINARY.size
 
 
@@ -51,8 +54,13 @@ class VllmPlan(Plan):
         super().__init__(scenario)
         self.config = config = Resolved(scenario, self.model)
         self.cache = config.cache.format
-        self.doubts += doubts(config)
-        self.cards = [self._card(stage) for stage in stages(config)]
+        confirmed = self.measured and self.measured.confirmed_cache == config.cache_name
+        self.doubts += [
+            doubt for doubt in doubts(config) if not (confirmed and doubt.startswith(_UNTRIED_CARD))
+        ]
+        self.cards = [
+            self._card(stage, self.measured_card(rank)) for rank, stage in enumerate(stages(config))
+        ]
         self.groups = self.cards[0].stage.groups
         self.available_bytes = min(card.available_bytes for card in self.cards)
         pools = (
@@ -114,7 +122,7 @@ class VllmPlan(Plan):
             available,
             Fact("block_size", "Block size", min(sizes, default=self._model_len(workload)), "In tokens."),
             Fact("num_blocks", "Blocks", self.num_blocks),
-            Fact("kv_capacity_tokens", "KV cache size", self._capacity_tokens(workload), "In tokens."),
+            Fact("kv_capacity_tokens", "KV cache size", self.capacity_tokens(workload), "In tokens."),
             Fact(
                 "max_concurrency",
                 "Maximum concurrency",
@@ -127,7 +135,7 @@ class VllmPlan(Plan):
         if not self.groups or self.allocate(workload).will_not_start:
             return []
         return [
-            f"GPU KV cache size: {self._capacity_tokens(workload):,} tokens, Maximum concurrency for "
+            f"GPU KV cache size: {self.capacity_tokens(workload):,} tokens, Maximum concurrency for "
             f"{self._model_len(workload):,} tokens per request: {self.concurrency(workload):.2f}x"
         ]
 
@@ -155,7 +163,7 @@ class VllmPlan(Plan):
             lengths, True, key=lambda tokens: self.blocks_per_request(tokens) >= self.num_blocks
         )
 
-    def _capacity_tokens(self, workload: Workload) -> int:
+    def capacity_tokens(self, workload: Workload) -> int:
         """In floating point, as vLLM has it: exact arithmetic is sometimes one token more."""
         return int(self.concurrency(workload) * self._model_len(workload))
 
@@ -167,9 +175,10 @@ class VllmPlan(Plan):
         replicas = self.config.replicas
         return workload if replicas == 1 else workload.with_batch(ceil_div(workload.batch, replicas))
 
-    def _card(self, stage: Stage) -> _Card:
+    def _card(self, stage: Stage, measured: MeasuredCard) -> _Card:
         settings = self.config.settings
-        fixed = [self._weights(stage), *overhead_terms(self.config, len(stage.layers))]
+        overhead = measured_overhead(measured, "Overhead", overhead_terms(self.config, len(stage.layers)))
+        fixed = [measured_weights(measured, self._weights(stage)), *overhead]
         fixed_bytes = sum(term.size_bytes for term in fixed)
         pinned_bytes = self.hardware.cache_budget_bytes or settings.kv_cache_memory_bytes
         if settings.num_gpu_blocks_override:

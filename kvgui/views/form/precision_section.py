@@ -7,7 +7,8 @@ from kvgui.domain.scenario import Scenario
 from kvgui.engines import ENGINES
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editors import ChoiceBox, editor_for
-from kvgui.views.form.section import Section
+from kvgui.views.form.section import Section, tool_button
+from kvgui.views.labels import ElidedLabel
 
 
 class PrecisionSection(Section):
@@ -19,8 +20,16 @@ class PrecisionSection(Section):
         self.add_heading("Precision")
         for editor in (self._cache, self._weights, editor_for(specs["weights_bytes"])):
             self.add_field(self.bind_field(editor, editor.widget.objectName()))
+        self._measured = ElidedLabel(muted=True)
+        self._forget = tool_button("forget_measured", "Remove", "Go back to estimated weights and overhead.")
+        self._forget.clicked.connect(lambda: document.edit(measured=None))
+        self.add_line(self._measured, self._forget)
 
     def refresh(self) -> None:
         self._cache.set_choices({AUTO: "Automatic"} | ENGINES[self.document.scenario.engine].cache_precisions)
         self._weights.setEnabled(self.document.scenario.weights_bytes is None)
+        measured = self.document.scenario.measurements
+        self._measured.setText(f"Measured: {measured.source} log" if measured else "")
+        for widget in (self._measured, self._forget):
+            widget.setVisible(measured is not None)
         super().refresh()
