@@ -36,7 +36,8 @@ def read_trace(path: Path, progress: Progress = unwatched) -> Trace:
     if first.startswith("["):
         raise InputError(f"{path.name} is one JSON array; write it as JSON Lines, one request to a line.")
     rows = _json_rows(lines, path.name) if first.startswith("{") else _csv_rows(lines, path.name)
-    prompts, responses = [], []
+    prompts: list[int] = []
+    responses: list[int] = []
     for line, prompt, response in rows:
         if line % 1024 == 0:
             progress(line / len(lines))

@@ -11,7 +11,14 @@ from kvgui.storage.profiles import SUFFIX
 Button = QMessageBox.StandardButton
 
 PROFILES = f"Profiles (*{SUFFIX})"
-OPENABLE = f"Profiles and models (*{SUFFIX} *.json *.gguf *.safetensors);;{PROFILES};;All files (*)"
+_KINDS = {
+    "Profiles": f"*{SUFFIX}",
+    "Models": "*.json *.gguf *.safetensors",
+    "Start-up logs": "*.log *.txt",
+    "Request traces": "*.csv *.tsv *.jsonl",
+}
+_FILTERS = {"Everything kvgui opens": " ".join(_KINDS.values()), **_KINDS, "All files": "*"}
+OPENABLE = ";;".join(f"{kind} ({patterns})" for kind, patterns in _FILTERS.items())
 
 
 def message_box(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageBox:

@@ -16,6 +16,7 @@ BENCHMARKS = {
     "start": "tests.bench.processes:start",
     "files": "tests.bench.files:files",
     "replay": "tests.bench.replay:replay",
+    "finder": "tests.bench.finder:finder",
     "edit": "tests.bench.window:edit",
 }
 FOLDER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")

@@ -25,7 +25,7 @@ class Row:
             self.measure,
             f"{self.value:.1f} {self.unit}",
             f"{self.baseline:.1f} {self.unit}" if self.baseline else "",
-            f"{self.value / self.baseline:.2f} ×" if self.baseline else "",
+            f"{self.value / self.baseline:#.3g} ×" if self.baseline else "",
             f"≤ {self.max_value:g} {self.unit}" if self.max_value else f"≤ {self.max_ratio:g} ×",
             "yes" if self.met else "**no**",
         )
