@@ -1,11 +1,12 @@
 """usage: python3 packaging/dev.py COMMAND [ARGUMENTS]
 
-  run     start kvgui
-  test    run the tests; no display is needed
-  lint    check the lock file, style, types and the import rule
-  build   freeze the app into dist/ and smoke-test it
-  bench   measure the speed targets
-  setup   only fetch what is missing, as every command does first
+  run        start kvgui
+  test       run the tests; no display is needed
+  lint       check the lock file, style, types and the import rule
+  build      freeze the app into dist/ and smoke-test it
+  bench      measure the speed targets
+  pictures   take the pictures in docs/images again
+  setup      only fetch what is missing, as every command does first
 
 ARGUMENTS go to kvgui, pytest, PyInstaller or the benchmark.
 """
@@ -150,11 +151,15 @@ def bench(*arguments: str) -> None:
     call(VENV_BIN / "python", "-m", "tests.bench", *arguments)
 
 
+def pictures(*_: str) -> None:
+    call(VENV_BIN / "python", "-m", "tests.illustrate")
+
+
 def setup(*_: str) -> None:
     say("Ready")
 
 
-COMMANDS = {command.__name__: command for command in (run, test, lint, build, bench, setup)}
+COMMANDS = {command.__name__: command for command in (run, test, lint, build, bench, pictures, setup)}
 
 
 def main(command: str = "", *arguments: str) -> int:

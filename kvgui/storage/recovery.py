@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
 from kvgui.storage.atomic import write_atomically
@@ -46,11 +48,11 @@ def state_files() -> list[Path]:
 
 def save_state(file: Path, state: State) -> None:
     content = {
-        "path": state.path and str(state.path),
+        "path": msgspec.Raw(json.dumps(state.path and str(state.path))),  # it need not be valid Unicode
         "profile": encode_profile(state.profile),
         "saved": encode_profile(state.saved),
     }
-    write_atomically(file, json.dumps(content).encode(), make_folder=True)
+    write_atomically(file, msgspec.json.encode(content), make_folder=True)
 
 
 def load_state(file: Path) -> State | None:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from kvgui.domain.base import InputError
 
@@ -98,6 +98,21 @@ class Runner(QObject):
             self.failed.emit(str(job.error))
         else:
             raise job.error  # on to `sys.excepthook`, like a fault in any other slot
+
+
+class Pause(QTimer):
+    """Holds work back until the typing stops."""
+
+    def __init__(self, parent: QObject, then: Callable[[], object]) -> None:
+        super().__init__(parent, singleShot=True)
+        self.timeout.connect(then)
+
+
+def is_working(window: QObject) -> bool:
+    """Whether any answer is still to come."""
+    return any(runner.busy for runner in window.findChildren(Runner)) or any(
+        pause.isActive() for pause in window.findChildren(Pause)
+    )
 
 
 def running_jobs() -> list[_Job]:

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QEvent, QObject, QTimer
+from PySide6.QtCore import QBuffer, QEvent, QEventLoop, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication, QTabWidget
 
@@ -74,19 +74,21 @@ def _take_screenshot(arguments: Namespace) -> int:
     if arguments.file and is_profile_path(arguments.file):
         window.file.open(arguments.file)
     elif arguments.file:
-        window.document.apply(importing.read_file(arguments.file)(window.document.scenario))
+        window.files.take(importing.read_any(arguments.file))
     window.show()
-    app.processEvents()
-    while any(runner.busy for runner in window.findChildren(jobs.Runner)):
-        for job in jobs.running_jobs():
-            job.join()
-        app.processEvents()
-    app.processEvents()
+    wait_for_answers(window)
     picture = QBuffer()
-    window.grab().save(picture, "PNG")
+    (app.activeModalWidget() or window).grab().save(picture, "PNG")
     write_atomically(arguments.screenshot, bytes(picture.data().data()))
     window.close()
     return 0
+
+
+def wait_for_answers(window: MainWindow) -> None:
+    QApplication.processEvents()
+    while jobs.is_working(window):
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    QApplication.processEvents()
 
 
 def _build(arguments: Namespace, preferences: Preferences) -> tuple[QApplication, MainWindow]:
@@ -101,11 +103,11 @@ def _build(arguments: Namespace, preferences: Preferences) -> tuple[QApplication
     if arguments.size:
         window.resize(*arguments.size)
     if arguments.tab:
-        _show_tab(window, arguments.tab)
+        show_tab(window, arguments.tab)
     return app, window
 
 
-def _show_tab(window: MainWindow, name: str) -> None:
+def show_tab(window: MainWindow, name: str) -> None:
     tabs = window.results.findChild(QTabWidget)
     assert tabs
     names = [tabs.tabText(index).replace("&", "").lower() for index in range(tabs.count())]

@@ -87,6 +87,15 @@ class FileActions(QObject):
         else:
             self._import(lambda _progress: importing.read_text(text), None)
 
+    def take(self, read: "importing.Change | Log | Trace") -> None:
+        document = self._file.document
+        if callable(read):
+            document.apply(read(document.scenario))
+        elif isinstance(read, Trace):
+            self._show_trace(read)
+        else:
+            self._review_log(read)
+
     def paste_command(self) -> None:
         text = QApplication.clipboard().text()
         (self.open_text if importing.text_reader(text) else self._open_command)(text)
@@ -143,14 +152,8 @@ class FileActions(QObject):
         self._strip.follow(self.runner, f"Reading {source.name if source else 'the text'}…")
 
     def _apply(self, read: "importing.Change | Log | Trace") -> None:
-        document = self._file.document
         with self._reporting_errors():
-            if callable(read):
-                document.apply(read(document.scenario))
-            elif isinstance(read, Trace):
-                self._show_trace(read)
-            else:
-                self._review_log(read)
+            self.take(read)
             if self._source:
                 self._preferences.add_recent(self._source)
 

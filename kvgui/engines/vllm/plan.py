@@ -25,7 +25,6 @@ from kvgui.engines.vllm.resolved import Resolved
 from kvgui.engines.vllm.sharding import shard, unloaded_roles
 
 _NULL_BLOCK = "Block that is never handed out"
-_UNTRIED_CARD = "vLLM’s cache layout was not measured"  # a doubt that the user's own log can settle
 _size = Units.BINARY.size
 
 
@@ -55,9 +54,7 @@ class VllmPlan(Plan):
         self.config = config = Resolved(scenario, self.model)
         self.cache = config.cache.format
         confirmed = self.measured and self.measured.confirmed_cache == config.cache_name
-        self.doubts += [
-            doubt for doubt in doubts(config) if not (confirmed and doubt.startswith(_UNTRIED_CARD))
-        ]
+        self.doubts += doubts(config, confirmed_by_log=bool(confirmed))
         self.cards = [
             self._card(stage, self.measured_card(rank)) for rank, stage in enumerate(stages(config))
         ]

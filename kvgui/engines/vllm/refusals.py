@@ -114,8 +114,9 @@ def _block_multiple(config: Resolved) -> int:
     return config.quirk.block_tokens or (64 if config.sparse else DEFAULT_BLOCK_TOKENS)
 
 
-def doubts(config: Resolved) -> Iterator[str]:
-    if config.generation is Generation.OTHER and not (config.plain and config.gpu.architecture == "sm75"):
+def doubts(config: Resolved, confirmed_by_log: bool) -> Iterator[str]:
+    tried = config.generation is not Generation.OTHER or (config.plain and config.gpu.architecture == "sm75")
+    if not (tried or confirmed_by_log):
         yield f"vLLM’s cache layout was not measured on GPUs like the {config.gpu.short_name}."
     if config.recurrent and config.sparse and config.cache_name == "fp8_ds_mla":
         yield "The block size of a hybrid with the fp8_ds_mla cache follows a rule that kvgui does not model."

@@ -1,0 +1,66 @@
+"""Takes every picture in docs/images from the real window: `python3 packaging/dev.py pictures`."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QApplication
+
+from kvgui.domain.scenario import Profile
+from kvgui.domain.traffic import Traffic
+from kvgui.engines import switch_engine
+from kvgui.viewmodels.preferences import Preferences
+from kvgui.views.app import show_tab, wait_for_answers
+from kvgui.views.exports import Exports
+from kvgui.views.main_window import MainWindow
+from kvgui.views.theme import apply_theme
+from tests.bench.__main__ import FOLDER_VARIABLES
+from tests.readers.logs import OLD_MOE
+from tests.scenarios import scenario
+
+IMAGES = Path(__file__).parent.parent / "docs" / "images"
+
+
+def on_vllm(*arguments, **options):
+    return switch_engine(scenario(*arguments, **options), "vllm")
+
+
+def scenes():
+    served = on_vllm("llama-3.1-70b", 8192, 32, "h100", 4)
+    rivals = replace(served, cache_precision="fp8"), on_vllm("qwen3-32b", 8192, 32, "h100", 2)
+    return {
+        "window": (Profile(served), "chart"),
+        "fit": (Profile(on_vllm("llama-3.1-70b", 32768, 16, "h100", 4)), "chart"),
+        "gpus": (Profile(on_vllm("deepseek-v3", 32768, 64, "h100", 8)), "gpus"),
+        "compare": (Profile(served, rivals), "compare"),
+        "traffic": (Profile(on_vllm("llama-3.1-8b", 4096, 8), traffic=Traffic(users=32)), "traffic"),
+    }
+
+
+def main():
+    app = QApplication([])
+    apply_theme(app, "light")
+    window = MainWindow(Preferences(persistent=False), autosave=False)
+    window.resize(1280, 760)
+    window.show()
+    for name, (profile, tab) in scenes().items():
+        window.file.show(profile)
+        show_tab(window, tab)
+        wait_for_answers(window)
+        window.grab().save(str(IMAGES / f"{name}.png"))
+
+    window.file.show(scenes()["window"][0])
+    show_tab(window, "chart")
+    Exports(window, window.document, lambda _notice: None).copy_chart()
+    app.clipboard().image().save(str(IMAGES / "share.png"))
+
+    window.files.open_text(OLD_MOE)
+    wait_for_answers(window)
+    app.activeModalWidget().grab().save(str(IMAGES / "log.png"))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(dict.fromkeys(FOLDER_VARIABLES, home), QT_QPA_PLATFORM="offscreen")
+        main()
