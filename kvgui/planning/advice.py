@@ -9,7 +9,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
 from kvgui.planning.gpu_finder import Trial
-from kvgui.planning.remedies import REMEDIES, Change, Remedy, gpus, offloading, pool
+from kvgui.planning.remedies import ACCURACY_COSTS, REMEDIES, Change, Remedy, gpus, offloading, pool
 
 MOST_ADVICE = 3
 _SEARCHES = (pool, gpus, offloading)  # they find their own size, so in a pair they come second
@@ -28,7 +28,7 @@ class Advice(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return " + ".join(change.title for change in self.changes)
+        return " and ".join(change.title for change in self.changes)
 
     @property
     def rank(self) -> tuple[bool, float]:
@@ -45,7 +45,10 @@ class Advice(Struct, frozen=True):
 
     @property
     def cost(self) -> str:
-        return "Costs " + " and ".join(dict.fromkeys(change.cost for change in self.changes))
+        costs = list(dict.fromkeys(change.cost for change in self.changes))
+        if all(cost in ACCURACY_COSTS for cost in costs):
+            costs = [max(costs, key=ACCURACY_COSTS.index)]
+        return "Costs " + " and ".join(costs)
 
 
 def advise(scenario: Scenario, progress: Callable[[float], None] = lambda _: None) -> list[Advice]:
@@ -54,12 +57,14 @@ def advise(scenario: Scenario, progress: Callable[[float], None] = lambda _: Non
     if now.safe:
         return []
     singles = {remedy: _mildest(now, now, remedy) for remedy in REMEDIES}
-    found = sorted(filter(None, singles.values()), key=lambda advice: advice.rank)
+    found = list(filter(None, singles.values()))
     if sum(advice.verdict is Verdict.FITS for advice in found) < MOST_ADVICE:
         too_weak = [remedy for remedy, advice in singles.items() if not advice or advice.rank[0]]
         found += _pairs(now, sorted(too_weak, key=lambda remedy: remedy in _SEARCHES), progress)
-    distinct = {advice.scenario: advice for advice in sorted(found, key=lambda a: a.rank, reverse=True)}
-    return sorted(distinct.values(), key=lambda advice: advice.rank)[:MOST_ADVICE]
+    distinct: dict[Scenario, Advice] = {}
+    for advice in sorted(found, key=lambda advice: advice.rank):
+        distinct.setdefault(advice.scenario, advice)
+    return list(distinct.values())[:MOST_ADVICE]
 
 
 def _pairs(now: Trial, remedies: list[Remedy], progress: Callable[[float], None]) -> Iterator[Advice]:

@@ -16,6 +16,7 @@ from kvgui.planning.limits import Axis
 from kvgui.planning.sweep import Sweep, extent, sweep
 
 CURRENT = "Current"
+FEW_CURVES = 5
 
 
 class Column(Struct, frozen=True):
@@ -63,7 +64,13 @@ def across_precisions(current: Estimate) -> list[Column]:
 
 
 def common_extent(columns: list[Column], axis: Axis) -> int:
-    return max(extent(column.estimate, axis) for column in columns if column.estimate)
+    """Among many curves, the few that reach furthest would crowd the others into a corner."""
+    estimates = [column.estimate for column in columns if column.estimate]
+    ends = sorted(extent(estimate, axis) for estimate in estimates)
+    if len(ends) <= FEW_CURVES:
+        return ends[-1]
+    furthest_workload = max(axis.value_of(estimate.workload) for estimate in estimates)
+    return next((end for end in ends[len(ends) // 2 :] if end >= furthest_workload), ends[-1])
 
 
 def curves(columns: list[Column], axis: Axis) -> list[Sweep | None]:

@@ -30,6 +30,7 @@ _LOSSES = (
     (4, "some accuracy", 3.0),
     (0, "much accuracy", 6.0),
 )
+ACCURACY_COSTS = [cost for _, cost, _ in _LOSSES]  # least first
 
 
 class Change(Struct, frozen=True):
@@ -49,7 +50,7 @@ def runs_fp8(gpu: Gpu) -> bool:
 def sequence_limit(now: Trial) -> Iterator[Change]:
     scenario, batch = now.scenario, now.scenario.workload.batch
     if changed := with_sequences_for_batch(now):
-        cost = "runtime memory" if batch > now.plan.sequence_limit else f"room beyond {batch:,} at once"
+        cost = "runtime memory" if batch > now.plan.sequence_limit else "spare request slots"
         yield Change(changed, f"max-num-seqs {changed.vllm.max_num_seqs:,}", cost, 0.2)
     if scenario.engine == "llama.cpp" and (scenario.llama_cpp.parallel or batch) != batch:
         yield Change(with_settings(scenario, parallel=batch), counted(batch, "slot"), "any spare slots", 0.2)

@@ -1,4 +1,4 @@
-"""A chart's data for a spreadsheet: exact figures on an even grid, for the device that the chart shows."""
+"""A chart's data for a spreadsheet: the charted device’s exact figures, on a grid and at the workload."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ def as_csv(columns: list[Column], axis: Axis) -> str:
         (column.label, estimate, axis.moved(estimate.workload, value), device_at(estimate, axis, value))
         for column in columns
         if (estimate := column.estimate)
-        for value in range(step, end + 1, step)
+        for value in sorted({*range(step, end + 1, step), axis.value_of(estimate.workload)})
     ]
     held = {part for *_, device in points for part in device.bytes_by_part()}
     parts = [part for part in Part if part in held]

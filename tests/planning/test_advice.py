@@ -58,3 +58,8 @@ def test_two_changes_are_combined_where_one_is_not_enough():
 
 def test_a_hopeless_case_gets_no_advice():
     assert advise(scenario("deepseek-v3", gpu="m1 8gb", engine="llama.cpp")) == []
+
+
+def test_two_losses_of_accuracy_are_named_as_the_greater():
+    costs = {advice.title: advice.cost for advice in advise(scenario("llama-2-7b", 32768, 2, "3090"))}
+    assert costs["FP8 cache and INT4 weights"] == "Costs some accuracy"

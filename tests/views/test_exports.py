@@ -89,3 +89,14 @@ def test_an_unverified_cache_is_not_called_exact(report):
     doubted = cache_line(replace(scenario().model, doubts=("An unknown key.",)))
     assert "unverified" in doubted
     assert "exact" not in doubted
+
+
+def test_the_data_holds_the_workload_that_the_window_shows(window):
+    window.document.apply(scenario(context=3001))
+    share(window, "Copy Chart Data")
+    rows = {
+        row["Context (tokens)"]: row for row in csv.DictReader(QApplication.clipboard().text().splitlines())
+    }
+    assert int(rows["3001"]["Full-attention cache (bytes)"]) == 3001 * 512 * 1024
+    assert int(rows["3001"]["Total (bytes)"]) == window.document.estimate.usage.tightest.used_bytes
+    QApplication.clipboard().clear()

@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from kvgui.domain.units import Units
-from kvgui.planning.compare import Column, curves
+from kvgui.planning.compare import FEW_CURVES, Column, curves
 from kvgui.planning.limits import Axis
 from kvgui.planning.sweep import Sweep
 from kvgui.views.results.axes import Axes, draw_dot
@@ -14,8 +14,10 @@ from kvgui.views.theme import MUTED, SERIES, faded, series_colour
 
 SAMPLE_WIDTH, SAMPLE_HEIGHT = 24, 10
 _WHOLE = 10_000  # a whole budget, where the scale is a share
-_MOST_BUDGETS = 3  # what lies further up would only flatten the rest
+_MOST_BUDGETS = 2  # what lies further up would only flatten the rest
 _BUDGET = "Budget"
+_RECEDED_OPACITY = 0.3
+_ROOMY_HEIGHT = 360  # enough to tell every pin’s line apart
 _DASHES = ([4.0, 2.0], [1.0, 1.5], [5.0, 1.5, 1.0, 1.5], [8.0, 2.0])
 
 
@@ -52,6 +54,7 @@ class Curves(QWidget):
         self._dots: dict[int, tuple[int, float]] = {}
         self._labels: list[str] = []
         self._budget = 0
+        self.singled_out = 0  # the column that the user points at
         self.setMinimumSize(200, 70)
         self.setAccessibleName("Comparison chart")
         self.setToolTip("The fullest device of each scenario. A dot marks the scenario’s own workload.")
@@ -73,13 +76,23 @@ class Curves(QWidget):
         self.axes = (Axes if shared else _ShareAxes)(self, axis, sweeps[0].values[-1], top, units)
         self.update()
 
+    def single_out(self, column: int) -> None:
+        self.singled_out = column
+        self.update()
+
+    @property
+    def prominent(self) -> list[int]:
+        """The lines that get full colour and a label; the table's headings are a legend to the rest."""
+        crowded = len(self.lines) > FEW_CURVES and self.height() < _ROOMY_HEIGHT
+        return [index for index in self.lines if not crowded or index in (0, self.singled_out)]
+
     def paintEvent(self, event: QPaintEvent) -> None:
         if (axes := self.axes) is None:
             return
         palette, metrics = self.palette(), self.fontMetrics()
         margin = min(max(map(metrics.horizontalAdvance, [*self._labels, _BUDGET])), self.width() // 4) + 14
         axes.arrange(QRectF(self.rect()).adjusted(0, 0, -margin, 0))
-        dots = {index: axes.point(*dot) for index, dot in self._dots.items()}
+        prominent = self.prominent
         with QPainter(self) as painter:
             axes.draw_axes(painter)
             painter.drawText(QPointF(axes.area.left(), axes.area.top() - 8), self.caption)
@@ -87,15 +100,16 @@ class Curves(QWidget):
             axes.draw_budget_line(painter, self._budget)
             alarm = painter.pen().color()
             labels = [(axes.point(axes.end, self._budget), _BUDGET, alarm)]
-            for index in reversed(self.lines):
+            for index in sorted(reversed(self.lines), key=prominent.__contains__):
                 points = _below_top([axes.point(*point) for point in self.lines[index]], axes.area.top())
+                painter.setOpacity(1 if index in prominent else _RECEDED_OPACITY)
                 painter.setPen(series_pen(index, palette))
                 painter.drawPolyline(QPolygonF(points))
-                labels.insert(1, (points[-1], self._labels[index], painter.pen().color()))
-            for index in reversed(dots):
-                draw_dot(
-                    painter, dots[index], series_pen(index, palette).color(), palette.base().color(), 4.5
-                )
+                if index in prominent:
+                    labels.insert(1, (points[-1], self._labels[index], painter.pen().color()))
+            for index in reversed(prominent):
+                place, colour = axes.point(*self._dots[index]), series_pen(index, palette).color()
+                draw_dot(painter, place, colour, palette.base().color(), 4.5)
             self._draw_labels(painter, axes.area, labels)
 
     def _draw_labels(
@@ -104,7 +118,7 @@ class Curves(QWidget):
         """Beside the ends of the lines, moved apart where they would overlap."""
         metrics, palette = self.fontMetrics(), self.palette()
         pitch = metrics.ascent() + 1
-        if len(labels) * pitch > self.height():  # the table's headings are a legend too
+        if len(labels) * pitch > self.height():
             labels = labels[:2]
         order = sorted(labels, key=lambda label: (round(label[0].y()), label[0].x()))
         y = pitch / -2

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 
 from kvgui.domain.scenario import Scenario
 from kvgui.planning.compare import (
+    FEW_CURVES,
     Column,
     across_engines,
     across_precisions,
@@ -68,6 +69,7 @@ class ComparePage(Page):
         self.selector.currentIndexChanged.connect(self.refresh)
         self.pin_button.clicked.connect(self._pin_current)
         self.table.menu_requested.connect(self._open_menu)
+        self.table.pointed_at.connect(self.curves.single_out)
 
     @property
     def axis(self) -> Axis:
@@ -158,4 +160,5 @@ def _footer(comparison: Comparison) -> str:
         return f"{invalid.label} is invalid: {invalid.problem}"
     if not comparison.inputs:
         return "Now change anything in the form: the differences appear here."
-    return f"{MARKS}." + f"   The same in all: {comparison.shared_words}" * bool(comparison.shared)
+    hint = "   Point at a column to see its line." * (len(comparison.columns) > FEW_CURVES)
+    return f"{MARKS}.{hint}" + f"   The same in all: {comparison.shared_words}" * bool(comparison.shared)

@@ -15,6 +15,7 @@ Align = Qt.AlignmentFlag
 
 class ComparisonTable(QTableWidget):
     menu_requested = Signal(int, QPoint)  # a column, and a place on the screen
+    pointed_at = Signal(int)  # a column, by mouse or keyboard
 
     def __init__(self) -> None:
         self._comparison: Comparison | None = None
@@ -44,6 +45,9 @@ class ComparisonTable(QTableWidget):
         top.sectionClicked.connect(self._request_menu)
         self.cellActivated.connect(lambda _row, column: self._request_menu(column))
         self.customContextMenuRequested.connect(lambda place: self._request_menu(self.columnAt(place.x())))
+        self.setMouseTracking(True)
+        self.cellEntered.connect(lambda _row, column: self.pointed_at.emit(column))
+        self.currentCellChanged.connect(lambda _row, column, *_: self.pointed_at.emit(column))
         self._restyle()
 
     def present(self, comparison: Comparison) -> None:
@@ -96,10 +100,11 @@ class ComparisonTable(QTableWidget):
 
     def _fit_columns(self) -> None:
         width_of = QFontMetrics(scaled(self.font(), 1, bold=True)).horizontalAdvance
-        share = self.viewport().width() // max(1, self.columnCount())
-        for index, label in enumerate(self._headings[0]):
-            least = max(width_of("≠ Will not start") + 10, width_of(f"{label} ▾") + SAMPLE_WIDTH + 14)
-            self.setColumnWidth(index, max(least, share))
+        verdict = width_of("≠ Will not start") + 10
+        widths = [max(verdict, width_of(f"{label} ▾") + SAMPLE_WIDTH + 14) for label in self._headings[0]]
+        spare = max(0, self.viewport().width() - sum(widths))
+        for index, least in enumerate(widths):
+            self.setColumnWidth(index, least + spare // len(widths))
 
     def _item(self, cell: Cell, column: int, label: str, is_input: bool) -> QTableWidgetItem:
         palette, item = self.palette(), QTableWidgetItem(f"{cell.mark} {cell.text}".lstrip())

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import (
     QTableWidgetItem,
 )
 
-from kvgui.domain.hardware import Gpu
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
 from kvgui.viewmodels import gpu_table
@@ -37,7 +36,7 @@ class GpusPage(Page):
         self.current = False  # whether they answer the scenario as it is now
         self._all_rows: list[GpuRow] = []
         self._asked: tuple[Scenario, Units] | None = None
-        self._marked: Gpu | None = None
+        self._marked: Scenario | None = None  # its card is tinted, and the row that it equals is ticked
         self.runner = Runner(self)
         self.runner.finished.connect(self._receive)
         self._pause = QTimer(self, singleShot=True)
@@ -65,7 +64,7 @@ class GpusPage(Page):
             self._asked, self.current = asked, False
             self.runner.cancel()
             self._pause.start(_PAUSE_MS if self._all_rows else 0)
-        elif scenario.hardware.gpu != self._marked:
+        elif scenario != self._marked:
             self._fill()
         self._show_caption()
 
@@ -90,7 +89,7 @@ class GpusPage(Page):
         first, self._all_rows, self.current = not self._all_rows, rows, True
         self._fill()
         for index, row in enumerate(self.rows if first else ()):
-            if row.gpu == self._marked:
+            if row.gpu == self.document.scenario.hardware.gpu:
                 self.table.doItemsLayout()  # or the scroll bar has no range yet
                 self.table.scrollTo(
                     self.table.model().index(index, CARD), self.table.ScrollHint.PositionAtCenter
@@ -105,7 +104,7 @@ class GpusPage(Page):
         descending = header.sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
         matching = [row for row in self._all_rows if row.matches(words)]
         self.rows = gpu_table.ordered(matching, header.sortIndicatorSection(), descending)
-        self._marked = self.document.scenario.hardware.gpu
+        self._marked = self.document.scenario
         self.table.clearSpans()
         self.table.setRowCount(len(self.rows))
         for index, row in enumerate(self.rows):
@@ -114,7 +113,8 @@ class GpusPage(Page):
 
     def _fill_row(self, index: int, row: GpuRow) -> None:
         """Items are reused, so that the keyboard keeps its place."""
-        palette, marked = self.palette(), row.gpu == self._marked
+        palette, marked = self.palette(), row.gpu == self.document.scenario.hardware.gpu
+        in_use = row.scenario == self._marked
         ink = palette.text().color() if row.scenario else palette.color(MUTED)
         fill = QBrush(faded(palette.accent().color(), 0.16)) if marked else QBrush()
         tooltip = plain_tooltip(
@@ -126,7 +126,7 @@ class GpusPage(Page):
         for column, text in enumerate(row.cells):
             if (item := self.table.item(index, column)) is None:
                 self.table.setItem(index, column, item := _item(column))
-            item.setText(_INDENT * (column == LAYOUT) + text + "  ✓" * (marked and column == CARD))
+            item.setText(_INDENT * (column == LAYOUT) + text + "  ✓" * (in_use and column == CARD))
             item.setFont(bold if column == COUNT or (marked and column == CARD) else plain)
             item.setForeground(verdict_colour(row.verdict, palette) if column == VERDICT else ink)
             item.setBackground(fill)

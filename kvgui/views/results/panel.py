@@ -17,7 +17,8 @@ from kvgui.views.results.tabs import LazyTab, Page, Tabs
 from kvgui.views.results.tiles import Tiles
 from kvgui.views.results.verdict import VerdictHeader
 
-_ROOMY_HEIGHT = 600  # below it, the advice gives up its detail for the sake of the chart
+# For the sake of the tabs, advice takes the memory bars’ place below one height, and is brief below another.
+_TALL_HEIGHT, _ROOMY_HEIGHT = 780, 600
 
 
 class Results(QWidget):
@@ -46,6 +47,7 @@ class Results(QWidget):
         self.add_tab("Compare", _compare)
         self.add_tab("Traffic", _traffic)
         self._quantizations = self.add_tab("Quantizations", Quantizations)
+        self.advice.advisor.changed.connect(self._share_height)
         document.changed.connect(self._refresh)
         self._refresh()
 
@@ -54,7 +56,11 @@ class Results(QWidget):
         return self.tabs.addTab(LazyTab(self.document, build), title)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_height()
+
+    def _share_height(self) -> None:
         self.advice.set_brief(self.height() < _ROOMY_HEIGHT)
+        self.bars.setHidden(self.advice.advisor.wanted and self.height() < _TALL_HEIGHT)
 
     def _refresh(self) -> None:
         for widget in (self.verdict, self.tiles, self.bars):

@@ -5,8 +5,8 @@ from PySide6.QtGui import QKeySequence
 
 from kvgui.domain.scenario import MAX_PINNED, Profile
 from kvgui.domain.workload import Workload
+from kvgui.engines import ENGINES
 from kvgui.storage.profiles import load_profile
-from kvgui.views.compare.page import ComparePage
 from tests.scenarios import scenario
 
 
@@ -15,8 +15,7 @@ def page(window):
     window.document.load(Profile(scenario()))
     tabs = window.results.tabs
     titles = [tabs.tabText(index) for index in range(tabs.count())]
-    known = "Compare" in titles
-    tabs.setCurrentIndex(titles.index("Compare") if known else window.results.add_tab("Compare", ComparePage))
+    tabs.setCurrentIndex(titles.index("Compare"))
     return tabs.currentWidget().page
 
 
@@ -100,3 +99,40 @@ def test_an_edited_model_differs_although_its_name_does_not(window, page):
     edited = scenario(replace(scenario().model, max_context=2048))
     window.document.load(Profile(scenario(), (edited,)))
     assert rows(page)["Model"][1].startswith("≠")
+
+
+def test_many_pins_recede_until_one_is_pointed_at(qtbot, window, page):
+    pins = tuple(scenario("llama-3.1-8b", batch=batch) for batch in range(8, 19))
+    far = scenario("llama-3.1-8b", gpu="b200")
+    window.document.load(Profile(scenario("llama-3.1-8b", batch=20), (*pins, far)))
+    qtbot.wait(20)
+    assert len(page.curves.lines) == 13 and page.curves.prominent == [0]
+    assert page.curves.axes.end <= 32768  # all but one run out by 8k: 8 GiB free, 8 × 128 KiB a token
+    cell = page.table.visualItemRect(page.table.item(0, 2))
+    qtbot.mouseMove(page.table.viewport(), cell.center())
+    qtbot.waitUntil(lambda: page.curves.prominent == [0, 2])
+    page.table.setCurrentCell(0, 12)
+    assert page.curves.prominent == [0, 12]
+
+
+def test_columns_that_have_room_do_not_scroll(qtbot, window, page):
+    page.engines.click()
+    qtbot.waitUntil(lambda: "Engine" in rows(page))
+    header, narrowest = page.table.horizontalHeader(), []
+    for width in range(900, 1500, 20):
+        window.resize(width, 720)
+        qtbot.wait(1)
+        if header.length() > page.table.viewport().width():
+            narrowest.append(header.length())
+    assert len(set(narrowest)) <= 1  # it overflows only once no column can shrink
+
+
+def test_pins_of_every_engine_survive_save_and_open(window, page, tmp_path):
+    for engine in ENGINES:
+        window.document.apply(scenario("deepseek-v3", gpu="h200", gpus=8, engine=engine))
+        page.pin_button.click()
+    before = rows(page)
+    window.file.save(path := tmp_path / "a.kvprofile")
+    window.document.load(Profile(scenario()))
+    window.document.load(load_profile(path))
+    assert rows(page) == before and len(before["Engine"]) == 5

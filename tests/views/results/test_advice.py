@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtCore import Qt
 
 from kvgui.domain.usage import Verdict
@@ -41,3 +42,16 @@ def test_stale_advice_is_inert_and_a_keystroke_moves_nothing(qtbot, qapp, window
 def test_it_says_so_when_nothing_helps(qtbot, window):
     strip = advised(qtbot, window, scenario("deepseek-v3", gpu="m1 8gb"))
     assert strip.nothing.isVisible() and not any(button.isVisible() for button in strip.buttons)
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (900, 560)])
+def test_advice_takes_next_to_no_height_from_the_tabs(qtbot, window, size):
+    window.resize(*size)
+    heights = []
+    for batch in (1, 6):
+        strip = advised(qtbot, window, scenario(batch=batch))
+        qtbot.wait(20)
+        heights.append(window.results.tabs.height())
+    assert strip.isVisible() and heights[1] > heights[0] - 2 * strip.fontMetrics().height()
+    window.resize(1280, 900)
+    qtbot.waitUntil(window.results.bars.isVisible)

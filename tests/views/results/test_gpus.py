@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import QPoint, Qt
 
 from kvgui.domain.hardware import Gpu
@@ -66,6 +67,12 @@ def test_a_typed_budget_is_said_to_be_set_aside(page):
 
 
 def test_it_opens_at_the_current_card(page):
-    (item,) = page.table.findItems("✓", Qt.MatchFlag.MatchEndsWith)
-    assert item.text().startswith("RTX 4090")
+    (item,) = page.table.findItems("RTX 4090", Qt.MatchFlag.MatchExactly)  # unticked: one is too few
     assert page.table.viewport().rect().contains(page.table.visualItemRect(item))
+
+
+def test_the_tick_goes_when_the_count_is_changed(qtbot, page):
+    qtbot.keyClicks(page.filter, "h100 80gb")
+    click_first_row(qtbot, page)
+    page.document.edit(hardware=replace(page.document.scenario.hardware, count=32))
+    assert page.table.item(0, CARD).text() == "H100 80GB HBM3"
