@@ -100,7 +100,7 @@ class Curves(QWidget):
             axes.draw_budget_line(painter, self._budget)
             alarm = painter.pen().color()
             labels = [(axes.point(axes.end, self._budget), _BUDGET, alarm)]
-            for index in sorted(reversed(self.lines), key=prominent.__contains__):
+            for index in sorted(self.lines, key=lambda index: (index in prominent, -index)):
                 points = _below_top([axes.point(*point) for point in self.lines[index]], axes.area.top())
                 painter.setOpacity(1 if index in prominent else _RECEDED_OPACITY)
                 painter.setPen(series_pen(index, palette))
