@@ -5,7 +5,6 @@ from typing import Annotated
 from zlib import crc32
 
 from msgspec import Meta, json
-from msgspec.structs import replace
 
 from kvgui.domain.base import Frozen
 from kvgui.domain.hardware import MAX_GPUS
@@ -41,11 +40,19 @@ class Measured(Frozen, frozen=True, omit_defaults=True):
 
 
 def checksum(*values: object) -> int:
-    """Unlike `hash`, the same in every run."""
-    return crc32(json.encode(values))
+    """Unlike `hash`, the same in every run. Profiles hold these, so what goes into one must never change."""
+    return crc32(json.encode(values, order="sorted"))
 
 
 @lru_cache(maxsize=16)
 def model_checksum(model: Model) -> int:
-    """A new name moves no memory."""
-    return checksum(replace(model, name="", source=""))
+    """Of named figures, so that a field added to `Model` leaves saved measurements valid.
+
+    A store goes in as a profile has it, without the fields that are at their defaults.
+    """
+    return checksum(
+        (model.hidden_size, model.vocabulary, model.query_heads, model.mlp_width),
+        (model.experts, model.active_experts, model.precision, model.quantization),
+        {role.value: size_bytes for role, size_bytes in model.bytes_by_role.items()},
+        [(layer.stores, layer.shares_cache) for layer in model.layers],
+    )
