@@ -25,6 +25,12 @@ _PROGRAMS = {"vllm": "vllm", "llama.cpp": "llama-server"}
 
 def with_log(scenario: Scenario, log: Log) -> Scenario:
     """The log's settings and measurements, on the scenario's own model and card."""
+    named, model = logged_model(log, scenario.model), scenario.model
+    if named and (len(named.layers), named.hidden_size) != (
+        len(model.layers),
+        model.hidden_size or named.hidden_size,
+    ):
+        raise InputError(f"The log is of {named.name}, so its measurements do not hold for {model.name}.")
     return with_measurements(with_settings(scenario, log), log)
 
 
@@ -41,6 +47,8 @@ def with_settings(scenario: Scenario, log: Log) -> Scenario:
 
 def with_measurements(scenario: Scenario, log: Log) -> Scenario:
     """`scenario` has the log's settings."""
+    if problem := model_problem(scenario.model, log):
+        raise InputError(problem)
     plan, host = plan_for(replace(scenario, measured=None)), MeasuredCard()
     if isinstance(plan, VllmPlan):
         if problem := card_problem(scenario, log):
@@ -73,6 +81,17 @@ def overhead_bytes(scenario: Scenario, figures: Figures) -> int | None:
         return None
     share_bytes = ceil(scenario.hardware.card_bytes * scenario.vllm.gpu_memory_utilization)
     return share_bytes - figures.weights_bytes - figures.available_bytes
+
+
+def model_problem(model: Model, log: Log) -> str:
+    """Why the log cannot be of this model, if so: no checkpoint takes more than four bytes a parameter."""
+    logged_bytes = max(figures.weights_bytes or 0 for figures in (*log.cards, log.host))
+    if not model.parameters or logged_bytes <= 4 * model.parameters + 2 * GIB:  # a draft model, and buffers
+        return ""
+    return (
+        f"The log’s weights take {Units.BINARY.size(logged_bytes)}, which is too much for {model.name} "
+        "at any precision; choose the model that it ran."
+    )
 
 
 def card_problem(scenario: Scenario, log: Log) -> str:

@@ -23,6 +23,7 @@ BYTES, TOKENS, TIMES = "bytes", "tokens", "times"
 _ROUNDING = {BYTES: MIB // 50, TOKENS: 0, TIMES: 0.01}  # how coarsely logs print each
 _FOLLOWS = "Follows from the available cache."
 _PROFILED = "vLLM measures this on the card; kvgui’s figure is a fit to public logs."
+_OTHER_CHECKPOINT = "Too far apart for one checkpoint: the model or its quantization is another."
 _LAST_BUILD_RESERVING_LOGITS = 8999  # the newest whose log was seen to
 
 
@@ -60,7 +61,12 @@ def gaps(scenario: Scenario, log: Log, units: Units = Units.BINARY) -> list[Gap]
     assert isinstance(plan, LlamaCppPlan)
     *cards, host = plan.terms_by_device(scenario.workload)
     devices = [(f"GPU {rank}", *pair) for rank, pair in enumerate(zip(cards, log.cards, strict=False))]
-    return [gap for device in (*devices, ("Host", host, log.host)) for gap in _buffers(*device, plan, log)]
+    devices.append(("Host", host, log.host))
+    other_checkpoint = _far_apart(
+        sum(_labelled(terms, "Weights") for _, terms, _ in devices),
+        sum(logged.weights_bytes or 0 for *_, logged in devices),
+    )
+    return [gap for device in devices for gap in _buffers(*device, plan, log, other_checkpoint)]
 
 
 def _vllm_memory(scenario: Scenario, plan: VllmPlan, log: Log, units: Units) -> Iterator[Gap]:
@@ -140,19 +146,27 @@ def _vllm_capacity(scenario: Scenario, plan: VllmPlan, log: Log) -> Iterator[Gap
         yield replace(row, predicted=plan.concurrency(workload), cause=_FOLLOWS if row.agrees else layout)
 
 
+def _far_apart(predicted_bytes: int, logged_bytes: int) -> bool:
+    return abs(logged_bytes - predicted_bytes) > logged_bytes // 5
+
+
 def _weights_cause(predicted_bytes: int, logged_bytes: int) -> str:
-    if abs(logged_bytes - predicted_bytes) > logged_bytes // 5:
-        return "Too far apart for one checkpoint: the model or its quantization is another."
+    if _far_apart(predicted_bytes, logged_bytes):
+        return _OTHER_CHECKPOINT
     if logged_bytes > predicted_bytes:
         return "vLLM also counts scales, padding and buffers made while loading."
     return "The checkpoint is quantized further than kvgui assumed, or vLLM skipped part of it."
 
 
-def _buffers(device: str, terms: list[Term], logged: Figures, plan: LlamaCppPlan, log: Log) -> Iterator[Gap]:
+def _buffers(
+    device: str, terms: list[Term], logged: Figures, plan: LlamaCppPlan, log: Log, other_checkpoint: bool
+) -> Iterator[Gap]:
     split = "The layers were split otherwise; the log does not give --tensor-split."
     cache = split if len(log.cards) > 1 else "The model is another, or this release pads its cells otherwise."
     weights = "This file’s mix of tensor types is not the standard one; open the GGUF file itself."
-    if len(log.cards) > 1 or (
+    if other_checkpoint:
+        weights = _OTHER_CHECKPOINT
+    elif len(log.cards) > 1 or (
         log.cards and (log.host.weights_bytes or 0) > 2 * plan.host.share.weights_bytes
     ):
         weights = "The log gives neither --n-cpu-moe nor --tensor-split, which move tensors between devices."

@@ -40,7 +40,8 @@ class LogReview:
     @property
     def warnings(self) -> list[str]:
         failure = self.log.failure and f"This start-up failed: {self.log.failure}."
-        return list(filter(None, (failure, self._about_model(), self._problem or self._about_card())))
+        card = "" if calibration.card_problem(self.scenario, self.log) else self._about_card()
+        return list(filter(None, (failure, self._about_model(), card, self._problem)))
 
     def _about_model(self) -> str:
         named, chosen, current = self._named_model, self.scenario.model, self._current.model

@@ -126,7 +126,8 @@ def test_gaps_have_their_causes(text, label, cause):
 
 
 def test_a_failure_an_unknown_model_and_a_guessed_card_are_owned_up_to():
-    failure, model, card = review(logs.TOO_LONG).warnings
+    failure, model, card, weights = review(logs.TOO_LONG).warnings
+    assert "too much for Llama 2 7B" in weights
     assert "cannot hold one request" in failure
     assert "is no preset" in model
     assert "GB10 is a guess" in card
@@ -146,3 +147,20 @@ def test_a_damaged_log_is_read_or_refused(text, data):
         scenario = result.measured or result.scenario
         assert validated(scenario) == scenario  # so a profile can hold it
         assert Estimate(scenario).usage.devices
+
+
+def test_a_log_of_another_model_gives_no_measurements():
+    with pytest.raises(InputError, match="The log is of Qwen3 30B-A3B"):
+        calibrated(logs.OLD_MOE, "llama-3.1-70b")
+    unknown = review(logs.OLD_MOE.replace("Qwen3", "Ours"))
+    assert unknown.measured is None
+    assert "too much for Llama 2 7B" in unknown.warnings[-1]
+
+
+def test_another_models_buffers_are_not_put_down_to_tensor_types():
+    causes = {
+        gap.cause
+        for gap in review(logs.HYBRID_ON_GB10.replace("Nemotron", "Ours")).gaps
+        if gap.label == "Model"
+    }
+    assert causes == {"Too far apart for one checkpoint: the model or its quantization is another."}

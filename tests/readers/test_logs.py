@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from kvgui.domain.base import InputError
@@ -71,3 +73,8 @@ def test_other_text_gets_a_reason(text, message):
 def test_the_size_limit_is_stated():
     with pytest.raises(InputError, match="limit of 32 MiB"):
         parse_log(" " * (MAX_LOG_BYTES + 1))
+
+
+def test_a_name_ends_with_its_line_in_dockers_json_log():
+    lines = (json.dumps({"log": f"{line}\n"}) for line in logs.UNNAMED_FILE_ON_CPU.splitlines())
+    assert parse_log("\n".join(lines)).model_names == parse_log(logs.UNNAMED_FILE_ON_CPU).model_names

@@ -69,7 +69,7 @@ def _buffers(text: str) -> dict[str, dict[str, int]]:
 def _model_names(text: str) -> Iterator[str]:
     """As names of files, each with the type of its weights."""
     file = base_name(first(r" tensors from (.{1,1000}?) \(version", text)).removesuffix(".gguf")
-    title = base_name(first(r"general\.name {1,40}= (.{1,100})", text).strip().replace(" ", "-"))
+    title = base_name(first(r'general\.name {1,40}= ([^\n\\"]{1,100})', text).strip().replace(" ", "-"))
     kind = re.search(r"(?:file type|model ftype) {1,40}= (I?Q[0-9]\w{0,8}|B?F16|MXFP4)(?: - ([SML]))?", text)
     mix = "_".join(filter(None, kind.groups())) if kind else ""
     for name in filter(None, (file, title)):
