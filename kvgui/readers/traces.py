@@ -52,7 +52,7 @@ def read_trace(path: Path, progress: Progress = unwatched) -> Trace:
 
 def _matching(names: Iterable[str], column: str) -> list[str]:
     """A name that says it is a length wins over a bare `prompt`, which may be the text."""
-    plain = {name: re.sub(r"\(.*\)|[^a-z]", "", name[:80].lower()) for name in names}
+    plain = {name: re.sub(r".*usage[._]|\(.*\)|[^a-z]", "", name[:80].lower()) for name in names}
     found = [name for name, key in plain.items() if _COLUMNS[column].fullmatch(key)]
     return [name for name in found if re.search(_LENGTH, plain[name])] or found
 
@@ -121,6 +121,8 @@ def _json_records(lines: list[str], file: str) -> Iterator[tuple[int, dict[str, 
                 record = None
             if not isinstance(record, dict):
                 raise InputError(f"{file}, line {number}: it is not one JSON object.")
+            if isinstance(usage := record.get("usage"), dict):  # as an OpenAI-style server answers
+                record |= {f"usage.{name}": value for name, value in usage.items()}
             yield number, record
 
 

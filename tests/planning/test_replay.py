@@ -81,5 +81,23 @@ def test_the_timeline_stays_short_and_keeps_its_peak():
 
 
 def test_only_vllm_can_be_replayed():
-    with pytest.raises(InputError, match="vllm engine"):
+    with pytest.raises(InputError, match="needs vLLM as the engine"):
         Replay(scenario(), [])
+
+
+@given(st.lists(st.tuples(st.integers(1, 300), st.integers(1, 300)), min_size=1, max_size=60), st.booleans())
+def test_the_highest_safe_max_num_seqs_is_safe_and_one_more_is_not(lengths, replayed_first):
+    start, requests = served(context=600, num_gpu_blocks_override=90), [Request(*pair) for pair in lengths]
+    replay = Replay(start, requests, users=40)
+    if replayed_first:
+        replay.run()
+    safe = replay.highest_safe_seats()
+    assert not Replay(start, requests, users=safe).run().preemptions
+    assert safe == 40 or Replay(start, requests, users=safe + 1).run().preemptions
+
+
+def test_traffic_that_was_not_preempted_is_not_replayed_to_say_so(monkeypatch):
+    replay = Replay(served(), [Request(100, 100)] * 20, users=8)
+    replay.run()
+    monkeypatch.setattr("kvgui.planning.replay.questions.Scheduler", None)
+    assert replay.highest_safe_seats() == 8

@@ -68,3 +68,14 @@ def test_a_bad_trace_names_its_fault(read, content, cause):
 def test_damage_gets_an_answer_or_a_refusal(read, at, junk):
     with suppress(InputError):
         assert min(map(min, read(CLEAN[:at].encode() + junk + CLEAN[at:].encode()))) >= 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "gen_ai.usage.input_tokens,gen_ai.usage.output_tokens\n100,20\n",
+        '{"prompt": "Hi", "usage": {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}}',
+    ],
+)
+def test_a_servers_usage_records_are_a_trace(read, content):
+    assert read(content) == [(100, 20)]

@@ -1,6 +1,7 @@
 """Will this traffic be preempted, and what would it take not to be?"""
 
 from collections.abc import Callable
+from math import log
 
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Scenario
@@ -8,7 +9,6 @@ from kvgui.domain.traffic import Request, Traffic
 from kvgui.domain.units import ceil_div
 from kvgui.engines import plan_for
 from kvgui.engines.vllm.plan import VllmPlan
-from kvgui.planning.limits import largest
 from kvgui.planning.replay.scheduler import Scheduler
 from kvgui.planning.replay.tally import Tally
 
@@ -22,7 +22,7 @@ class Replay:
     def __init__(self, scenario: Scenario, requests: list[Request], users: int | None = None) -> None:
         plan = plan_for(scenario)
         if not isinstance(plan, VllmPlan):
-            raise InputError("A replay follows vLLM’s scheduler, so it needs the vllm engine.")
+            raise InputError("A replay follows vLLM’s scheduler, so it needs vLLM as the engine.")
         if refusal := plan.usage(scenario.workload).will_not_start:
             raise InputError(f"There is nothing to replay, as vLLM will not start: {refusal}")
         if not plan.groups:
@@ -35,30 +35,37 @@ class Replay:
         self.seats = min(self.wanted_seats, config.max_sequences)
         self.pool_blocks = plan.num_blocks - 1
         self.block_bytes = max(card.stage.block_bytes for card in plan.cards)
+        self._tally: Tally | None = None
 
     @classmethod
     def of(cls, scenario: Scenario, traffic: Traffic) -> "Replay":
         return cls(scenario, traffic.requests(), traffic.users)
 
     def run(self, progress: Progress = lambda _: None) -> Tally:
-        tally = self._run(self.pool_blocks, self.seats, progress)
-        tally.too_long += self.too_long
-        return tally
+        self._tally = self._run(self.pool_blocks, self.seats, progress)
+        self._tally.too_long += self.too_long
+        return self._tally
 
     def highest_safe_seats(self, progress: Progress = lambda _: None) -> int:
-        """The `--max-num-seqs`, up to the users, that runs without preemption while one more does not."""
-        ceiling = min(self._wanted_seats_that_can_step(), len(self.requests) or 1)
-        tries = ceiling.bit_length() + 2
-        done = 0
+        """The `--max-num-seqs`, up to the users, that runs without preemption while one more does not.
 
-        def is_safe(seats: int) -> bool:
-            nonlocal done
-            done += 1
-            return not self._run(
-                self.pool_blocks, seats, lambda part: progress((done - 1 + part) / tries), True
-            ).preemptions
+        A try that is preempted ends there, while a safe one takes the whole traffic, so tries aim high.
+        """
+        seats = ceiling = min(self._wanted_seats_that_can_step(), len(self.requests) or 1)
+        safe, unsafe = 0, ceiling + 1
 
-        safe = largest(is_safe, ceiling)
+        def report(_: float = 0) -> None:
+            progress(1 - log(unsafe - safe, ceiling + 1))
+
+        while unsafe - safe > 1:
+            known = self._tally if seats == self.seats else None
+            tally = known or self._run(self.pool_blocks, seats, report, until_preempted=True)
+            if tally.preemptions:
+                unsafe = tally.peak_running  # the seats that nobody took made no difference
+            else:
+                safe = seats
+            seats = unsafe - ceil_div(unsafe - safe, 8)
+            report()
         return self._wanted_seats_that_can_step() if safe == ceiling else safe
 
     def needed_bytes(self, progress: Progress = lambda _: None) -> int:
@@ -80,10 +87,4 @@ class Replay:
         return min(self.wanted_seats, self.plan.config.step_tokens)
 
     def _run(self, blocks: int, seats: int, progress: Progress, until_preempted: bool = False) -> Tally:
-        scheduler = Scheduler(self.plan, blocks, seats)
-
-        def go_on(begun: int) -> bool:
-            progress(begun / len(self.requests))
-            return not (until_preempted and scheduler.tally.preemptions)
-
-        return scheduler.run(self.requests, go_on)
+        return Scheduler(self.plan, blocks, seats).run(self.requests, progress, until_preempted)

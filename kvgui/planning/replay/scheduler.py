@@ -5,7 +5,7 @@ newest can still be reading its prompt, so all the others get their one token in
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from heapq import heappop, heappush
 from operator import attrgetter
 
@@ -53,8 +53,7 @@ class Scheduler:
         self._eventful_steps: list[int] = []
         self._step = self._admissions = self._decoders = self._budget = 0
 
-    def run(self, requests: Iterable[Request], on_progress: Callable[[int], bool]) -> Tally:
-        """`on_progress` gets the number of requests begun, and ends the replay by returning False."""
+    def run(self, requests: list[Request], progress: Callable[[float], None], until_preempted: bool) -> Tally:
         arrivals = iter(requests)
         coming, begun, tally = next(arrivals, None), 0, self.tally
         visits = 0
@@ -77,7 +76,9 @@ class Scheduler:
             for job in self._endings.pop(step, ()):
                 self._end(job)
             self._step += steps
-            if (visits := visits + 1) % _REPORT_EVERY_VISITS == 0 and not on_progress(begun):
+            if (visits := visits + 1) % _REPORT_EVERY_VISITS == 0:
+                progress(begun / len(requests))
+            if until_preempted and tally.preemptions:
                 break
         return tally
 
