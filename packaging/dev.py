@@ -4,6 +4,7 @@
   test       run the tests; no display is needed
   lint       check the lock file, style, types and the import rule
   build      freeze the app into dist/ and smoke-test it
+  package    build, then make this system's installers in dist/installers/
   bench      measure the speed targets
   pictures   take the pictures in docs/images again
   setup      only fetch what is missing, as every command does first
@@ -69,13 +70,14 @@ def can_load(library: str) -> bool:
 
 
 def missing_system_packages(command: str) -> list[str]:
-    libraries = OFFSCREEN_LIBRARIES | (DESKTOP_LIBRARIES if command in ("run", "build", "setup") else {})
+    freezes = command in ("build", "package")
+    libraries = OFFSCREEN_LIBRARIES | (DESKTOP_LIBRARIES if freezes or command in ("run", "setup") else {})
     missing = [package for library, package in libraries.items() if not can_load(library)]
     if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
         missing.append("fonts-dejavu-core")
     if not find_uv() and not find_spec("pip"):
         missing.append("python3-pip")
-    if command == "build":
+    if freezes:
         if not shutil.which("objdump"):
             missing.append("binutils")
         # Debian ships the interpreter's shared library, which PyInstaller embeds, as its own package.
@@ -147,6 +149,11 @@ def build(*arguments: str) -> None:
     call(VENV_BIN / "python", "packaging/smoke_test.py")
 
 
+def package(*arguments: str) -> None:
+    build(*arguments)
+    call(VENV_BIN / "python", "packaging/installers.py")
+
+
 def bench(*arguments: str) -> None:
     call(VENV_BIN / "python", "-m", "tests.bench", *arguments)
 
@@ -159,7 +166,9 @@ def setup(*_: str) -> None:
     say("Ready")
 
 
-COMMANDS = {command.__name__: command for command in (run, test, lint, build, bench, pictures, setup)}
+COMMANDS = {
+    command.__name__: command for command in (run, test, lint, build, package, bench, pictures, setup)
+}
 
 
 def main(command: str = "", *arguments: str) -> int:

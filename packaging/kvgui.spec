@@ -1,10 +1,16 @@
 """The one-folder build for Linux, Windows and macOS: `python3 packaging/dev.py build`."""
 
-import runpy
 import sys
 from pathlib import Path, PurePath
 
-ROOT = Path(SPECPATH).parent
+sys.path.insert(0, SPECPATH)
+import icons
+import PyInstaller
+from notices import notices
+from product import BUNDLE_ID, INFO_PLIST, NOTICES, PACKAGING, ROOT, VERSION
+
+sys.path.remove(SPECPATH)  # nothing in this folder belongs in the app
+
 LINUX, WINDOWS, MACOS = (sys.platform == name for name in ("linux", "win32", "darwin"))
 
 UNUSED_MODULES = [
@@ -27,7 +33,8 @@ USED_PLUGINS = (
     *("platforminputcontexts/compose", "platforminputcontexts/ibus"),
     *("wayland-decoration-client/", "wayland-shell-integration/xdg-shell"),
 )
-# PyInstaller's hooks import Qt, inspect and multiprocessing before every command; qt_paths.py replaces them.
+UNUSED_FILES = {"translations", "opengl32sw.dll", "peegee"}  # the last holds pyqtgraph's logo
+# PyInstaller's hooks import Qt, inspect and multiprocessing at every start; frozen_start.py replaces them.
 STOCK_HOOK_PREFIX = "pyi_rth_"
 
 
@@ -35,7 +42,7 @@ def is_used(destination):
     path = PurePath(destination)
     if "plugins" in path.parts:
         return f"{path.parent.name}/{path.name.removeprefix('lib')}".startswith(USED_PLUGINS)
-    return "translations" not in path.parts and path.name != "opengl32sw.dll"
+    return UNUSED_FILES.isdisjoint(path.parts)
 
 
 def without_orphans(binaries):
@@ -65,13 +72,25 @@ def stripped(destination, source, kind):
     return destination, source, kind
 
 
-def native_icon():
-    from PySide6.QtGui import QImage
+def generated(name, content):
+    path = Path(workpath) / name
+    path.write_bytes(content)
+    return str(path)
 
-    icon = str(Path(workpath) / ("kvgui.icns" if MACOS else "kvgui.ico"))
-    if not QImage(str(ROOT / "resources" / "icon.svg")).save(icon):
-        raise SystemExit(f"Qt could not write {icon}")
-    return icon
+
+def windows_version():
+    """What Explorer and Task Manager show."""
+    from PyInstaller.utils.win32 import versioninfo as info
+
+    numbers = (*map(int, VERSION.split(".")), 0)
+    names = dict.fromkeys(("ProductName", "FileDescription"), "kvgui")
+    versions = dict.fromkeys(("ProductVersion", "FileVersion"), VERSION)
+    strings = [info.StringStruct(*item) for item in (names | versions).items()]
+    english_unicode = info.VarStruct("Translation", [0x0409, 0x04B0])
+    return info.VSVersionInfo(
+        info.FixedFileInfo(numbers, numbers),
+        [info.StringFileInfo([info.StringTable("040904B0", strings)]), info.VarFileInfo([english_unicode])],
+    )
 
 
 resources = [path for path in (ROOT / "resources").rglob("*.*") if path.suffix not in (".py", ".pyc")]
@@ -87,26 +106,51 @@ analysis = Analysis(
         ".".join(path.relative_to(ROOT).with_suffix("").parts) for path in (ROOT / "kvgui").rglob("[!_]*.py")
     ],
     excludes=UNUSED_MODULES,
-    runtime_hooks=[str(ROOT / "packaging" / "qt_paths.py")],
+    runtime_hooks=[str(PACKAGING / "frozen_start.py")],
 )
 
 scripts = [entry for entry in analysis.scripts if not entry[0].startswith(STOCK_HOOK_PREFIX)]
 binaries = [entry for entry in analysis.binaries if is_used(entry[0])]
 datas = [entry for entry in analysis.datas if is_used(entry[0])]
 if LINUX:
-    binaries = [stripped(*entry) for entry in without_orphans(binaries)]
+    binaries = without_orphans(binaries)
     kept = {destination for destination, _, _ in binaries}
     datas = [entry for entry in datas if entry[2] != "SYMLINK" or entry[1] in kept]
 
+# A namespace package has "-" for a source. PyInstaller's own loader starts the app.
+sources = [source for _, source, kind in (*analysis.pure, *binaries, *datas) if kind != "SYMLINK"]
+licences = notices(Path(source) for source in (*sources, PyInstaller.__file__) if source != "-").encode()
+if LINUX:
+    binaries = [stripped(*entry) for entry in binaries]
+
 modules = PYZ(analysis.pure)
-icon = None if LINUX else native_icon()
-# A Windows program has either a console or none, so the command line gets its own there.
-consoles = {"kvgui": False, "kvgui-cli": True} if WINDOWS else {"kvgui": LINUX}
-executables = [
-    EXE(modules, scripts, name=name, console=console, icon=icon, exclude_binaries=True, upx=False)
-    for name, console in consoles.items()
-]
-folder = COLLECT(*executables, binaries, datas, name="kvgui", upx=False)
+
+
+def executable(name, **options):
+    return EXE(modules, scripts, name=name, exclude_binaries=True, upx=False, **options)
+
+
+def collect(*parts):
+    return COLLECT(*parts, binaries, datas, name="kvgui", upx=False)
+
+
 if MACOS:
-    version = runpy.run_path(str(ROOT / "kvgui" / "__init__.py"))["__version__"]
-    BUNDLE(folder, name="kvgui.app", icon=icon, version=version)
+    contents = collect(executable("kvgui", console=False), [(NOTICES, generated(NOTICES, licences), "DATA")])
+    icon = generated("kvgui.icns", icons.icns())
+    BUNDLE(
+        contents,
+        name="kvgui.app",
+        icon=icon,
+        version=VERSION,
+        bundle_identifier=BUNDLE_ID,
+        info_plist=INFO_PLIST,
+    )
+elif WINDOWS:
+    # A Windows program has a console always or never. Terminals try kvgui.com before kvgui.exe.
+    details = {"icon": generated("kvgui.ico", icons.ico()), "version": windows_version()}
+    window, console = executable("kvgui", console=False, **details), executable("console", **details)
+    folder = Path(collect(window, console).name)
+    (folder / "console.exe").replace(folder / "kvgui.com")
+    (folder / NOTICES).write_bytes(licences)
+else:
+    Path(collect(executable("kvgui")).name, NOTICES).write_bytes(licences)

@@ -8,9 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from product import DIST
 from PySide6.QtGui import QImage
 
-DIST = Path(__file__).resolve().parent.parent / "dist" / "kvgui"
+PROGRAMS = DIST / ("kvgui.app/Contents/MacOS" if sys.platform == "darwin" else "kvgui")
 FOLDER_VARIABLES = (
     *("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
     *("WIN_PD_OVERRIDE_APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"),
@@ -33,11 +34,12 @@ MIN_COLOURS = 50  # a blank window has a handful
 def start(executable: Path, folder: Path, *arguments: str) -> str:
     environment = os.environ | dict.fromkeys(FOLDER_VARIABLES, str(folder))
     done = subprocess.run(
-        [executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True, timeout=120
+        [executable, *arguments], cwd=folder, env=environment, capture_output=True, timeout=120
     )
-    if done.returncode or "Traceback" in done.stderr:
-        sys.exit(f"kvgui {' '.join(arguments)} failed with status {done.returncode}:\n{done.stderr}")
-    return done.stdout
+    errors = done.stderr.decode(errors="replace")
+    if done.returncode or "Traceback" in errors:
+        sys.exit(f"kvgui {' '.join(arguments)} failed with status {done.returncode}:\n{errors}")
+    return done.stdout.decode()
 
 
 def check(executable: Path, folder: Path) -> None:
@@ -47,7 +49,8 @@ def check(executable: Path, folder: Path) -> None:
         if found != expected:
             sys.exit(f"kvgui estimate {' '.join(model)} gave {found:,} bytes, not {expected:,}")
 
-    start(executable, folder, "config.json", "--screenshot", "window.png", "-platform", "offscreen")
+    window = executable.with_suffix(".exe") if sys.platform == "win32" else executable  # not kvgui.com
+    start(window, folder, "config.json", "--screenshot", "window.png", "-platform", "offscreen")
     image = QImage(str(folder / "window.png"))
     colours = {image.pixel(x, y) for x in range(0, image.width(), 3) for y in range(0, image.height(), 3)}
     if len(colours) < MIN_COLOURS:
@@ -55,14 +58,12 @@ def check(executable: Path, folder: Path) -> None:
 
 
 def main(executable: str | None = None) -> None:
-    found = shutil.which(executable) if executable else shutil.which("kvgui", path=DIST)
+    found = shutil.which(executable) if executable else shutil.which("kvgui", path=PROGRAMS)
     if not found:
-        sys.exit(f"There is no executable at {executable or DIST}")
+        sys.exit(f"There is no executable at {executable or PROGRAMS}")
     with tempfile.TemporaryDirectory() as folder:
         check(Path(found).absolute(), Path(folder))
     print(f"Smoke test passed: {found}")
-    if not executable:
-        print(f"Size: {sum(path.lstat().st_size for path in DIST.rglob('*')) / 2**20:.0f} MiB")
 
 
 if __name__ == "__main__":
