@@ -3,9 +3,14 @@
 import errno
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from kvgui.domain.base import InputError
+
+ABANDONED_AFTER_SECONDS = 600  # until then, another running copy may still be writing it
+
+_TEMPORARY = ".kvgui-{}.tmp"
 
 
 def write_atomically(path: Path, content: bytes, *, make_folder: bool = False) -> None:
@@ -25,9 +30,10 @@ def _replace(target: Path, content: bytes) -> None:
         raise OSError("it is not a regular file")
     if exists and not os.access(target, os.W_OK):
         raise OSError(errno.EACCES, "it is read-only")
-    temporary = target.parent / f".kvgui-{os.urandom(6).hex()}.tmp"
+    temporary = target.parent / _TEMPORARY.format(os.urandom(6).hex())
     try:
         with temporary.open("xb") as file:
+            _remove_abandoned(beside=temporary)
             if exists:
                 shutil.copymode(target, temporary)
             file.write(content)
@@ -36,3 +42,13 @@ def _replace(target: Path, content: bytes) -> None:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _remove_abandoned(beside: Path) -> None:
+    """A save that was killed leaves its temporary file behind."""
+    with suppress(OSError):
+        now = beside.stat().st_mtime  # a network drive has a clock of its own
+        for file in beside.parent.glob(_TEMPORARY.format("[0-9a-f]" * 12)):
+            with suppress(OSError):
+                if now - file.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                    file.unlink()

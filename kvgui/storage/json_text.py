@@ -9,6 +9,7 @@ import msgspec
 from kvgui.domain.base import InputError
 
 MAX_JSON_BYTES = 64 * 2**20
+MAX_KEYS_IN_A_LINE = 12
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
@@ -42,14 +43,26 @@ def read_json(path: Path) -> Any:
     return parse_json(read_bytes(path, MAX_JSON_BYTES), path.name)
 
 
+def spelled_out(value: object) -> Any:
+    """Plain data with every field, so that no later change of a default can alter what was saved."""
+    if isinstance(value, msgspec.Struct):
+        config = value.__struct_config__
+        tag = {config.tag_field: config.tag} if config.tag_field else {}
+        return tag | {name: spelled_out(getattr(value, name)) for name in value.__struct_fields__}
+    if isinstance(value, tuple) and value and isinstance(value[0], msgspec.Struct):
+        return [spelled_out(item) for item in value]
+    return value
+
+
 def readable_json(value: object) -> bytes:
-    """Indented, except that an object or list of plain values stays on one line."""
+    """Indented, except that a list or a small object of plain values stays on one line."""
     return (_indented(msgspec.to_builtins(value), "") + "\n").encode(errors="replace")
 
 
 def _indented(value: Any, indent: str) -> str:
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
-    if {dict, list, tuple}.isdisjoint(map(type, items)):  # quick even for the lengths of a trace
+    flat = {dict, list, tuple}.isdisjoint(map(type, items))  # quick even for the lengths of a trace
+    if flat and not (isinstance(value, dict) and len(value) > MAX_KEYS_IN_A_LINE):
         return json.dumps(value, ensure_ascii=False)
     inner = indent + "  "
     if isinstance(value, dict):

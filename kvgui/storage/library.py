@@ -13,6 +13,7 @@ from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model
 from kvgui.storage.atomic import write_atomically
 from kvgui.storage.folders import data_folder
+from kvgui.storage.json_text import read_json, readable_json, spelled_out
 
 Entry = TypeVar("Entry", Model, Gpu)
 
@@ -55,8 +56,8 @@ def _files(kind: type[Entry]) -> dict[Path, Entry]:
     found = {}
     with suppress(OSError):
         for path in (data_folder() / _FOLDERS[kind]).glob("*.json"):
-            with suppress(OSError, ValueError, RecursionError, msgspec.MsgspecError):
-                found[path] = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=kind)
+            with suppress(InputError, ValueError, msgspec.ValidationError):
+                found[path] = msgspec.convert(read_json(path), kind)
     return dict(sorted(found.items(), key=lambda item: item[0] == _path(item[1])))
 
 
@@ -71,10 +72,10 @@ def _save(entry: Entry) -> None:
     if not entry.name.strip():
         raise InputError("It needs a name to be saved under.")
     try:
-        content = msgspec.json.encode(validated(entry))
+        content = readable_json(spelled_out(validated(entry)))
     except msgspec.ValidationError as error:
         raise InputError(f"{entry.name[:40]!r} cannot be saved: {error}.") from error
-    write_atomically(_path(entry), msgspec.json.format(content), make_folder=True)
+    write_atomically(_path(entry), content, make_folder=True)
 
 
 def _delete(kind: type[Entry], name: str) -> None:

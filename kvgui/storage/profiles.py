@@ -1,4 +1,4 @@
-"""`.kvprofile` files: a whole scenario as versioned, readable JSON."""
+"""`.kvprofile` files: a whole scenario as versioned, readable JSON. See docs/profile-format.md."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ import msgspec
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
 from kvgui.storage.atomic import write_atomically
-from kvgui.storage.json_text import read_json, readable_json
+from kvgui.storage.json_text import read_json, readable_json, spelled_out
 
 SUFFIX = ".kvprofile"
 FORMAT = "kvprofile"
@@ -26,7 +26,7 @@ def save_profile(path: Path, profile: Profile) -> None:
 
 
 def encode_profile(profile: Profile) -> dict[str, Any]:
-    return {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(profile)}
+    return {"format": FORMAT, "version": VERSION, **spelled_out(profile)}
 
 
 def decode_profile(content: Any, name: str) -> Profile:

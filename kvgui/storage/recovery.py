@@ -46,6 +46,13 @@ def state_files() -> list[Path]:
     return sorted(times, key=times.__getitem__, reverse=True)
 
 
+def locked_files() -> list[Path]:
+    """Written or not: a copy may be killed before it has any state to keep."""
+    with suppress(OSError):
+        return [lock.with_suffix("") for lock in recovery_folder().glob("*.json.lock")]
+    return []
+
+
 def save_state(file: Path, state: State) -> None:
     content = {
         "path": msgspec.Raw(json.dumps(state.path and str(state.path))),  # it need not be valid Unicode

@@ -1,12 +1,12 @@
 """Advice on the open scenario, worked out once the typing pauses."""
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.usage import Verdict
 from kvgui.planning.advice import Advice, advise
 from kvgui.viewmodels.document import Document
-from kvgui.viewmodels.jobs import Runner
+from kvgui.viewmodels.jobs import Pause, Runner
 
 PAUSE_MS = 250
 
@@ -23,8 +23,7 @@ class Advisor(QObject):
         self._scenario: Scenario = document.scenario
         self._runner = Runner(self)
         self._runner.finished.connect(self._settle)
-        self._pause = QTimer(self, singleShot=True)
-        self._pause.timeout.connect(self._ask)
+        self._pause = Pause(self, self._ask)
         self._pause.start(0)
         document.changed.connect(self._follow)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from kvgui.domain.base import InputError
-from kvgui.storage.recovery import State, load_state, new_state_file, save_state, state_files
+from kvgui.storage.recovery import State, load_state, locked_files, new_state_file, save_state, state_files
 from kvgui.viewmodels.profile_file import ProfileFile
 
 DELAY_MS = 500
@@ -37,20 +37,13 @@ class Autosave(QObject):
 
     def restore(self) -> None:
         """Take over the newest state left behind, unsaved work first. Other unsaved work waits its turn."""
-        claims = [claim for claim in map(_Claim, state_files()) if claim.granted]
-        found = [(claim, state) for claim in claims if (state := load_state(claim.file))]
-        restored = False
+        found = _left_behind()
         for claim, state in sorted(found, key=lambda pair: not pair[1].modified):
-            if not restored and self._show(state):
-                restored = True
-                claims.append(self._claim)
-                claims.remove(claim)
+            if self._show(state):
+                self._claim.lock.unlock()
                 self._claim = claim
-            elif not state.modified:
-                with suppress(OSError):
-                    claim.file.unlink()
-        for claim in claims:
-            claim.lock.unlock()
+                break
+        _release([pair for pair in found if pair[0] is not self._claim])
 
     def flush(self) -> bool:
         """Write now, and say whether that worked."""
@@ -66,7 +59,8 @@ class Autosave(QObject):
 
     def close(self) -> None:
         """Leave the state for the next start."""
-        self.flush()
+        if self.flush():
+            _release(_left_behind())  # a start by double-click restores nothing, so it has not tidied yet
         self._profile_file.changed.disconnect(self._timer.start)
         self._claim.lock.unlock()
 
@@ -79,3 +73,23 @@ class Autosave(QObject):
             self._profile_file.restore(state)
             return True
         return False
+
+
+def _left_behind() -> list[tuple[_Claim, State]]:
+    """The states of copies that have ended, newest first. A lock with nothing behind it is cleared."""
+    found = []
+    for claim in map(_Claim, dict.fromkeys([*state_files(), *locked_files()])):
+        if claim.granted and (state := load_state(claim.file)):
+            found.append((claim, state))
+        else:
+            claim.lock.unlock()
+    return found
+
+
+def _release(found: list[tuple[_Claim, State]]) -> None:
+    """Only unsaved work is worth keeping."""
+    for claim, state in found:
+        if not state.modified:
+            with suppress(OSError):
+                claim.file.unlink()
+        claim.lock.unlock()

@@ -19,7 +19,7 @@ UNTITLED = "Untitled"
 def examples() -> dict[str, Path]:
     """Each bundled example's title and file."""
     paths = sorted((RESOURCES / "examples").glob(f"*{SUFFIX}"))
-    return {path.stem[0].upper() + path.stem[1:].replace("-", " "): path for path in paths}
+    return {path.stem: path for path in paths}
 
 
 def is_profile_path(path: Path) -> bool:

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from kvgui.viewmodels.document import Document
-from kvgui.viewmodels.jobs import Runner
+from kvgui.viewmodels.jobs import Pause, Runner
 from kvgui.viewmodels.traffic_answer import Answer
 
 DELAY_MS = 200
@@ -22,8 +22,7 @@ class TrafficReplay(QObject):
         self.runner.finished.connect(self._receive)
         self._document = document
         self._asked = self._question()
-        self._timer = QTimer(self, singleShot=True, interval=DELAY_MS)
-        self._timer.timeout.connect(self.resume)
+        self._timer = Pause(self, self.resume)
 
     @property
     def stale(self) -> bool:

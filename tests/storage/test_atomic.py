@@ -34,3 +34,13 @@ def test_links_and_modes_are_kept(tmp_path):
 def test_a_path_that_cannot_be_a_file_is_refused(tmp_path, name):
     with pytest.raises(InputError, match="could not be saved"):
         write_atomically(tmp_path / name, b"new")
+
+
+def test_only_abandoned_temporary_files_are_removed(tmp_path):
+    abandoned, in_use, foreign = ".kvgui-0123456789ab.tmp", ".kvgui-ba9876543210.tmp", ".kvgui-notes.tmp"
+    for name in (abandoned, in_use, foreign):
+        (tmp_path / name).touch()
+    for name in (abandoned, foreign):
+        os.utime(tmp_path / name, (0, 0))
+    write_atomically(tmp_path / "a", b"new")
+    assert {file.name for file in tmp_path.iterdir()} == {"a", in_use, foreign}

@@ -5,9 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kvgui.domain.base import InputError
+from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.scenario import Profile
+from kvgui.domain.traffic import MAX_REQUESTS, Trace, Traffic
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.profiles import decode_profile, encode_profile, load_profile, save_profile
+from kvgui.storage.recovery import State, load_state, new_state_file, save_state
 
 PROFILE = Profile(default_scenario())
 TEXT = json.dumps(encode_profile(PROFILE))
@@ -67,3 +70,12 @@ def test_any_damaged_field_gives_a_profile_or_one_sentence(data):
         assert isinstance(decode_profile(content, "a.kvprofile"), Profile)
     except InputError as error:
         assert str(error).startswith("a.kvprofile ") and "\n" not in str(error)
+
+
+def test_the_largest_trace_saves_reopens_and_is_recovered(path):
+    lengths = (MAX_TOKENS,) * MAX_REQUESTS
+    profile = Profile(PROFILE.scenario, traffic=Traffic(trace=Trace("day.csv", lengths, lengths)))
+    save_profile(path, profile)
+    assert load_profile(path) == profile
+    save_state(file := new_state_file(), state := State(profile, profile, path))
+    assert load_state(file) == state
