@@ -46,10 +46,8 @@ class Estimate:
 
     @cached_property
     def remarks(self) -> list[str]:
-        model, remarks = (
-            self.model,
-            [*self.plan.remarks, *self.plan.remarks_on(self.workload, self.max_sequences)],
-        )
+        model = self.model
+        remarks = [*self.plan.remarks, *self.plan.remarks_on(self.workload, self.max_sequences)]
         if not model.store_counts:
             remarks.append("This model generates nothing token by token, so it keeps no cache.")
         if model.max_context and self.workload.context > model.max_context and not self.usage.will_not_start:

@@ -100,6 +100,7 @@ def test_replicas_share_the_requests_and_the_experts():
         (lambda: vllm("llama-3.1-8b", 131_072, gpu="rtx 4090"), "One request"),
         (lambda: vllm("qwen3.5-27b"), "--max-num-seqs"),
         (lambda: vllm("llama-3.1-8b", gpu="m3 max"), "Apple"),
+        (lambda: vllm("gpt-oss-20b", gpu="t4"), "no kernels for MXFP4"),  # its least capability is 8.0
     ],
 )
 def test_a_refusal_gives_its_reason(got, cause):

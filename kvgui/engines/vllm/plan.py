@@ -185,9 +185,8 @@ class VllmPlan(Plan):
                 stage, fixed, ceil(self.hardware.card_bytes * settings.gpu_memory_utilization) - fixed_bytes
             )
         if fixed_bytes + sum(term.above_bytes for term in fixed) + pinned_bytes <= self.hardware.card_bytes:
-            fixed = [
-                replace(term, below_bytes=0, above_bytes=0) for term in fixed
-            ]  # they cannot move the pool
+            # Their errors cannot move a pinned pool.
+            fixed = [replace(term, below_bytes=0, above_bytes=0) for term in fixed]
         return _Card(stage, fixed, pinned_bytes)
 
     def _weights(self, stage: Stage) -> Term:

@@ -48,7 +48,7 @@ class Quirk(Struct, frozen=True):
     flashinfer_prefill: bool = False  # which saves one too, on the cards that have that kernel
 
 
-_UNSUPPORTED = (*("bamba", "bart", "lfm3", "minimax", "mllama", "mpt", "t5", "xlstm"),)
+_UNSUPPORTED = ("bamba", "bart", "lfm3", "minimax", "mllama", "mpt", "t5", "xlstm")
 _EMBEDDING_EVERYWHERE = (
     "chatglm",
     "gemma",

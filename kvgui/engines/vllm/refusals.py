@@ -10,6 +10,7 @@ from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
 
 _SPLIT_ALONG_ROWS = (Role.MLP_DOWN, Role.ATTENTION_OUT)
+_WEIGHTS_TOO_NEW_FOR = {"sm70": ("AWQ", "FP8", "MXFP4", "NVFP4"), "sm75": ("MXFP4",)}
 
 
 def refusals(config: Resolved) -> Iterator[str]:
@@ -27,6 +28,8 @@ def refusals(config: Resolved) -> Iterator[str]:
         yield "This model’s layers cannot all be stored as full attention."
     if model.quantization and settings.dtype == "float32":
         yield "Quantized weights cannot run in float32."
+    if model.quantization.startswith(_WEIGHTS_TOO_NEW_FOR.get(config.gpu.architecture, ())):
+        yield f"vLLM has no kernels for {model.quantization} weights on a {config.gpu.short_name}."
     if settings.mamba_ssm_cache_dtype == "float16" and any(
         state.mixer is Mixer.KDA for state in _states(config)
     ):
