@@ -13,6 +13,7 @@ from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
 from kvgui.reports.comparison import MARKS, compare
 from kvgui.reports.inputs import given_inputs
+from kvgui.reports.insights import insights
 
 # An underscore inside a word, as in q8_0, means nothing and is left readable.
 _MARKUP = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+]")
@@ -22,7 +23,7 @@ def as_markdown(estimate: Estimate, units: Units, columns: Sequence[Column] = ()
     """`columns` add a comparison."""
     figures = [(figure.label, figure.value, figure.detail) for figure in summary.key_figures(estimate, units)]
     figures += [(fact.label, summary.fact_value(fact, units), fact.help) for fact in estimate.facts]
-    notes = [*estimate.remarks, *(insight.sentence for insight in summary.insights(estimate, units))]
+    notes = [*estimate.remarks, *(insight.sentence for insight in insights(estimate, units))]
     sections = {
         "Unverified": [_bullets(estimate.unverified)],
         "Inputs": [_table(("Input", "Value"), "ll", _texts(given_inputs(estimate.scenario, units).items()))],

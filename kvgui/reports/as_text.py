@@ -4,6 +4,7 @@ from kvgui.domain.units import Units
 from kvgui.launch.commands import command_for
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
+from kvgui.reports.insights import insights
 from kvgui.reports.quantizations import HEADINGS, Row, quantization_rows
 
 
@@ -30,7 +31,7 @@ def as_text(estimate: Estimate, units: Units) -> str:
         lines += ["", title, *_aligned([*terms, total])]
     if rows := quantization_rows(estimate.scenario, units):
         lines += ["", "Quantizations", *_quantizations(rows)]
-    lines += ["", *(insight.sentence for insight in summary.insights(estimate, units))]
+    lines += ["", *(insight.sentence for insight in insights(estimate, units))]
     return "\n".join(map(summary.printable, lines))
 
 

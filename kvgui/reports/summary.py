@@ -2,12 +2,10 @@
 
 from msgspec import Struct
 
-from kvgui.domain.hardware import Hardware
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.model import Grade
-from kvgui.domain.scenario import Scenario
-from kvgui.domain.stores import CACHE_PARTS, KV_PARTS, KeyValue
-from kvgui.domain.units import Units, counted, significant
+from kvgui.domain.stores import CACHE_PARTS, KV_PARTS
+from kvgui.domain.units import Units, counted
 from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Verdict
 from kvgui.domain.workload import Workload
 from kvgui.engines.llama_cpp.cells import Cells
@@ -76,7 +74,8 @@ def workload_words(workload: Workload) -> str:
 
 def headline(estimate: Estimate) -> str:
     """For example `Fits on 4 × H100`. A card is never credited with memory that it does not have."""
-    verdict, hardware = estimate.usage.verdict, estimate.scenario.hardware
+    usage, hardware = estimate.usage, estimate.scenario.hardware
+    verdict = "Probably does not fit" if usage.verdict is Verdict.TIGHT and not usage.fits else usage.verdict
     if hardware.cache_budget_bytes is not None:
         return f"{verdict} in the cache budget"
     edited = hardware.card_bytes != hardware.gpu.memory_bytes
@@ -97,7 +96,7 @@ def reason(estimate: Estimate, units: Units) -> str:
     used = f"{units.size(device.used_bytes, digits)} of {units.size(device.budget_bytes, digits)}"
     host = next((other for other in usage.devices if other.kind == HOST and other is not device), None)
     in_doubt = usage.verdict is Verdict.TIGHT and (not host or device.verdict is Verdict.TIGHT)
-    doubt = ", which is within the estimate’s range" * in_doubt
+    doubt = _doubt(device, ", which is within the estimate’s range") * in_doubt
     assumed = " assumed" * (hardware.host_ram_bytes is None)
     if device.kind == HOST:
         where = f" of host RAM{assumed}"
@@ -108,6 +107,10 @@ def reason(estimate: Estimate, units: Units) -> str:
     weightless = not estimate.model.weights_bytes and hardware.cache_budget_bytes is None
     caveat = ", with no weights counted" * weightless
     return f"{used}{where}{budget}{caveat}: {margin(device, units)}{doubt}.{rest}"
+
+
+def _doubt(device: Device, if_within_budget: str) -> str:
+    return if_within_budget if device.free_bytes >= 0 else ", though the low end of the estimate fits"
 
 
 def _pool(estimate: Estimate) -> tuple[int, int] | None:
@@ -124,12 +127,24 @@ def _pool_reason(estimate: Estimate, needed_bytes: int, pool_bytes: int, units: 
     card = "each card" if hardware.count > 1 else "the card"
     share = f"in {estimate.plan.label}’s {units.size(device.budget_bytes)} share of"
     where = f"{share if device.budget_bytes < hardware.card_bytes else 'on'} {card}"
-    doubt = ", too close to call" * (estimate.usage.verdict is Verdict.TIGHT)
+    doubt = _doubt(device, ", too close to call") * (estimate.usage.verdict is Verdict.TIGHT)
     return f"This workload needs {need} preallocated {where}{doubt}."
 
 
 def margin(device: Device, units: Units, spare: str = "free") -> str:
     return f"{units.size(abs(device.free_bytes))} {spare if device.free_bytes >= 0 else 'over'}"
+
+
+def total_range(device: Device) -> tuple[int, int]:
+    """The least and the most bytes that the device may turn out to hold."""
+    below_bytes = sum(term.below_bytes for term in device.terms)
+    above_bytes = sum(term.above_bytes for term in device.terms)
+    return device.used_bytes - below_bytes, device.used_bytes + above_bytes
+
+
+def range_words(device: Device, units: Units) -> str:
+    low, high = map(units.size, total_range(device))
+    return f"total may be {low} to {high}" * (low != high)
 
 
 def spare_word(estimate: Estimate, device: Device) -> str:
@@ -198,51 +213,6 @@ def fact_value(fact: Fact, units: Units) -> str:
     if isinstance(fact.value, float):
         return f"{fact.value:,.2f}×"
     return "−" * (fact.value < 0) + units.size(abs(fact.value), 4) if fact.is_size else f"{fact.value:,}"
-
-
-def insights(estimate: Estimate, units: Units) -> list[Figure]:
-    """What the figures mean; `value` may be empty."""
-    found = [*_textbook_difference(estimate, units), *_grouped_query_saving(estimate, units)]
-    if context := estimate.context_outgrowing_weights:
-        limit = estimate.model.max_context
-        beyond = ", beyond the model’s limit" if limit and context > limit else ""
-        detail = f"That is the context per sequence at batch {estimate.workload.batch:,}{beyond}."
-        found.append(Figure("Cache outgrows the weights", f"at {counted(context, 'token')}", detail))
-    return [*found, Figure("Left out", "", estimate.plan.leaves_out)]
-
-
-def _textbook_difference(estimate: Estimate, units: Units) -> list[Figure]:
-    if (book := textbook(estimate)) is None or not book.reason:
-        return []
-    ratio = significant(book.size_bytes / estimate.kv_bytes)
-    detail = f"{book.working} is {ratio} times the KV cache here, where {book.reason}"
-    return [Figure("Textbook formula", units.size(book.size_bytes), detail)]
-
-
-def _grouped_query_saving(estimate: Estimate, units: Units) -> list[Figure]:
-    model = estimate.model
-    heads = {
-        store.heads if isinstance(store, KeyValue) else 0
-        for store in model.store_counts
-        if store.part in KV_PARTS
-    }
-    if len(heads) != 1 or not 0 < (kv_heads := heads.pop()) <= model.query_heads:
-        return []
-    if kv_heads == model.query_heads:
-        return [
-            Figure("Grouped-query attention", "not used", "Every query head has its own keys and values.")
-        ]
-    ratio = model.query_heads / kv_heads
-    data = Scenario(
-        model=model, workload=estimate.workload, hardware=Hardware(estimate.scenario.hardware.gpu)
-    )
-    bare_bytes = Estimate(data).kv_bytes * estimate.plan.cache.bits / 16  # without replicas or padding
-    saved_bytes = int(bare_bytes * (ratio - 1))
-    detail = (
-        f"{model.query_heads} query heads share {counted(kv_heads, 'KV head')}, "
-        f"which makes the cache {significant(ratio)} times smaller."
-    )
-    return [Figure("Grouped-query attention", f"saves {units.size(saved_bytes)}", detail)]
 
 
 def _limit(value: int, ceiling: int) -> str:

@@ -37,7 +37,8 @@ def show_about(parent: QWidget) -> None:
     text = (
         f"kvgui {__version__}\n\nHow much GPU memory an LLM’s KV cache needs, and whether a workload fits. "
         "It works offline and never runs code from a model folder.\n\n"
-        "Built with Qt for Python and pyqtgraph."
+        "Built with Qt for Python and pyqtgraph. In an installed copy, the licences of these and its other "
+        "parts stand beside the executable, in:\nTHIRD-PARTY-NOTICES.txt"
     )
     box = message_box(parent, QMessageBox.Icon.NoIcon, text)
     box.setWindowTitle("About kvgui")

@@ -3,7 +3,7 @@
 from html import escape
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QFont, QResizeEvent
+from PySide6.QtGui import QColor, QFont, QPalette, QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from kvgui.views.theme import MUTED
@@ -26,6 +26,13 @@ def heading(text: str) -> QLabel:
     return label
 
 
+def tint(label: QLabel, colour: QColor) -> None:
+    palette = QPalette()
+    for role in (QPalette.ColorRole.WindowText, QPalette.ColorRole.Text):
+        palette.setColor(role, colour)
+    label.setPalette(palette)
+
+
 def scaled(font: QFont, factor: float, *, bold: bool = False) -> QFont:
     """Sizes are relative, so that they follow the system's font."""
     font = QFont(font)
@@ -45,16 +52,20 @@ class ElidedLabel(QLabel):
 
     def __init__(self, text: str = "", *, muted: bool = False, lines: int = 1) -> None:
         super().__init__()
-        self._lines = lines
-        if lines > 1:
-            self.setWordWrap(True)
-            self.setAlignment(Qt.AlignmentFlag.AlignTop)
-            self.setFixedHeight(lines * self.fontMetrics().height())
+        self._text, self._lines = text, 1
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         if muted:
             self.setForegroundRole(MUTED)
-        self._text = text
+        if lines > 1:
+            self.set_lines(lines)
+        self._elide()
+
+    def set_lines(self, lines: int) -> None:
+        self._lines = lines
+        self.setWordWrap(lines > 1)
+        self.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setFixedHeight(lines * self.fontMetrics().height())
         self._elide()
 
     def text(self) -> str:

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
     QLineEdit,
-    QProgressBar,
     QPushButton,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -24,6 +23,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units, counted
 from kvgui.reports.summary import workload_words
 from kvgui.viewmodels.local_models import Entry, LocalModels
+from kvgui.views.controls import slim_progress_bar
 from kvgui.views.labels import ElidedLabel, plain_label, plain_tooltip
 from kvgui.views.theme import MUTED, verdict_colour
 
@@ -74,8 +74,7 @@ class LocalModelsDialog(QDialog):
         self.detail.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.detail.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
         self.status = ElidedLabel(muted=True)
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setFixedSize(120, 8)
+        self.bar = slim_progress_bar("Progress of the search", 120)
         self.stop = QPushButton("&Stop", autoDefault=False)
         buttons = QDialogButtonBox()
         self.open_button = buttons.addButton("&Open", Role.AcceptRole)

@@ -21,7 +21,7 @@ from kvgui.planning.log_gaps import Gap
 from kvgui.storage.gpus import catalogue
 from kvgui.storage.presets import preset, preset_names
 from kvgui.viewmodels.log_review import LogReview
-from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip, scaled
+from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip, scaled, tint
 from kvgui.views.theme import HAIRLINE, verdict_colour
 
 Align, Role = Qt.AlignmentFlag, QDialogButtonBox.ButtonRole
@@ -46,6 +46,7 @@ class LogDialog(QDialog):
         self.cards = _choice("Card", [gpu.short_name for gpu in self._gpus])
         self.warnings = plain_label(wrap=True)
         self.table = QScrollArea(widgetResizable=True)
+        self.table.setAccessibleName("Predicted and logged figures")
         self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.table.setFrameShape(QFrame.Shape.NoFrame)
 
@@ -105,7 +106,7 @@ class LogDialog(QDialog):
     def _show(self) -> None:
         self.warnings.setText("\n".join(f"⚠ {warning}" for warning in self.review.warnings))
         self.warnings.setVisible(bool(self.review.warnings))
-        _tint(self.warnings, Verdict.TIGHT)
+        tint(self.warnings, verdict_colour(Verdict.TIGHT, self.palette()))
         self.use_button.setEnabled(self.review.measured is not None)
         self.table.setWidget(_Rows(self.review))
 
@@ -154,15 +155,8 @@ def _labels(gap: Gap, figures: tuple[str, str, str]) -> list[QLabel]:
     labels[0].setContentsMargins(14 * gap.is_part, 0, 0, 0)
     cause = plain_label("✓ Agrees" if gap.agrees else gap.cause, muted=not gap.agrees, wrap=True)
     if gap.agrees:
-        _tint(cause, Verdict.FITS)
+        tint(cause, verdict_colour(Verdict.FITS, cause.palette()))
     return [*labels, cause]
-
-
-def _tint(label: QLabel, verdict: Verdict) -> None:
-    palette = QPalette()
-    for role in (QPalette.ColorRole.WindowText, QPalette.ColorRole.Text):
-        palette.setColor(role, verdict_colour(verdict, label.palette()))
-    label.setPalette(palette)
 
 
 def _choice(name: str, texts: list[str]) -> QComboBox:

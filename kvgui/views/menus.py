@@ -88,6 +88,7 @@ class Menus(QObject):
         add_action(self.share, "Copy Chart &Data", exports.copy_data)
         add_action(self.share, "Save Chart Data as CS&V…", exports.save_data)
 
+        add_action(self.help, "kvgui &Help", partial(_show_help, window), "F1")
         about = add_action(self.help, "&About kvgui", partial(dialogs.show_about, window))
         about.setMenuRole(QAction.MenuRole.AboutRole)
 
@@ -131,6 +132,12 @@ def add_action(menu: QMenu, text: str, act: Callable[[], object], keys: Key | st
     else:
         action.setShortcut(keys)
     return action
+
+
+def _show_help(window: QMainWindow) -> None:
+    from kvgui.views.help_window import show_help  # late, so that it costs nothing at start-up
+
+    show_help(window)
 
 
 def _add_choice(menu: QMenu, options: dict[str, partial[None]], chosen: str) -> None:

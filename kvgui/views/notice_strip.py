@@ -2,9 +2,10 @@
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
 from kvgui.viewmodels.jobs import Runner
+from kvgui.views.controls import slim_progress_bar
 
 NOTICE_MS = 8000
 QUICK_JOB_MS = 200  # work that ends sooner is not worth moving the layout for
@@ -17,8 +18,7 @@ class NoticeStrip(QWidget):
         self.setAutoFillBackground(True)
         self.label = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setFixedSize(160, 8)
+        self.bar = slim_progress_bar("Progress", 160)
         self.button = QPushButton()
         self.button.clicked.connect(self._dismiss)
         layout = QHBoxLayout(self)

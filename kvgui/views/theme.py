@@ -37,31 +37,31 @@ _ROLES = {
     HAIRLINE: ("#dfe2e8", "#3a3f48"),
 }
 _DISABLED_TEXT = ("#979eaa", "#6f7683")
-# Weights are grey, the runtime is sand and caches are cool; neighbours in the stack differ in lightness.
+# Weights are grey, the runtime is sand and caches are cool; any two stay apart with any colour vision.
 _PARTS = {
-    Part.WEIGHTS: ("#a9b3c3", "#586377"),
-    Part.RUNTIME: ("#efcd8b", "#c9a45c"),
-    Part.STATE: ("#9c4a9c", "#a0509f"),
-    Part.CROSS: ("#c3aef0", "#cbb8f5"),
-    Part.SLIDING: ("#5cc4c9", "#7ad6d6"),
-    Part.FULL: ("#2f72d6", "#4f94f5"),
-    Part.LATENT: ("#33409f", "#96a2fa"),
-    Part.COMPRESSED: ("#16707f", "#1f7c8c"),
-    Part.INDEX: ("#9ccbf7", "#b7dafb"),
+    Part.WEIGHTS: ("#a8b8cb", "#556073"),
+    Part.RUNTIME: ("#eecd8b", "#c8a35b"),
+    Part.STATE: ("#9c4a9d", "#9f51a0"),
+    Part.CROSS: ("#a792d6", "#d8c4ff"),
+    Part.SLIDING: ("#40a099", "#75ceca"),
+    Part.FULL: ("#2e71d5", "#4e94f5"),
+    Part.LATENT: ("#35409f", "#a3adff"),
+    Part.COMPRESSED: ("#1b666f", "#538d86"),
+    Part.INDEX: ("#9fcffb", "#d3ecff"),
 }
 _VERDICTS = {
     Verdict.FITS: ("#17794a", "#4cc38a"),
-    Verdict.TIGHT: ("#9a5b00", "#f0b43c"),
-    Verdict.DOES_NOT_FIT: ("#c5302c", "#ff7b72"),
-    Verdict.WILL_NOT_START: ("#c5302c", "#ff7b72"),
+    Verdict.TIGHT: ("#9e5d00", "#f0b43c"),
+    Verdict.DOES_NOT_FIT: ("#b81f2d", "#fc7971"),
+    Verdict.WILL_NOT_START: ("#b81f2d", "#fc7971"),
 }
 # Hues that stay apart with any colour vision, strong enough for text. Red is the budget's.
 _SERIES = (
-    ("#0b6bb8", "#62b0f5"),
-    ("#b36200", "#f2a93b"),
-    ("#00805f", "#3cc9a0"),
-    ("#b04f8f", "#e696c8"),
-    ("#5b4bc4", "#b0a4fa"),
+    ("#1b75c6", "#379de8"),
+    ("#b36001", "#f0a738"),
+    ("#00714e", "#3bc9a0"),
+    ("#af4f8f", "#e396c8"),
+    ("#5148c3", "#cab7ff"),
 )
 SERIES = len(_SERIES)
 _SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}

@@ -6,7 +6,8 @@ from kvgui.domain.shape import Shape, custom_model, reshaped
 from kvgui.domain.units import Units
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
-from kvgui.reports.summary import insights, reason
+from kvgui.reports.insights import insights
+from kvgui.reports.summary import reason
 from kvgui.storage.presets import preset
 from tests.scenarios import estimate, scenarios
 

@@ -65,6 +65,7 @@ class Curves(QWidget):
         level = sweeps[0].budget_bytes if shared else _WHOLE
         self._budget = level
         self.caption = f"Memory used, of {units.size(level)}" if shared else "Share of own budget"
+        self.setAccessibleDescription(self.caption)
         self._labels, self.lines, self._dots = [column.label for column in columns], {}, {}
         for index, curve in sweeps.items():
             scale, estimate = 1 if shared else _WHOLE / max(1, curve.budget_bytes), columns[index].estimate
@@ -95,7 +96,6 @@ class Curves(QWidget):
         prominent = self.prominent
         with QPainter(self) as painter:
             axes.draw_axes(painter)
-            painter.drawText(QPointF(axes.area.left(), axes.area.top() - 8), self.caption)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             axes.draw_budget_line(painter, self._budget)
             alarm = painter.pen().color()
@@ -111,6 +111,14 @@ class Curves(QWidget):
                 place, colour = axes.point(*self._dots[index]), series_pen(index, palette).color()
                 draw_dot(painter, place, colour, palette.base().color(), 4.5)
             self._draw_labels(painter, axes.area, labels)
+            self._draw_caption(painter, axes.area)
+
+    def _draw_caption(self, painter: QPainter, area: QRectF) -> None:
+        """Over any line that leads to a label."""
+        box = self.fontMetrics().boundingRect(self.caption).toRectF().translated(area.left(), area.top() - 8)
+        painter.fillRect(box.adjusted(0, 0, 4, 0), self.palette().base())
+        painter.setPen(self.palette().color(MUTED))
+        painter.drawText(QPointF(area.left(), area.top() - 8), self.caption)
 
     def _draw_labels(
         self, painter: QPainter, area: QRectF, labels: list[tuple[QPointF, str, QColor]]

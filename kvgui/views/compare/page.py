@@ -4,7 +4,6 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
-    QComboBox,
     QHBoxLayout,
     QMenu,
     QPushButton,
@@ -31,6 +30,7 @@ from kvgui.viewmodels.jobs import Runner
 from kvgui.views.compare.curves import Curves
 from kvgui.views.compare.segment import Segment
 from kvgui.views.compare.table import ComparisonTable
+from kvgui.views.controls import axis_selector
 from kvgui.views.labels import ElidedLabel, plain_label
 from kvgui.views.results.share_button import ShareButton
 from kvgui.views.results.tabs import Page
@@ -50,9 +50,7 @@ class ComparePage(Page):
         self.comparison: Comparison | None = None
         self.runner = Runner(self)
         self.runner.finished.connect(self._show)
-        self.pin_button, self.selector = QPushButton("Pin"), QComboBox()
-        self.selector.setAccessibleName("Horizontal axis")
-        self.selector.addItems(list(Axis))
+        self.pin_button, self.selector = QPushButton("Pin"), axis_selector()
         self.pins, self.engines = Segment("Pinned"), Segment("Engines")
         self.precisions = Segment("Cache precisions")
         self.precisions.setToolTip("Precisions that come to the same size are shown once.")

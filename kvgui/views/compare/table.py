@@ -2,11 +2,12 @@
 
 from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QBrush, QFontMetrics, QResizeEvent
-from PySide6.QtWidgets import QAbstractButton, QFrame, QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QAbstractButton, QHeaderView, QTableWidget, QTableWidgetItem
 
 from kvgui.domain.usage import Verdict
 from kvgui.reports.comparison import INVALID, VERDICT, Cell, Comparison
 from kvgui.views.compare.curves import SAMPLE_HEIGHT, SAMPLE_WIDTH, line_sample
+from kvgui.views.controls import make_plain
 from kvgui.views.labels import plain_tooltip, scaled
 from kvgui.views.theme import HAIRLINE, MUTED, faded, verdict_colour
 
@@ -22,15 +23,9 @@ class ComparisonTable(QTableWidget):
         super().__init__()
         self._headings: tuple[list[str], list[str]] = ([], [])
         self._cells: dict[tuple[int, int], Cell] = {}
-        self.setAccessibleName("Comparison")
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
+        make_plain(self, "Comparison")
         self.setCornerButtonEnabled(False)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
         self.setHorizontalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         top, side = self.horizontalHeader(), self.verticalHeader()
@@ -41,7 +36,6 @@ class ComparisonTable(QTableWidget):
         side.setDefaultSectionSize(self.fontMetrics().height() + 6)
         for header in (top, side):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-            header.setHighlightSections(False)
         top.sectionClicked.connect(self._request_menu)
         self.cellActivated.connect(lambda _row, column: self._request_menu(column))
         self.customContextMenuRequested.connect(lambda place: self._request_menu(self.columnAt(place.x())))

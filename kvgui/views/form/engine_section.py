@@ -11,8 +11,8 @@ from kvgui.engines import ENGINES, switch_engine
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editors import ChoiceBox, editor_for
 from kvgui.views.form.offload import FITTED, Offload
-from kvgui.views.form.section import Section, tab_through, tool_button
-from kvgui.views.labels import ElidedLabel, heading
+from kvgui.views.form.section import Section, tool_button
+from kvgui.views.labels import ElidedLabel
 
 MOST_SHOWN_DIRECTLY = 2
 _AT_HAND = {"app", *FITTED}  # of llama.cpp’s settings; these are never folded away
@@ -32,17 +32,18 @@ class EngineSection(Section):
         self._advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._advanced.toggled.connect(self._fold)
         self._changed = ElidedLabel(muted=True)
+        self._changed.setContentsMargins(0, 1, 0, 0)  # onto the buttons’ baseline
+        self._changed.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._reset = tool_button(
             "reset_settings", "Reset", "Return every advanced setting to the engine’s default."
         )
         self._reset.clicked.connect(lambda: box.attempt(self._reset_settings))
         self._app = self.bind_field(editor_for(inputs(LlamaCppSettings)["app"]), "app", "llama_cpp").widget
         self._offload = Offload(document)
-        title = heading("Engine")
-        title.setBuddy(box)
-        self.add_line(title, self._advanced, self._changed, self._reset)
+        self.add_heading("Engine", box)
         self.add_line(box, self._app)
         self.add_line(self._offload)
+        self.add_line(self._advanced, self._changed, self._reset)
 
     @property
     def _owner(self) -> str:
@@ -61,18 +62,16 @@ class EngineSection(Section):
         changed = sum(getattr(settings, name) != getattr(defaults, name) for name in specs)
         self._advanced.setVisible(folded)
         self._reset.setVisible(folded and changed > 0)
-        state = f"{changed} changed" if changed else "all at their defaults"
-        self._changed.setText(state * folded)
+        self._changed.setText(f"{changed} changed" if changed else "all at their defaults")
+        self._changed.setVisible(folded)
         opened = self._advanced.isChecked()
-        if (
-            arrow := Qt.ArrowType.DownArrow if opened else Qt.ArrowType.RightArrow
-        ) != self._advanced.arrowType():
+        arrow = Qt.ArrowType.DownArrow if opened else Qt.ArrowType.RightArrow
+        if arrow != self._advanced.arrowType():
             self._advanced.setArrowType(arrow)
         shown = owner if opened or not folded else None
         if shown and shown not in self._pages:
             self._pages[shown] = Settings(self.document, shown)
             self.add_line(self._pages[shown])
-            tab_through(self._offload.last_button, *self._pages[shown].editors)
         for name, page in self._pages.items():
             if name == shown:
                 page.refresh()

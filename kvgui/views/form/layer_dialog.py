@@ -17,9 +17,10 @@ from kvgui.domain.units import counted
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editors import Switch
 from kvgui.views.form.layer_strip import HEIGHT, LayerCells, LayerStrip
-from kvgui.views.form.section import GAP, Section, tab_through, tool_button
+from kvgui.views.form.section import GAP, Section, tool_button
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel, plain_label, scaled
+from kvgui.views.tab_order import order_tab_stops
 
 KEEP_HELP = "The largest other group gives or takes the layers, so that the model stays as deep as it is."
 _WIDTH_CHARACTERS = 92
@@ -33,6 +34,7 @@ class LayerDialog(QDialog):
         self.table = GroupTable(document)
         self._scroll = QScrollArea()
         self._scroll.setWidget(self.table)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setWidgetResizable(True)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setFixedWidth(_WIDTH_CHARACTERS * self.fontMetrics().horizontalAdvance("x"))
@@ -54,6 +56,10 @@ class LayerDialog(QDialog):
         self.table.refresh()
         self._fit()
         super().showEvent(event)
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        order_tab_stops(self.window())
+        return super().focusNextPrevChild(forwards)
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.table.groupings.clear()
@@ -116,8 +122,6 @@ class GroupTable(Section):
         for index in range(len(self._group_rows), count):
             self._group_rows.append(GroupRow(self, index))
             self._list.add_line(self._group_rows[-1])
-            controls = (control for row in self._group_rows for control in row.controls)
-            tab_through(*controls, *self._adders, self.keep_depth)
         for index, row in enumerate(self._group_rows):
             if index < count:
                 row.refresh()
@@ -127,7 +131,7 @@ class GroupTable(Section):
         store = new_stores(self.document.scenario.model)[kind]
         if self.change(lambda grouping, keep: grouping.with_group(store, keep)):
             last = len(self.grouping(self.document.scenario).groups) - 1
-            self._group_rows[last].controls[0].setFocus(Qt.FocusReason.TabFocusReason)
+            self._group_rows[last].editors[0].setFocus(Qt.FocusReason.TabFocusReason)
 
 
 class GroupRow(Section):
@@ -136,8 +140,10 @@ class GroupRow(Section):
         self._table, self._index = table, index
         self._chip, self._kind = LayerCells(), ElidedLabel()
         self._chip.setFixedWidth(HEIGHT)
+        self._chip.setAccessibleName(f"Colour of group {index + 1}")
         self._kind.setFont(scaled(self.font(), 1, bold=True))
         self._remove = tool_button(f"remove_group_{index}", "Remove", "Remove this group.")
+        self._remove.setAccessibleName(f"Remove group {index + 1}")
         self._remove.clicked.connect(
             lambda: table.change(lambda grouping, keep: grouping.with_count(index, 0, keep))
         )
@@ -162,7 +168,6 @@ class GroupRow(Section):
         line.addStretch(1)
         self.add_line(numbers)
         self._grid.setVerticalSpacing(0)
-        self.controls = (*self.editors, self._remove)
 
     def refresh(self) -> None:
         super().refresh()

@@ -36,7 +36,6 @@ class Offload(Section):
             button.setAccessibleName(f"Fit {noun}")
             button.clicked.connect(partial(self._fit, editor, search, noun))
             self._lines[name] = (self.add_field(editor, button), editor.widget, button)
-        self.last_button = button
         self._refused: Editor | None = None
 
     def refresh(self) -> None:

@@ -9,6 +9,7 @@ from kvgui.views.form.hardware_section import HardwareSection
 from kvgui.views.form.model_section import ModelSection
 from kvgui.views.form.precision_section import PrecisionSection
 from kvgui.views.form.workload_section import WorkloadSection
+from kvgui.views.tab_order import order_tab_stops
 
 WIDTH = 340
 
@@ -45,6 +46,10 @@ class Form(QScrollArea):
 
     def sizeHint(self) -> QSize:
         return QSize(self._width, self._content.sizeHint().height())
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        order_tab_stops(self.window())
+        return super().focusNextPrevChild(forwards)
 
     def _follow_engine(self) -> None:
         """Its controls come last, so llama.cpp's would otherwise appear out of sight."""

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
-from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QSizePolicy, QToolButton, QWidget
 
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.usage import Verdict
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editor import Editor
-from kvgui.views.labels import heading, plain_label
+from kvgui.views.labels import heading, plain_label, tint
 from kvgui.views.theme import verdict_colour
 
 Read = Callable[[Scenario], Any]
@@ -97,9 +95,8 @@ class Section(QWidget):
         if row not in self._problems:
             self._problems[row] = plain_label(wrap=True)
             self._grid.addWidget(self._problems[row], row, 0, 1, 2)
-        label, palette = self._problems[row], QPalette()
-        palette.setColor(QPalette.ColorRole.WindowText, verdict_colour(Verdict.DOES_NOT_FIT, self.palette()))
-        label.setPalette(palette)
+        label = self._problems[row]
+        tint(label, verdict_colour(Verdict.DOES_NOT_FIT, self.palette()))
         label.setText(problem and f"⚠ {problem}")
         label.setVisible(bool(problem))
 
@@ -123,9 +120,3 @@ def tool_button(name: str, text: str, tooltip: str) -> QToolButton:
     button.setText(text)
     button.setToolTip(tooltip)
     return button
-
-
-def tab_through(*widgets: QWidget) -> None:
-    """Widgets that are built late would otherwise come last in the whole window."""
-    for first, second in pairwise(widgets):
-        QWidget.setTabOrder(first, second)

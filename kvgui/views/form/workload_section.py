@@ -10,7 +10,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import counted
 from kvgui.domain.workload import MAX_LENGTHS, Sequences, Workload
 from kvgui.viewmodels.document import Document
-from kvgui.views.form.section import Section, tab_through, tool_button
+from kvgui.views.form.section import Section, tool_button
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel, heading, plain_label
 
@@ -65,7 +65,6 @@ class LengthsTable(Section):
         for index in range(len(self._lengths), count):
             row = LengthRow(self.document, index)
             self.add_line(row)
-            tab_through(self._lengths[-1].controls[-1] if index else self._add, *row.controls)
             self._lengths.append(row)
         for index, row in enumerate(self._lengths):
             if index < count:
@@ -76,7 +75,7 @@ class LengthsTable(Section):
     def _append(self) -> None:
         lengths = self.document.scenario.workload.lengths
         self.document.edit(workload=Workload((*lengths, Sequences(lengths[-1].tokens))))
-        self._lengths[len(lengths)].controls[0].setFocus(Qt.FocusReason.TabFocusReason)
+        self._lengths[len(lengths)].editors[0].setFocus(Qt.FocusReason.TabFocusReason)
 
 
 class LengthRow(Section):
@@ -91,7 +90,7 @@ class LengthRow(Section):
             fields.append(self.bind(field, partial(self._read, name), partial(self._write, name)))
         self._remove = tool_button(f"remove_length_{index}", "Remove", "Remove these sequences.")
         self._remove.clicked.connect(self._drop)
-        self.controls = (*fields, self._remove)
+        self._remove.setAccessibleName(f"Remove row {index + 1}")
         self.add_line(fields[0], plain_label("×", muted=True), fields[1], self._remove)
 
     def refresh(self) -> None:

@@ -14,7 +14,7 @@ from kvgui.viewmodels.document import Document
 from kvgui.views.labels import ElidedLabel, plain_tooltip, scaled
 from kvgui.views.theme import MUTED, faded, verdict_colour
 
-_NOTHING = "No one or two changes of precision, workload, GPUs or offloading make this fit. Try the GPUs tab."
+_NOTHING = "No change of one or two inputs makes this fit. Try the GPUs tab."
 _PADDING_X, _PADDING_Y = 13, 6
 _STALE_OPACITY = 0.45
 _NARROWEST_CHARACTERS = 34

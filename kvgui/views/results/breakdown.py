@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import GPU, Device
-from kvgui.reports.summary import device_name, engine_name, fact_value, grade, insights, margin, spare_word
+from kvgui.reports.insights import insights
+from kvgui.reports.summary import device_name, engine_name, fact_value, grade, margin, spare_word
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.guides import draw_chip
 from kvgui.views.results.tabs import Page

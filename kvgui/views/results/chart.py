@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 from kvgui.domain.stores import Part
 from kvgui.planning.limits import Axis
 from kvgui.viewmodels.document import Document
+from kvgui.views.controls import axis_selector
 from kvgui.views.labels import plain_label
 from kvgui.views.results.guides import draw_chip
 from kvgui.views.results.plot import Plot
@@ -24,9 +25,7 @@ class Chart(Page):
         self.subject.setToolTip("All that the card holds, or the cache alone by kind.")
         self.subject.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.subject.addItems(["Memory", "Cache"])
-        self.selector = QComboBox()
-        self.selector.setAccessibleName("Horizontal axis")
-        self.selector.addItems(list(Axis))
+        self.selector = axis_selector()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(6)
@@ -69,11 +68,13 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[Part] = []
+        self.setAccessibleName("Legend")
         self.setFixedHeight(2 * (self.fontMetrics().ascent() + 2))  # a narrow window needs two lines
 
     def present(self, parts: list[Part]) -> None:
         if parts != self.parts:
             self.parts = parts
+            self.setAccessibleDescription(", ".join(parts))
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -20,7 +20,7 @@ class CommandBar(Card):
     def __init__(self) -> None:
         super().__init__()
         self.line, self._log, self._engine = _CommandLine(), ElidedLabel(), plain_label(muted=True)
-        self._title = plain_label(muted=True)
+        self._title, self._brief = plain_label(muted=True), False
         self._log.setObjectName("log_line")
         self._engine.setContentsMargins(0, 0, 6, 0)
         self._log.setIndent(2)  # a line edit's own margin
@@ -46,6 +46,10 @@ class CommandBar(Card):
         grid.addWidget(self._engine, 1, 0)
         grid.addWidget(self._log, 1, 1, 1, 3)
 
+    def set_brief(self, brief: bool) -> None:
+        """The command alone; the breakdown has the figures that the engine logs."""
+        self._brief = brief
+
     def present(self, estimate: Estimate) -> None:
         command = command_for(estimate.scenario)
         if text := command or lm_studio_settings(estimate):
@@ -55,7 +59,7 @@ class CommandBar(Card):
             self._engine.setText(f"{engine_name(estimate)} logs")
             self._log.setText(log_line(estimate))
             for label in (self._engine, self._log):
-                label.setVisible(bool(self._log.text()))
+                label.setVisible(bool(self._log.text()) and not self._brief)
         self.setVisible(bool(text))
 
     def _copy_command(self) -> None:

@@ -3,7 +3,6 @@
 from PySide6.QtCore import QEvent, QMargins, QModelIndex, Qt, QTimer
 from PySide6.QtGui import QBrush, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
-    QFrame,
     QGridLayout,
     QHeaderView,
     QLineEdit,
@@ -17,6 +16,7 @@ from kvgui.viewmodels import gpu_table
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.gpu_table import CARD, COUNT, HEADINGS, HEADROOM, LAYOUT, USABLE, VERDICT, GpuRow
 from kvgui.viewmodels.jobs import Runner
+from kvgui.views.controls import make_plain
 from kvgui.views.labels import ElidedLabel, plain_tooltip, scaled
 from kvgui.views.results.tabs import Page
 from kvgui.views.theme import MUTED, faded, verdict_colour
@@ -74,7 +74,8 @@ class GpusPage(Page):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         narrow = self.width() < self.fontMetrics().horizontalAdvance("x" * _ALL_COLUMNS_CHARACTERS)
-        self.table.setColumnHidden(USABLE, narrow)
+        for column in (USABLE, HEADROOM):  # the names need the room; the tooltips keep both
+            self.table.setColumnHidden(column, narrow)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
@@ -117,11 +118,8 @@ class GpusPage(Page):
         in_use = row.scenario == self._marked
         ink = palette.text().color() if row.scenario else palette.color(MUTED)
         fill = QBrush(faded(palette.accent().color(), 0.16)) if marked else QBrush()
-        tooltip = plain_tooltip(
-            "\n".join(
-                filter(None, (f"{row.gpu.name}, {row.cells[USABLE]}", *row.cells[LAYOUT:], *row.doubts))
-            )
-        )
+        card = f"{row.gpu.name}, {row.cells[USABLE]}" + f", {row.cells[HEADROOM]} free" * bool(row.scenario)
+        tooltip = plain_tooltip("\n".join(filter(None, (card, *row.cells[LAYOUT:], *row.doubts))))
         plain, bold = self.font(), scaled(self.font(), 1, bold=True)
         for column, text in enumerate(row.cells):
             if (item := self.table.item(index, column)) is None:
@@ -141,19 +139,12 @@ class GpusPage(Page):
 
 def _table() -> QTableWidget:
     table = QTableWidget(0, len(HEADINGS))
-    table.setAccessibleName("Fewest GPUs")
-    table.setFrameShape(QFrame.Shape.NoFrame)
-    table.setShowGrid(False)
-    table.setWordWrap(False)
+    make_plain(table, "Fewest GPUs")
     table.setAlternatingRowColors(True)
-    table.setTabKeyNavigation(False)
-    table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
-    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
     table.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
     metrics, header = table.fontMetrics(), table.horizontalHeader()
     table.verticalHeader().hide()
     table.verticalHeader().setDefaultSectionSize(metrics.size(0, "x").grownBy(_PADDING).height())
-    header.setHighlightSections(False)
     header.setSortIndicatorShown(True)
     header.setSortIndicator(COUNT, Qt.SortOrder.AscendingOrder)
     for column, heading in enumerate(HEADINGS):

@@ -1,48 +1,54 @@
 """One stacked bar for each device, against its budget."""
 
-from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from kvgui.domain.units import Units
 from kvgui.domain.usage import HOST, Device, Usage, Verdict
 from kvgui.planning.estimate import Estimate
-from kvgui.reports.summary import device_name, margin, spare_word
-from kvgui.views.labels import plain_tooltip
+from kvgui.reports.summary import device_name, margin, range_words, spare_word, total_range
+from kvgui.views.labels import plain_tooltip, scaled
 from kvgui.views.results.verdict import draw_verdict
 from kvgui.views.theme import MUTED, faded, ink_on, part_colour, verdict_colour
 
-MAX_ROWS = 4
-_WHISKER_ROOM = 11
+MAX_ROWS, _BRIEF_ROWS = 4, 2
+_WHISKER_ROOM = 15
+_SHORTEST_WHISKER = 5  # pixels; any less reads as a stray mark
 _HATCH_STEP = 7
 _ICON_SIZE = 16
 
 
-def shown_devices(usage: Usage) -> list[Device]:
+def shown_devices(usage: Usage, rows: int = MAX_ROWS) -> list[Device]:
     """The first few, the tightest and the host always among them."""
     tightest = usage.tightest
     ranked = sorted(usage.devices, key=lambda device: device is not tightest and device.kind != HOST)
-    return sorted(ranked[:MAX_ROWS], key=lambda device: (device.kind == HOST, device.first))
+    return sorted(ranked[:rows], key=lambda device: (device.kind == HOST, device.first))
 
 
 class MemoryBars(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.devices: list[Device] = []
-        self._units = Units.BINARY
+        self._units, self._rows = Units.BINARY, MAX_ROWS
+        self._tightest: Device | None = None
         self._margins: dict[str, str] = {}
         self._names: dict[str, str] = {}
         self.setAccessibleName("Memory in use")
 
+    def set_brief(self, brief: bool) -> None:
+        self._rows = _BRIEF_ROWS if brief else MAX_ROWS
+
     def present(self, estimate: Estimate, units: Units) -> None:
-        self.devices, self._units = shown_devices(estimate.usage), units
+        self.devices, self._units = shown_devices(estimate.usage, self._rows), units
+        self._tightest = estimate.usage.tightest
         self._margins = {d.name: margin(d, units, spare_word(estimate, d)) for d in self.devices}
         self._names = {d.name: device_name(estimate, d) for d in self.devices}
-        padding = 12 if len(self.devices) == 1 else 4
+        padding = 12 if len(self.devices) == 1 else 2
         self.setFixedHeight(len(self.devices) * (self.fontMetrics().height() + padding + _WHISKER_ROOM))
         description = "\n".join(map(self._describe, self.devices))
         self.setAccessibleDescription(description)
-        self.setToolTip(plain_tooltip(f"{description}\nA whisker spans the range of an estimated total."))
+        self.setToolTip(plain_tooltip(description))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -72,8 +78,9 @@ class MemoryBars(QWidget):
 
     def _describe(self, device: Device) -> str:
         parts = [f"{part} {self._units.size(size)}" for part, size in device.bytes_by_part().items()]
+        parts += filter(None, (range_words(device, self._units), self._margins[device.name]))
         verdict = f" {device.verdict}." * (len(self.devices) > 1)
-        return f"{self._names[device.name]}: {', '.join([*parts, self._margins[device.name]])}.{verdict}"
+        return f"{self._names[device.name]}: {', '.join(parts)}.{verdict}"
 
     def _draw_bar(self, painter: QPainter, box: QRectF, device: Device) -> None:
         palette, full_bytes = self.palette(), max(device.used_bytes, device.budget_bytes, 1)
@@ -109,10 +116,11 @@ class MemoryBars(QWidget):
         corners.addRect(box)
         corners.addRoundedRect(box, 6, 6)
         painter.fillPath(corners, palette.base())
-        low_bytes = device.used_bytes - sum(term.below_bytes for term in device.terms)
-        high_bytes = device.used_bytes + sum(term.above_bytes for term in device.terms)
-        if low_bytes < high_bytes:
-            self._draw_whisker(painter, span(low_bytes, high_bytes), runs_off=high_bytes > full_bytes)
+        low_bytes, high_bytes = total_range(device)
+        if (whisker := span(low_bytes, high_bytes)).width() >= _SHORTEST_WHISKER:
+            self._draw_whisker(painter, whisker, runs_off=high_bytes > full_bytes)
+            if device is self._tightest:
+                self._explain_whisker(painter, whisker, box, range_words(device, self._units))
 
     def _draw_caption(self, painter: QPainter, box: QRectF, ink: QColor, wordings: list[str]) -> None:
         """The first wording that fits, if any."""
@@ -129,11 +137,20 @@ class MemoryBars(QWidget):
         painter.drawLines([QLineF(x, box.bottom(), x + height, box.top()) for x in starts])
         painter.restore()
         painter.fillRect(QRectF(box.left() - 3, box.top(), 4, height), self.palette().base())
-        painter.fillRect(QRectF(box.left() - 2, box.top(), 2, height + 4), alarm)
-        painter.fillRect(QRectF(box.left(), box.bottom() + 2, box.width(), 2), alarm)
+        painter.fillRect(QRectF(box.left() - 2, box.top(), 2, height), alarm)
+        painter.fillRect(QRectF(box.left(), box.bottom() - 3, box.width(), 3), alarm)
 
     def _draw_whisker(self, painter: QPainter, box: QRectF, runs_off: bool) -> None:
         colour, y = self.palette().color(MUTED), box.bottom() + 7
         painter.fillRect(QRectF(box.left(), y, box.width(), 1), colour)
         for x in [box.left()] if runs_off else [box.left(), box.right() - 1]:
             painter.fillRect(QRectF(x, y - 2, 1, 5), colour)
+
+    def _explain_whisker(self, painter: QPainter, whisker: QRectF, bar: QRectF, words: str) -> None:
+        """Beside it, on whichever side has the room."""
+        painter.setFont(scaled(self.font(), 0.85))
+        painter.setPen(self.palette().color(MUTED))
+        width = painter.fontMetrics().horizontalAdvance(words)
+        left = whisker.left() - width - 6 if whisker.left() - width - 6 >= bar.left() else whisker.right() + 6
+        painter.drawText(QPointF(left, bar.bottom() + _WHISKER_ROOM - 4), words)
+        painter.setFont(self.font())

@@ -16,15 +16,16 @@ from kvgui.views.results.quantizations import Quantizations
 from kvgui.views.results.tabs import LazyTab, Page, Tabs
 from kvgui.views.results.tiles import Tiles
 from kvgui.views.results.verdict import VerdictHeader
+from kvgui.views.tab_order import order_tab_stops
 
-# For the sake of the tabs, advice takes the memory bars’ place below one height, and is brief below another.
+# For the sake of the tabs, advice takes the bars’ place below one height, and all is brief below another.
 _TALL_HEIGHT, _ROOMY_HEIGHT = 780, 600
 
 
 class Results(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
-        self.document = document
+        self.document, self._brief = document, False
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
         self.setMinimumSize(560, 440)  # fixed, so that no edit resizes the window
@@ -36,10 +37,10 @@ class Results(QWidget):
         self.column.addWidget(self.verdict)
         self.column.addWidget(self.advice)
         self.column.addWidget(self.tiles)
-        self.column.addSpacing(7)
+        self.column.addSpacing(6)
         self.column.addWidget(self.bars)
         self.column.addWidget(self.tabs, stretch=1)
-        self.column.addSpacing(4)
+        self.column.addSpacing(10)
         self.column.addWidget(self.command_bar)
         self.add_tab("Chart", Chart)
         self.add_tab("Breakdown", Breakdown)
@@ -58,8 +59,17 @@ class Results(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._share_height()
 
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        order_tab_stops(self.window())
+        return super().focusNextPrevChild(forwards)
+
     def _share_height(self) -> None:
-        self.advice.set_brief(self.height() < _ROOMY_HEIGHT)
+        """Only the window's height decides what is brief, so that no keystroke does."""
+        if (brief := self.height() < _ROOMY_HEIGHT) != self._brief:
+            self._brief = brief
+            for widget in (self.advice, self.tiles, self.bars, self.command_bar):
+                widget.set_brief(brief)
+            self._refresh()
         self.bars.setHidden(self.advice.advisor.wanted and self.height() < _TALL_HEIGHT)
 
     def _refresh(self) -> None:

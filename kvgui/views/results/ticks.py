@@ -10,7 +10,7 @@ def size_ticks(top_bytes: int, units: Units, most: int) -> dict[float, str]:
     """Bytes and their labels, all in one unit, with at most `most` steps."""
     name, scale = units.unit_for(top_bytes // 2)
     top = top_bytes / scale
-    step = next(step for step in _STEPS if top / step <= most)
+    step = _round_step(top, most)
     sizes = [index * step for index in range(int(top / step) + 1)]
     return {size * scale: f"{significant(size, 4)} {name}" if size else "0" for size in sizes}
 
@@ -18,8 +18,13 @@ def size_ticks(top_bytes: int, units: Units, most: int) -> dict[float, str]:
 def percent_ticks(top: int, whole: int, most: int) -> dict[float, str]:
     """Heights up to `top` and their labels, where `whole` is 100%."""
     percent = 100 * top / whole
-    step = next(step for step in _STEPS if percent / step <= most)
+    step = _round_step(percent, most)
     return {n * step * whole / 100: f"{significant(n * step)}%" for n in range(int(percent / step) + 1)}
+
+
+def decimal_ticks(end: int, most: int) -> dict[int, str]:
+    """Whole multiples of 1, 2 or 5 times a power of ten, from 0 up to `end`."""
+    return {value: f"{value:,}" for value in range(0, end + 1, max(1, int(_round_step(end, most))))}
 
 
 def count_ticks(axis: Axis, end: int, most: int) -> dict[int, str]:
@@ -28,9 +33,14 @@ def count_ticks(axis: Axis, end: int, most: int) -> dict[int, str]:
     return {value: _label(axis, value) for value in (1, *range(step, end + 1, step))}
 
 
+def _round_step(top: float, most: int) -> float:
+    return next(step for step in _STEPS if top / step <= most)
+
+
 def _label(axis: Axis, value: int) -> str:
     if axis is Axis.CONTEXT:
-        for suffix, scale in (("M", 2**20), ("k", 2**10)):
-            if value % scale == 0:
-                return f"{value // scale:,}{suffix}"
+        if value >= 2**20 and value % 2**18 == 0:
+            return f"{value / 2**20:,g}M"
+        if value % 2**10 == 0:
+            return f"{value // 2**10:,}k"
     return f"{value:,}"

@@ -13,14 +13,14 @@ from kvgui.views.results.card import Card
 from kvgui.views.theme import part_colour
 
 _VALUE_SCALES = (2.0, 1.7, 1.4, 1.1)
+_BRIEF_VALUE_SCALES = _VALUE_SCALES[2:]
 
 
 class Tiles(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._tiles = [_Tile(index) for index in range(4)]
-        self._textbook = ElidedLabel(muted=True, lines=2)  # keeps its lines when empty, so that nothing jumps
-        self._textbook.setObjectName("textbook")
+        self._notes = _Notes()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(10)
@@ -28,14 +28,52 @@ class Tiles(QWidget):
         for column, tile in enumerate(self._tiles):
             grid.addWidget(tile, 0, column)
             grid.setColumnStretch(column, 1)
-        grid.addWidget(self._textbook, 1, 0, 1, len(self._tiles))
+        grid.addWidget(self._notes, 1, 0, 1, len(self._tiles))
+
+    def set_brief(self, brief: bool) -> None:
+        for tile in self._tiles:
+            tile.set_brief(brief)
+        self._notes.set_lines(1 if brief else 2)
 
     def present(self, estimate: Estimate, units: Units) -> None:
-        for tile, figure in zip(self._tiles, key_figures(estimate, units), strict=True):
-            tile.present(figure)
         sizes = {part: estimate.usage.total_bytes({part}) for part in Part if part in CACHE_PARTS}
-        self._tiles[0].show_split({part: size for part, size in sizes.items() if size}, units)
-        self._textbook.setText(textbook_line(estimate, units))
+        kinds = {part: size for part, size in sizes.items() if size}
+        for tile, figure in zip(self._tiles, key_figures(estimate, units), strict=True):
+            tile.present(figure, kinds if tile is self._tiles[0] and len(kinds) > 1 else {}, units)
+        self._notes.present(" ".join(estimate.remarks), textbook_line(estimate, units))
+
+
+class _Notes(QWidget):
+    """A fixed number of lines, so that nothing jumps. Remarks take the first, and the textbook the rest."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._remarks, self._textbook = ElidedLabel(), ElidedLabel(muted=True)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        for name, label in (("remarks", self._remarks), ("textbook", self._textbook)):
+            label.setObjectName(name)
+            column.addWidget(label)
+        self.set_lines(2)
+
+    def set_lines(self, lines: int) -> None:
+        self._lines = lines
+        self.setFixedHeight(lines * self.fontMetrics().height())
+        self._share_lines()
+
+    def present(self, remarks: str, textbook: str) -> None:
+        reshare = bool(remarks) != bool(self._remarks.text())
+        self._remarks.setText(remarks)
+        self._textbook.setText(textbook)
+        if reshare:
+            self._share_lines()
+
+    def _share_lines(self) -> None:
+        taken = bool(self._remarks.text())
+        self._remarks.setVisible(taken)
+        self._textbook.setVisible(self._lines > taken)
+        self._textbook.set_lines(max(1, self._lines - taken))
 
 
 class _Tile(Card):
@@ -48,33 +86,38 @@ class _Tile(Card):
         )
         self._figure = Figure("", "", "")
         self._split: dict[Part, int] = {}
-        self._fonts = [scaled(self.font(), factor, bold=True) for factor in _VALUE_SCALES]
         self._value.setObjectName(f"figure_{index}")
         self._value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._value.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self._value.setFixedHeight(QFontMetrics(self._fonts[0]).height() + 2)
         self._detail.setObjectName(f"detail_{index}")
-        column = QVBoxLayout(self)
-        column.setContentsMargins(12, 10, 6, 12)
-        column.setSpacing(2)
+        self._column = QVBoxLayout(self)
+        self._column.setSpacing(0)
         for label in (self._label, self._value, self._detail):
-            column.addWidget(label)
+            self._column.addWidget(label)
+        self.set_brief(False)
 
-    def present(self, figure: Figure) -> None:
+    def set_brief(self, brief: bool) -> None:
+        """A smaller figure, with its detail only in the tooltip."""
+        scales = _BRIEF_VALUE_SCALES if brief else _VALUE_SCALES
+        self._fonts = [scaled(self.font(), factor, bold=True) for factor in scales]
+        self._value.setFixedHeight(QFontMetrics(self._fonts[0]).height())
+        self._column.setContentsMargins(12, 4 if brief else 8, 6, 8 if brief else 11)
+        self._detail.setHidden(brief)
+        self._fit_value()
+
+    def present(self, figure: Figure, split: dict[Part, int], units: Units) -> None:
+        """`split` is the cache's kinds, for a rule along the foot: beside the weights they vanish."""
         self._label.setText(figure.label)
         self._figure = figure
+        self.setAccessibleName(figure.label)
+        words = "\n".join([figure.detail, *(f"{part}: {units.size(size)}" for part, size in split.items())])
+        self.setToolTip(plain_tooltip(words))
+        self.setAccessibleDescription(words)
         self._fit_detail()
         if figure.value != self._value.text():
             self._value.setText(figure.value)
             self._value.setAccessibleName(f"{figure.label}: {figure.value}")
             self._fit_value()
-
-    def show_split(self, sizes: dict[Part, int], units: Units) -> None:
-        """A rule along the foot, in the proportions of the cache's kinds: beside the weights they vanish."""
-        split = sizes if len(sizes) > 1 else {}
-        words = "\n".join(f"{part}: {units.size(size)}" for part, size in split.items())
-        self.setToolTip(plain_tooltip(words))
-        self.setAccessibleDescription(words)
         if split != self._split:
             self._split = split
             self.update()
@@ -85,7 +128,7 @@ class _Tile(Card):
         with QPainter(self) as painter:
             for part, size_bytes in self._split.items():
                 width = 2 + round(room * size_bytes / total_bytes)
-                painter.fillRect(QRect(left, self.height() - 10, width, 4), part_colour(part, self.palette()))
+                painter.fillRect(QRect(left, self.height() - 6, width, 3), part_colour(part, self.palette()))
                 left += width + 1
 
     def resizeEvent(self, event: QResizeEvent) -> None:

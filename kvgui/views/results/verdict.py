@@ -31,27 +31,24 @@ class VerdictHeader(QWidget):
         super().__init__()
         self.icon, self._doubts = VerdictIcon(), _Doubts()
         self._headline, self._reason = ElidedLabel(), plain_label(wrap=True)
-        self._remarks = ElidedLabel(muted=True)  # keeps its line when empty, so that nothing jumps
         self._headline.setFont(scaled(self.font(), 1.75, bold=True))
         self._reason.setFont(scaled(self.font(), 1.1))
         self._reason.setMinimumWidth(1)
         self._headline.setObjectName("headline")
         self._reason.setObjectName("reason")
-        self._remarks.setObjectName("remarks")
         grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 8)
+        grid.setContentsMargins(0, 0, 0, 10)
         grid.setHorizontalSpacing(12)
         grid.setVerticalSpacing(4)
         grid.setColumnStretch(1, 1)
         grid.addWidget(self.icon, 0, 0, 2, 1)
-        for row, widget in enumerate((self._headline, self._reason, self._doubts, self._remarks)):
+        for row, widget in enumerate((self._headline, self._reason, self._doubts)):
             grid.addWidget(widget, row, 1)
 
     def present(self, estimate: Estimate, units: Units) -> None:
         self.icon.present(estimate.usage.verdict)
         self._headline.setText(headline(estimate))
         self._reason.setText(reason(estimate, units))
-        self._remarks.setText(" ".join(estimate.remarks))
         self._doubts.present(estimate.unverified)
 
 
@@ -60,10 +57,12 @@ class VerdictIcon(QWidget):
         super().__init__()
         self.verdict = Verdict.FITS
         self.setFixedSize(_ICON_SIZE, _ICON_SIZE)
+        self.setAccessibleName(self.verdict)
 
     def present(self, verdict: Verdict) -> None:
         if verdict is not self.verdict:
             self.verdict = verdict
+            self.setAccessibleName(verdict)
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -11,7 +11,7 @@ from kvgui.domain.stores import Part
 from kvgui.domain.usage import Verdict
 from kvgui.planning.limits import Axis
 from kvgui.viewmodels.traffic_answer import Answer
-from kvgui.views.results.ticks import count_ticks
+from kvgui.views.results.ticks import count_ticks, decimal_ticks
 from kvgui.views.theme import HAIRLINE, MUTED, faded, part_colour, verdict_colour
 
 Align = Qt.AlignmentFlag
@@ -88,7 +88,7 @@ class _Chart(QWidget):
 class LengthChart(_Chart):
     def __init__(self) -> None:
         super().__init__("Requests by length")
-        self.setToolTip("Tokens in prompt and response together. Red requests are too long to be served.")
+        self.setToolTip("Tokens in prompt and response. Requests past the dashed line are too long to serve.")
 
     def _draw(self, painter: QPainter, answer: Answer) -> None:
         if not (lengths := answer.lengths):
@@ -119,7 +119,8 @@ class BlocksChart(_Chart):
         if not answer.replay or not (tally := answer.tally) or not tally.blocks_used:
             return
         pool, steps = answer.replay.pool_blocks, max(2, tally.steps)
-        ticks = {0: "0", 0.5: f"{steps // 2:,}", 1: f"{steps:,}"}
+        most = max(2, self.width() // self.fontMetrics().horizontalAdvance(f"{steps:,}" + " " * 10))
+        ticks = {step / steps: label for step, label in decimal_ticks(steps, most).items()}
         self._draw_axes(painter, pool, ticks)
         self._draw_bars(
             painter, self._peak_per_pixel(tally.blocks_used), pool, faded(self._colours()[0], 0.5), 0

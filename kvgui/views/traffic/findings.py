@@ -9,7 +9,7 @@ from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.traffic import TrafficReplay
 from kvgui.viewmodels.traffic_answer import FIGURES, Line
 from kvgui.views.form.section import tool_button
-from kvgui.views.labels import ElidedLabel, plain_label, scaled
+from kvgui.views.labels import ElidedLabel, plain_label, scaled, tint
 from kvgui.views.results.card import Card
 from kvgui.views.theme import MUTED, verdict_colour
 from kvgui.views.traffic.charts import BlocksChart
@@ -46,6 +46,7 @@ class Findings(QWidget):
         column.addLayout(self._line_column)
         column.addSpacing(6)
         column.addWidget(self.chart, stretch=1)
+        column.addStretch()
 
     def refresh(self) -> None:
         replay, answer = self._replay, self._replay.answer
@@ -55,7 +56,8 @@ class Findings(QWidget):
         self.status.setVisible(bool(self.status.text()))
         self._progress.setVisible(replay.working)
         self._again.setVisible(replay.cancelled)
-        self.figures.setVisible(bool(answer and answer.tally))
+        for replayed in (self.figures, self.chart):
+            replayed.setVisible(bool(answer and answer.tally))
         if answer:
             self.figures.present(answer.figures)
             self._show_lines(answer.lines(self._document.units))
@@ -76,14 +78,13 @@ class Findings(QWidget):
         return f"{state} These results are out of date." if replay.answer else state
 
     def _colour_headline(self) -> None:
-        tally, palette = self._replay.answer.tally if self._replay.answer else None, QPalette()
+        tally = self._replay.answer.tally if self._replay.answer else None
         colour = self.palette().color(MUTED)
         if tally and not self._replay.stale:
             served = Verdict.TIGHT if tally.too_long else Verdict.FITS
             failed = tally.preemptions or not tally.steps
             colour = verdict_colour(Verdict.DOES_NOT_FIT if failed else served, self.palette())
-        palette.setColor(QPalette.ColorRole.WindowText, colour)
-        self.headline.setPalette(palette)
+        tint(self.headline, colour)
 
     def _show_lines(self, lines: list[Line]) -> None:
         while len(self.lines) < len(lines):

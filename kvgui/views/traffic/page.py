@@ -33,6 +33,7 @@ class TrafficPage(Page):
         self._halves.addWidget(self.findings, stretch=9)
         self._halves.addLayout(requests, stretch=5)
         scroll = QScrollArea(widgetResizable=True)
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(body)

@@ -1,8 +1,9 @@
 """How far a job has come, and a way to stop it."""
 
-from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from kvgui.viewmodels.jobs import Runner
+from kvgui.views.controls import slim_progress_bar
 from kvgui.views.form.section import GAP, tool_button
 
 
@@ -10,9 +11,7 @@ class JobProgress(QWidget):
     def __init__(self, runner: Runner, name: str) -> None:
         super().__init__()
         self.cancel = tool_button(f"cancel_{name}", "Cancel", f"Stop the {name}.")
-        self._bar = QProgressBar(textVisible=False, value=0)
-        self._bar.setAccessibleName(f"Progress of the {name}")
-        self._bar.setFixedSize(64, 8)
+        self._bar = slim_progress_bar(f"Progress of the {name}", 64)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(GAP)

@@ -16,7 +16,7 @@ from kvgui.readers.traces import read_trace
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.jobs import Runner
 from kvgui.views import dialogs
-from kvgui.views.form.section import Section, tab_through, tool_button
+from kvgui.views.form.section import Section, tool_button
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel
 from kvgui.views.traffic.progress import JobProgress
@@ -49,7 +49,7 @@ class Source(_TrafficSection):
             field.commit = partial(self._write, name)
         self.add_field(self._fields["users"])
         self._count_label = self.add_field(self._fields["request_count"])
-        self._mix = _Mix(document, after=self._fields["request_count"])
+        self._mix = _Mix(document)
         self._trace_name, self._trace_size = ElidedLabel(), ElidedLabel(muted=True)
         self._trace_name.setObjectName("trace_name")
         self._trace_size.setObjectName("trace_size")
@@ -94,10 +94,9 @@ class Source(_TrafficSection):
 class _Mix(_TrafficSection):
     """One row for each class. Rows are built when first needed, and hidden when no longer."""
 
-    def __init__(self, document: Document, after: QWidget) -> None:
+    def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._classes: list[_ClassRow] = []
-        self._last_control = after
         corner = QWidget()
         corner.setFixedWidth(_REMOVE_WIDTH)
         self.add_line(*(ElidedLabel(title, muted=True) for title in _COLUMN_TITLES), corner)
@@ -107,8 +106,6 @@ class _Mix(_TrafficSection):
         for index in range(len(self._classes), count):
             self._classes.append(row := _ClassRow(self.document, index))
             self.add_line(row)
-            tab_through(self._last_control, *row.fields.values(), row.remove)
-            self._last_control = row.remove
         for index, row in enumerate(self._classes):
             if index < count:
                 row.refresh()

@@ -17,9 +17,10 @@ from kvgui.storage.defaults import default_scenario
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.memory_bars import shown_devices
 from kvgui.views.results.panel import Results
-from kvgui.views.results.ticks import count_ticks, size_ticks
+from kvgui.views.results.ticks import count_ticks, decimal_ticks, size_ticks
 from kvgui.views.results.verdict import VerdictIcon
 from kvgui.views.theme import apply_theme, part_colour
+from tests.scenarios import scenario
 
 
 @pytest.fixture
@@ -75,7 +76,25 @@ def test_doubts_are_shown_as_text(results, document):
     assert "<b>odd</b> & co" in page(results, 1).text.toPlainText()
 
 
-def test_a_remark_moves_nothing(results, document, qapp):
+def test_a_low_window_leaves_half_its_height_to_the_tabs(results, document, qtbot):
+    document.apply(scenario("llama-3.1-70b", 4096, 1, "h100", 8, engine="llama.cpp"))
+    detail = results.findChild(QLabel, "detail_0")
+    results.resize(920, 540)
+    qtbot.wait(20)
+    assert results.tabs.height() >= 250 and detail.isHidden()
+    assert detail.text() in detail.parent().toolTip()
+    results.resize(920, 690)
+    assert detail.isVisible() and len(results.bars.devices) == 4
+
+
+def test_the_whisker_is_put_into_words(results):
+    assert "total may be " in results.bars.accessibleDescription()
+
+
+@pytest.mark.parametrize("height", [540, 690])
+def test_a_remark_moves_nothing(results, document, qapp, qtbot, height):
+    results.resize(920, height)
+    qtbot.wait(20)
     before = results.tabs.geometry()
     document.edit(workload=Workload.uniform(8192, 1))
     qapp.processEvents()
@@ -149,6 +168,9 @@ def test_the_tightest_device_is_always_shown():
 
 
 def test_ticks_are_round():
+    assert list(count_ticks(Axis.CONTEXT, 2**21, 4).values()) == ["1", "512k", "1M", "1.5M", "2M"]
+    assert list(decimal_ticks(29_882, 4).values()) == ["0", "10,000", "20,000"]
+    assert list(decimal_ticks(2, 8)) == [0, 1, 2]
     assert list(count_ticks(Axis.CONTEXT, 16384, 4).values()) == ["1", "4k", "8k", "12k", "16k"]
     assert list(size_ticks(26 * GIB, Units.BINARY, 3).values()) == ["0", "10 GiB", "20 GiB"]
 

@@ -1,0 +1,31 @@
+"""Stock widgets, set up the one way that the whole window uses them."""
+
+from PySide6.QtWidgets import QComboBox, QFrame, QProgressBar, QTableWidget
+
+from kvgui.planning.limits import Axis
+
+
+def axis_selector() -> QComboBox:
+    selector = QComboBox()
+    selector.setAccessibleName("Horizontal axis")
+    selector.addItems(list(Axis))
+    return selector
+
+
+def slim_progress_bar(name: str, width: int) -> QProgressBar:
+    bar = QProgressBar(textVisible=False, value=0)
+    bar.setAccessibleName(name)
+    bar.setFixedSize(width, 8)
+    return bar
+
+
+def make_plain(table: QTableWidget, name: str) -> None:
+    """To be read and clicked: no frame, grid, selection or editing, and Tab leaves it."""
+    table.setAccessibleName(name)
+    table.setFrameShape(QFrame.Shape.NoFrame)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.setTabKeyNavigation(False)
+    table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
+    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+    table.horizontalHeader().setHighlightSections(False)
