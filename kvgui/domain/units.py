@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from kvgui.domain.base import InputError
 
-KIB, MIB, GIB, TIB = 2**10, 2**20, 2**30, 2**40
+MIB, GIB, TIB = 2**20, 2**30, 2**40
 
 _NUMBER_AND_SUFFIX = re.compile(r"([0-9.,]{1,40})([a-z]*)")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}(\1[0-9]{3})*")

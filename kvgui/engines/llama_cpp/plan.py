@@ -60,11 +60,8 @@ class LlamaCppPlan(Plan):
         self.quirk = QUIRKS.get(self.model.family, Quirk())
         self.key_type = "fp16" if scenario.cache_precision == AUTO else scenario.cache_precision
         self.value_type = self.key_type if settings.cache_type_v == "as K" else settings.cache_type_v
-        self.cache, value, flash = (
-            FORMATS[self.key_type],
-            FORMATS[self.value_type],
-            settings.flash_attn != "off",
-        )
+        self.cache, value = FORMATS[self.key_type], FORMATS[self.value_type]
+        flash = settings.flash_attn != "off"
         self.layout = CacheLayout(self.model, self.quirk, self.cache, value, flash)
         self.compute = Compute(self.model, flash, flash and min(self.cache.bits, value.bits) < 16)
         self.one_memory = self.hardware.gpu.unified_ram_bytes is not None
@@ -179,8 +176,7 @@ class LlamaCppPlan(Plan):
         if value.block_elements > 1 and not flash:
             yield "A quantized V cache needs flash attention."
         for store in stores:
-            for dim, kind in (
-                ((store.key_dim, self.cache), (store.value_dim, value)) if isinstance(store, KeyValue) else ()
-            ):
-                if flash and dim % kind.block_elements:
-                    yield f"A head of {dim} does not divide into {kind.label}’s blocks."
+            if flash and isinstance(store, KeyValue):
+                for dim, kind in ((store.key_dim, self.cache), (store.value_dim, value)):
+                    if dim % kind.block_elements:
+                        yield f"A head of {dim} does not divide into {kind.label}’s blocks."

@@ -14,15 +14,8 @@ class Quirk(Struct, frozen=True):
 
 
 _NEVER_SLIDE = (
-    "ministral",
-    "mistral",
-    "mixtral",
-    "phi3",
-    "phimoe",
-    "qwen2",
-    "qwen3",
-    "smollm3",
-    "starcoder2",
+    *("ministral", "mistral", "mixtral", "phi3", "phimoe"),
+    *("qwen2", "qwen3", "smollm3", "starcoder2"),
 )
 _ONE_SLOT = ("lfm2", "lfm2_moe", "mllama", "nemotron_h", "qwen3_5", "qwen3_5_moe", "qwen3_next", "qwen3_vl")
 
@@ -37,9 +30,7 @@ QUIRKS = {
 class AppDefaults(Struct, frozen=True):
     unified: bool = False
     least_slots: int = 1
-    ubatch_tiers: tuple[tuple[int, int], ...] = (
-        (0, 512),
-    )  # above so many tokens of context: the micro-batch
+    ubatch_tiers: tuple[tuple[int, int], ...] = ((0, 512),)  # above so much context: the micro-batch
     cache_types: tuple[str, ...] | None = None  # where it offers only some, for K and V alike
 
 
