@@ -1,13 +1,15 @@
-"""What the readers of model files share."""
+"""What the readers of files share."""
 
+import io
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 from kvgui.domain.base import InputError
-from kvgui.storage.json_text import read_bytes
+from kvgui.storage.json_text import MAX_JSON_BYTES, parse_json, read_bytes
 
 Progress = Callable[[float], None]  # takes the fraction done, and may raise to stop the reading
 
@@ -15,14 +17,29 @@ CONFIG = "config.json"
 GGUF_MAGIC = b"GGUF"
 GGUF_PATTERN = "*.[gG][gG][uU][fF]"
 LFS_POINTER = b"version https://git-lfs"
+MAX_JSON_VALUES = 2_000_000
+MAX_LINE_CHARACTERS = 2**23
+MAX_LINES = 10_000_000
 
 
 def unwatched(_fraction: float) -> None:
     """The `Progress` of a caller that has nobody to tell."""
 
 
+def well_formed(text: str) -> str:
+    """Without lone surrogates, which cannot be saved or printed. JSON can spell them, and Python has them
+    stand for the bytes of a file name that are not UTF-8.
+    """
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def as_name(text: str) -> str:
+    """Cut down to what a `Name` can hold."""
+    return well_formed(text[:300])
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
+def opened(path: Path) -> Iterator[io.BufferedReader]:
     try:
         with path.open("rb") as file:
             yield file
@@ -45,8 +62,49 @@ def refuse_pointer(path: Path, start: bytes) -> None:
         )
 
 
+def read_values(path: Path) -> Any:
+    """A JSON file of a model."""
+    content = read_bytes(path, MAX_JSON_BYTES)
+    refuse_pointer(path, content)
+    refuse_crowded(content, path.name)
+    return parse_json(content, path.name)
+
+
+def refuse_crowded(content: bytes, name: str) -> None:
+    """Once parsed, JSON of nothing but tiny values takes over thirty times its size."""
+    if sum(map(content.count, b",[{")) > MAX_JSON_VALUES:
+        raise InputError(f"{name} has more JSON values than the limit of {MAX_JSON_VALUES:,}.")
+
+
 def read_text(path: Path, limit_bytes: int) -> str:
     """UTF-8, or UTF-16 as Windows shells and spreadsheets write it. Numbers survive any other encoding."""
     content = read_bytes(path, limit_bytes)
     refuse_pointer(path, content[:32])
     return content.decode(json.detect_encoding(content), errors="replace")
+
+
+def read_lines(path: Path, limit_bytes: int, progress: Progress) -> Generator[str, None, None]:
+    """As `read_text`, but holding only one line at a time."""
+    too_large = InputError(f"{path.name} is larger than the limit of {limit_bytes // 2**20} MiB.")
+    with opened(path) as file:
+        if (size_bytes := path.stat().st_size) > limit_bytes:
+            raise too_large
+        refuse_pointer(path, start := file.peek()[:32])
+        with io.TextIOWrapper(file, json.detect_encoding(start), errors="replace") as text:
+            characters = 0
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+                refuse_long_row(len(line), path.name, number)
+                if (characters := characters + len(line)) > limit_bytes:  # a pipe has no size
+                    raise too_large
+                if number > MAX_LINES:
+                    raise InputError(f"{path.name} has more lines than the limit of {MAX_LINES:,}.")
+                if number % 1024 == 0:
+                    progress(file.tell() / size_bytes if file.seekable() and size_bytes else 0)
+                yield line
+
+
+def refuse_long_row(characters: int, name: str, line: int) -> None:
+    if characters > MAX_LINE_CHARACTERS:
+        raise InputError(
+            f"{name}, line {line}: it is longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
+        )

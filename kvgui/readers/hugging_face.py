@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from kvgui.domain.base import InputError
 from kvgui.domain.model import Model
 from kvgui.readers.config.model import model_from_config
-from kvgui.readers.files import CONFIG, Progress, refuse_pointer
-from kvgui.storage.json_text import MAX_JSON_BYTES, parse_json, read_bytes, read_json
+from kvgui.readers.files import CONFIG, Progress, as_name, read_values
 
 _DTYPES = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}
 
@@ -19,7 +18,7 @@ def read_folder(folder: Path, progress: Progress, chosen: Path | None = None) ->
     path = folder / CONFIG
     values = read_values(path)
     beside = folder / "hf_quant_config.json"
-    quantization = read_json(beside) if beside.exists() else None
+    quantization = read_values(beside) if beside.exists() else None
     model = replace(model_from_config(values, CONFIG, folder_name(folder), quantization), source=CONFIG)
     if not chosen and not any(folder.glob("*.safetensors*")):
         return model
@@ -38,14 +37,8 @@ def read_folder(folder: Path, progress: Progress, chosen: Path | None = None) ->
     dtype = _DTYPES.get(tensors[max(sizes, key=sizes.__getitem__)].dtype)
     if dtype and not _states_dtype(values):  # the weights then load as they are stored
         model = model_from_config(values | {"dtype": dtype}, CONFIG, model.name, quantization)
-    source = f"{len(files)} safetensors files" if files[1:] else files[0].name[:300]
+    source = f"{len(files)} safetensors files" if files[1:] else as_name(files[0].name)
     return replace(stored_weights.with_tensor_sizes(model, sizes), source=source)
-
-
-def read_values(path: Path) -> Any:
-    content = read_bytes(path, MAX_JSON_BYTES)
-    refuse_pointer(path, content)
-    return parse_json(content, path.name)
 
 
 def folder_name(folder: Path) -> str:

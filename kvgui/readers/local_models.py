@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from kvgui.domain.base import InputError
 from kvgui.readers import ollama
-from kvgui.readers.files import GGUF_PATTERN, Progress, unwatched
+from kvgui.readers.files import GGUF_PATTERN, Progress, as_name, unwatched
 from kvgui.readers.gguf.files import distinct_models, model_name
 from kvgui.readers.models import is_hugging_face_folder
 from kvgui.storage.json_text import read_json
@@ -54,14 +54,15 @@ def find_models(location: Location, progress: Progress = unwatched) -> list[Loca
     models = []
     with suppress(OSError):
         if source == OLLAMA:
-            return [LocalModel(ollama.model_name(path), source, path) for path in ollama.manifests(folder)]
+            manifests = ollama.manifests(folder)
+            return [LocalModel(as_name(ollama.model_name(path)), source, path) for path in manifests]
         for name, files in _snapshots(folder) if source == HUGGING_FACE else _repositories(folder):
             progress(0)
             with suppress(OSError):
                 ggufs = distinct_models([*files.glob(GGUF_PATTERN), *files.glob(f"*/{GGUF_PATTERN}")])
-                models += [LocalModel(model_name(path), source, path) for path in ggufs]
+                models += [LocalModel(as_name(model_name(path)), source, path) for path in ggufs]
                 if is_hugging_face_folder(files, bool(ggufs)):
-                    models.append(LocalModel(name, source, files))
+                    models.append(LocalModel(as_name(name), source, files))
     return models
 
 

@@ -13,7 +13,10 @@ from kvgui.readers.files import (
     GGUF_MAGIC,
     GGUF_PATTERN,
     Progress,
+    as_name,
     first_bytes,
+    read_values,
+    refuse_crowded,
     refuse_pointer,
     unwatched,
 )
@@ -30,9 +33,10 @@ def read_model(path: Path, progress: Progress = unwatched) -> Model:
 
 
 def read_pasted_config(text: str) -> Model:
+    refuse_crowded(text.encode(errors="replace"), "The pasted text")
     values = parse_json(text.removeprefix("\ufeff"), "The pasted text")
     model = model_from_config(values, "The pasted config", "Pasted model")
-    return replace(model, name=f"Pasted {model.family} model"[:300], source="pasted config")
+    return replace(model, name=as_name(f"Pasted {model.family} model"), source="pasted config")
 
 
 def is_hugging_face_folder(folder: Path, has_gguf: bool) -> bool:
@@ -54,9 +58,8 @@ def _read_folder(folder: Path, progress: Progress) -> Model:
 
     models = distinct_models(files) or files[:1]
     if models[1:]:
-        names = ", ".join(path.name for path in models[:NAMES_SHOWN]) + (
-            ", …" if models[NAMES_SHOWN:] else ""
-        )
+        names = ", ".join(path.name for path in models[:NAMES_SHOWN])
+        names += ", …" if models[NAMES_SHOWN:] else ""
         raise InputError(f"The folder {name} holds {len(models)} GGUF models; open one of them: {names}.")
     return read_gguf(models[0], progress)
 
@@ -76,7 +79,7 @@ def _read_file(path: Path, progress: Progress) -> Model:
         return hugging_face.read_folder(path.parent, progress)
     if start.startswith(b"PK\x03\x04"):
         raise InputError(f"{path.name} is a PyTorch or zip archive; open the model’s {CONFIG} instead.")
-    values = hugging_face.read_values(path)
+    values = read_values(path)
     if isinstance(values, dict) and "weight_map" in values:
         return _read_with_config(path, progress)
 
@@ -84,7 +87,7 @@ def _read_file(path: Path, progress: Progress) -> Model:
 
     if ollama.is_manifest(values):
         return ollama.read_manifest(path, progress)
-    return replace(model_from_config(values, path.name, path.stem), source=path.name[:300])
+    return replace(model_from_config(values, path.name, path.stem), source=as_name(path.name))
 
 
 def _read_with_config(path: Path, progress: Progress, chosen: Path | None = None) -> Model:

@@ -9,8 +9,7 @@ import msgspec
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.model import Model
-from kvgui.readers.files import Progress
-from kvgui.storage.json_text import read_json
+from kvgui.readers.files import Progress, read_values
 
 _MEDIA_TYPE = "application/vnd.ollama.image."
 
@@ -78,7 +77,7 @@ def num_ctx(path: Path) -> int | None:
     """The context that the model's own parameters ask for, given its manifest or its blob."""
     manifest = manifest_of(path)
     for blob in _blobs(manifest, "params") if manifest else []:
-        params = read_json(blob)
+        params = read_values(blob)
         context = params.get("num_ctx") if isinstance(params, dict) else None
         if type(context) is int and 0 < context <= MAX_TOKENS:
             return context
@@ -87,8 +86,8 @@ def num_ctx(path: Path) -> int | None:
 
 def _blobs(manifest: Path, kind: str) -> list[Path]:
     try:
-        layers = msgspec.convert(read_json(manifest), _Manifest).layers or []
-    except msgspec.ValidationError as error:
+        layers = msgspec.convert(read_values(manifest), _Manifest).layers or []
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"Ollama’s manifest {manifest.name} is damaged: {error}.") from error
     digests = [layer.digest for layer in layers if layer.media_type == _MEDIA_TYPE + kind]
     if not all(re.fullmatch(r"sha256[:-]\w{1,64}", digest) for digest in digests):

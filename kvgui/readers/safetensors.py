@@ -8,13 +8,22 @@ import msgspec
 
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_BYTES
-from kvgui.readers.files import LFS_POINTER, Progress, first_bytes, opened, refuse_pointer
-from kvgui.storage.json_text import read_json
+from kvgui.readers.files import (
+    LFS_POINTER,
+    Progress,
+    as_name,
+    first_bytes,
+    opened,
+    read_values,
+    refuse_crowded,
+    refuse_pointer,
+)
 
 SUFFIX = ".safetensors"
 INDEX = "model.safetensors.index.json"
 MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 MAX_SHARDS = 4096
+MAX_TENSORS = 1_000_000  # in all shards together
 
 _SHARD = re.compile(r"-(\d{1,9})-of-(\d{1,9})(?=\.safetensors$)")
 # A folder may hold the same weights twice, and adapters too. The first set that is there counts.
@@ -37,7 +46,8 @@ class Index(msgspec.Struct):
     @property
     def total_bytes(self) -> int:
         """0 where it is not stated."""
-        total = str((self.metadata or {}).get("total_size")).removesuffix(".0")
+        stated = (self.metadata or {}).get("total_size")
+        total = str(stated).removesuffix(".0") if isinstance(stated, int | float | str) else ""
         return int(total) if re.fullmatch("[0-9]{1,18}", total) and int(total) <= MAX_BYTES else 0
 
 
@@ -49,8 +59,8 @@ def read_index(folder: Path) -> Index | None:
     if not _is_downloaded(path):
         return None
     try:
-        return msgspec.convert(read_json(path), Index)
-    except msgspec.ValidationError as error:
+        return msgspec.convert(read_values(path), Index)
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"{INDEX} is not a list of shards: {error}.") from error
 
 
@@ -74,13 +84,15 @@ def read_tensors(files: list[Path], progress: Progress) -> dict[str, Stored]:
     if missing := [path for path in files if not path.exists()]:
         others = f", and so are {len(missing) - 1:,} more" if missing[2:] else ", and so is one more"
         raise InputError(
-            f"{missing[0].name[:200]} is missing{others if missing[1:] else ''}"
+            f"{as_name(missing[0].name)} is missing{others if missing[1:] else ''}"
             f" of the model’s {len(files):,} shards."
         )
     tensors: dict[str, Stored] = {}
     for number, path in enumerate(files):
         progress(number / len(files))
         tensors |= _read_header(path)
+        if len(tensors) > MAX_TENSORS:
+            raise InputError(f"{path.name} takes the model past the limit of {MAX_TENSORS:,} tensors.")
     return tensors
 
 
@@ -101,6 +113,7 @@ def _read_header(path: Path) -> dict[str, Stored]:
             raise InputError(f"{path.name} is truncated: it ends inside its header.")
         file.seek(8)
         content = file.read(length)
+    refuse_crowded(content, path.name)
     try:
         entries = _decode_header(content)
     except (ValueError, RecursionError) as error:

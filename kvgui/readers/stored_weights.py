@@ -13,8 +13,6 @@ from msgspec.structs import replace
 from kvgui.domain.model import Grade, Model
 from kvgui.domain.weights import EXPERT_ROLES, Role, Weight, merged
 
-# Stored, but loaded by no engine: a second copy of tied embeddings, or masks that are made anew.
-# Like draft layers, they count in the size of the files only.
 _REST, _EXPERTS, _EVERYTHING = "rest", "experts", "everything"
 _APART = (Role.VISION, Role.DRAFT)
 

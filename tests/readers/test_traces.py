@@ -35,6 +35,10 @@ def read(tmp_path):
             "cp1252"
         ),
         'prompt\tprompt_len\toutput_len\n"hello\nthere"\t4808\t10\nhi\t96\t300\n',
+        'prompt,isl,osl\n"hello\n\n# a heading",4808,10\n# a "comment\n"# hi",96,300\n',
+        pytest.param(f"prompt,isl,osl\n{'a' * 200_000},4808,10\nhi,96,300\n", id="a long prompt"),
+        '{"prompt": "a\u2028b\x85", "isl": 4808, "osl": 10}\n{"isl": 96, "osl": 300}',
+        "#,isl,osl\r1,4808,10\r2,96,300\r",
         'input tokens, output tokens\n"4,808", 10\n96, 300.0\n',
     ],
 )
@@ -50,7 +54,7 @@ def test_traces_as_people_save_them(read, content):
             "'input_tokens' and 'prompt_len' could each be the prompt",
         ),
         ("a,b\n1,2", "no column of prompt lengths.*'a, b'"),
-        ("", "no column"),
+        ("\n", "is empty"),
         ("prompt,response\n", "no requests"),
         (CLEAN + "7.5,1\n", "line 4: the prompt length is '7.5'"),
         (CLEAN + "7\n", "line 4: the response length is missing"),

@@ -8,7 +8,8 @@ from typing import Any
 from kvgui.domain.units import significant
 from kvgui.domain.weights import EXPERT_ROLES, LINEAR_ROLES, Role, Weight
 from kvgui.readers.config.block import Tensor
-from kvgui.readers.config.values import Config
+from kvgui.readers.config.values import MAX_VALUE, Config
+from kvgui.readers.files import MAX_JSON_VALUES
 
 _PREFIXES = re.compile(r"^(?:(?:model|language_model|backbone|transformer|thinker)\.)+")
 _IGNORE_KEYS = (
@@ -17,9 +18,9 @@ _IGNORE_KEYS = (
 )
 # Bits per weight, scales included.
 _NAMED_BITS = {"mxfp4": 4.25, "fp4": 4.5, "mxfp8": 8.25, "fp8": 8.0, "int4": 4.16, "w4a8": 4.16, "int8": 8.0}
-_MAX_PATTERNS = 256
-# A repeated group, or many open repeats, can take exponential time to match.
-_RISKY_PATTERN = re.compile(r"\)[*+{]|(?:[*+{][^*+{]*){9}")
+_MAX_PATTERNS, _MAX_GROUPS = 1024, 256
+# A repeated group, many open repeats, or a run of them, can take exponential time to match.
+_RISKY_PATTERN = re.compile(r"\)[*+{]|(?:[*+{][^*+{]*){9}|(?:(?:\\?[^*+?]|\[[^]]{1,40}\])[*+?]\??){4}")
 
 
 class Modules:
@@ -38,8 +39,10 @@ class Modules:
                 patterns.append(translate(f"*{_PREFIXES.sub('', entry)}*"))
             else:
                 self._names.add(_PREFIXES.sub("", entry))
+        if len(patterns) > _MAX_PATTERNS:
+            config.refuse(key, f"has more patterns than the limit of {_MAX_PATTERNS:,}")
         try:
-            self._patterns = [re.compile(pattern) for pattern in patterns[:_MAX_PATTERNS]]
+            self._patterns = [re.compile(pattern) for pattern in patterns]
         except (re.error, RecursionError, OverflowError):
             config.refuse(key, "has a pattern that is not a regular expression")
 
@@ -59,7 +62,7 @@ class Checkpoint:
         if not self._method and quantization.get("bits"):
             self._method = "mlx"
         self._fp4_experts = "fp4" in (model.get("expert_dtype"), quantization.get("expert_dtype"))
-        ignored = [entry for key in _IGNORE_KEYS for entry in quantization.items(key)]
+        ignored = [entry for key in _IGNORE_KEYS for entry in quantization.items(key, MAX_JSON_VALUES)]
         ignored += [f"re:{key[2:]}" for key in quantization.section("dynamic").given if key.startswith("-:")]
         self._ignored = Modules(quantization, "ignore", ignored, self._method == "compressed-tensors")
         self.understood = True
@@ -148,19 +151,14 @@ class Checkpoint:
 
     def _groups(self) -> Callable[[str, Role], float | None]:
         rules = []
-        for name in (groups := self._config.section("config_groups")).given:
+        for name in (groups := self._config.section("config_groups", _MAX_GROUPS)).given:
             group = groups.section(name)
             bits, size = group.number("weights.num_bits", 16), group.get("weights.group_size")
             scale_bits = 8 if group.get("weights.type") == "float" else 16
-            targets = group.items("targets")
+            targets = group.items("targets", MAX_JSON_VALUES)
             every_linear = not targets or "Linear" in targets
-            rules.append(
-                (
-                    every_linear,
-                    Modules(group, "targets", targets),
-                    bits + (scale_bits / size if _is_size(size) else 0),
-                )
-            )
+            stored_bits = bits + (scale_bits / size if _is_size(size) else 0)
+            rules.append((every_linear, Modules(group, "targets", targets), stored_bits))
 
         def bits_of(name: str, role: Role) -> float | None:
             matching = (
@@ -179,4 +177,4 @@ def _named_bits(name: str) -> float | None:
 
 
 def _is_size(value: Any) -> bool:
-    return type(value) is int and value > 0
+    return type(value) is int and 0 < value <= MAX_VALUE

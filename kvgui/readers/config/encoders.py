@@ -1,11 +1,7 @@
 """Parameters of the towers that read images and sound, from the few sizes that all their configs share."""
 
-from kvgui.readers.config.family import class_defaults
+from kvgui.readers.config.family import class_defaults, tower_of
 from kvgui.readers.config.values import Config
-
-_GATED_TOWERS = {"pixtral", "gemma4_vision", "qwen2_5_vl", "qwen2_5_vl_vision"}
-_CONFORMERS = {"gemma3n_audio", "gemma4_audio"}
-_MOBILENET_PARAMETERS = 300_000_000  # Gemma 3n's tower is named for its size
 
 
 def tower_parameters(wrapper: Config, text_width: int) -> int:
@@ -26,11 +22,12 @@ def _tower(tower: Config, text_width: int) -> int:
         "depth", "num_hidden_layers", "vt_num_hidden_layers", "encoder_layers", "conf_num_hidden_layers"
     )
     layers += size("num_global_layers")
-    if kind in _CONFORMERS:
+    known = tower_of(kind)
+    if known.parameters:
+        return known.parameters
+    if known.conformer:
         return layers * 24 * width**2
-    if "mobilenet" in tower.text("architecture"):
-        return _MOBILENET_PARAMETERS
-    gated = kind in _GATED_TOWERS or tower.get("hidden_act") == "silu"
+    gated = known.gated or tower.get("hidden_act") == "silu"
     mlp_width = size("intermediate_size", "vt_intermediate_size", "encoder_ffn_dim") or 4 * width
     merged = width * (size("spatial_merge_size", "merge_size") or 1) ** 2
     projectors = (1 + len(tower.items("deepstack_visual_indexes"))) * merged * (merged + text_width)

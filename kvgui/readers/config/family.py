@@ -57,9 +57,26 @@ class Family(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     unsupported: str = ""
 
 
+class Tower(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An encoder of images or sound that is no plain transformer."""
+
+    gated: bool = False  # its feed-forward block has three matrices
+    conformer: bool = False
+    parameters: int = 0  # where its config does not give them away
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads((RESOURCES / "families.toml").read_text(encoding="utf-8"))
+
+
+def tower_of(model_type: str) -> Tower:
+    return msgspec.convert(_table()["towers"].get(model_type, {}), Tower)
+
+
 @cache
 def _families() -> dict[str, tuple[str, Family]]:
-    table = tomllib.loads((RESOURCES / "families.toml").read_text(encoding="utf-8"))
+    table = {name: entry for name, entry in _table().items() if name != "towers"}
     families = msgspec.convert(table, dict[str, Family])
     return {alias: (name, family) for name, family in families.items() for alias in (name, *family.also)}
 

@@ -47,10 +47,8 @@ def _expert_width(config: Config) -> int:
 
 
 def _shared_width(config: Config) -> int:
-    if config.get("enable_moe_block") or config.has(
-        "two_attentions"
-    ):  # a dense block runs beside the experts
-        return dense_width(config)
+    if config.get("enable_moe_block") or config.has("two_attentions"):
+        return dense_width(config)  # a dense block runs beside the experts
     return config.number("shared_width", 0) or config.number("shared_experts", 0) * _expert_width(config)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kvgui.domain.model import MAX_LAYERS
 from kvgui.domain.units import round_up
 from kvgui.domain.weights import Role
 from kvgui.readers.config.attention import attention, cross_attention
@@ -31,7 +32,7 @@ def layer_config(config: Config, index: int) -> Config:
         for key, name in _PER_LAYER_KEYS.items()
         if type(config.get(key)) is list
     }
-    for number, overrides in config.section("per_layer_config").given.items():
+    for number, overrides in config.section("per_layer_config", MAX_LAYERS).given.items():
         if number.lstrip("0") == str(index).lstrip("0") and isinstance(overrides, dict):
             values |= overrides
     if config.items("block_configs"):
@@ -88,9 +89,8 @@ def _shared(config: Config, transformer: Block, kind: Kind, earlier_uses: int) -
 def _residual_extras(config: Config, index: int) -> list[Tensor]:
     """Per-layer embeddings (Gemma), hyper-connections (Qwen) and n-gram tables (DeepSeek)."""
     hidden, width = config.number("hidden_size"), config.number("hidden_size_per_layer_input", 0)
-    low_rank = config.number("laurel_rank", 0) + 2 * config.number("hc_lowrank", 0) * config.number(
-        "hc_count", 0
-    )
+    connections = config.number("hc_lowrank", 0) * config.number("hc_count", 0)
+    low_rank = config.number("laurel_rank", 0) + 2 * connections
     tensors = [Tensor("per_layer_projection", Role.PROJECTION, 2 * (width + low_rank), hidden)]
     if index in (engram_layers := config.items("engram_layer_ids")):
         rows = config.of_layer("engram_num_embeddings", engram_layers.index(index))

@@ -115,7 +115,8 @@ def xlstm(config: Config, kind: Kind) -> Block:
 
 def short_conv(config: Config, kind: Kind) -> Block:
     hidden = config.number("hidden_size")
-    store = Recurrent(Mixer.SHORT_CONV, 0, hidden, config.number("conv_kernel"))
+    kernel = config.whole("conv_kernel", config.number("conv_kernel"), least=2)  # one would keep nothing
+    store = Recurrent(Mixer.SHORT_CONV, 0, hidden, kernel)
     return _block(config, "conv", store, {"in_proj": 3 * hidden}, hidden)
 
 

@@ -16,7 +16,8 @@ from kvgui.readers.config.feed_forward import active_width
 from kvgui.readers.config.layers import layer_config, read_layer
 from kvgui.readers.config.mixers import has_mixer_keys
 from kvgui.readers.config.patterns import layer_kinds
-from kvgui.readers.config.values import Config
+from kvgui.readers.config.values import MAX_ENTRIES, Config, cleaned
+from kvgui.readers.files import as_name
 
 _NESTINGS = ("text_config", "llm_config", "language_config", "thinker_config.text_config")
 # Files that are often picked by mistake, by a key that only they have.
@@ -33,6 +34,7 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
     """`quantization` is the content of an hf_quant_config.json that lies beside the config."""
     if not isinstance(values, dict):
         raise InputError(f"{file} is not a model’s config: it holds no JSON object.")
+    values, quantization = cleaned(values, file), cleaned(quantization, "hf_quant_config.json")
     wrapper = Config(file, values, class_defaults(str(values.get("model_type"))), Family())
     family_name, config, doubts = _language_model(wrapper)
     precision = PLAIN_PRECISIONS.get(wrapper.text("dtype") or config.text("dtype"), "bf16")
@@ -44,7 +46,7 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
     kinds = layer_kinds(config)
     if not config.family.mixer and has_mixer_keys(config) and not {Kind.LINEAR, Kind.HYBRID} & set(kinds):
         raise InputError(
-            f"{file}: {family_name} has recurrent layers in an order that kvgui does not understand."
+            f"{file}: {family_name[:60]} has recurrent layers in an order that kvgui does not understand."
         )
     layers = [_layer(config, kinds, index, checkpoint) for index in range(len(kinds))]
     weights = [checkpoint.weight(tensor) for tensor in _outer_tensors(wrapper, config, kinds)]
@@ -53,8 +55,8 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
     hidden, query_heads = config.number("hidden_size"), first.number("num_attention_heads", 0)
     attends = any(store.part in KV_PARTS for layer in layers for store in layer.stores)
     model = Model(
-        name=name[:300],
-        family=family_name[:300],
+        name=as_name(name),
+        family=as_name(family_name),
         doubts=tuple(doubts),
         max_context=_max_context(config),
         hidden_size=hidden,
@@ -80,6 +82,8 @@ def _language_model(wrapper: Config) -> tuple[str, Config, list[str]]:
     """The family's name, the part of the config that describes the decoder, and any doubts."""
     outer_type = wrapper.text("model_type")
     nested = next((section for key in _NESTINGS if (section := wrapper.section(key)).given), wrapper)
+    if len(nested.given) > MAX_ENTRIES:
+        raise InputError(f"{wrapper.file} is not a model’s config: it has more than {MAX_ENTRIES:,} keys.")
     inner_type = nested.text("model_type") if nested is not wrapper else ""
     model_type = inner_type or wrapper.text("text_model_type") or outer_type
     if not model_type and nested.get("num_hidden_layers") is None:
@@ -169,8 +173,7 @@ def _max_context(config: Config) -> int | None:
     """Only linear and dynamic scaling stretch the stated limit; the other kinds have it worked in."""
     limit = config.number("max_position_embeddings", 0)
     for rope in map(config.section, ("rope_scaling", "rope_parameters")):
-        if (rope.get("rope_type") or rope.get("type")) in ("linear", "dynamic") and not config.has(
-            "limit_is_scaled"
-        ):
+        scaling = rope.get("rope_type") or rope.get("type")
+        if scaling in ("linear", "dynamic") and not config.has("limit_is_scaled"):
             return min(int(limit * rope.factor("factor", 1)), MAX_TOKENS) or None
     return min(limit, MAX_TOKENS) or None

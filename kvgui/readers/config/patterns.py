@@ -172,25 +172,21 @@ def listed_only(config: Config) -> list[Kind]:
 _PATTERNS: dict[str, Callable[[Config], list[Kind]]] = {
     pattern.__name__: pattern
     for pattern in (
-        *(
-            all_alike,
-            by_keys,
-            periodic,
-            periodic_from_the_end,
-            late_layers_slide,
-            full_by_index,
-            full_by_number,
-        ),
-        *(
-            flagged_full,
-            flagged_slide,
-            flagged_index,
-            letters,
-            compress_ratios,
-            ropeless_layers_slide,
-            early_layers_alternate,
-            third_then_periodic,
-            listed_only,
-        ),
+        all_alike,
+        by_keys,
+        periodic,
+        periodic_from_the_end,
+        late_layers_slide,
+        full_by_index,
+        full_by_number,
+        flagged_full,
+        flagged_slide,
+        flagged_index,
+        letters,
+        compress_ratios,
+        ropeless_layers_slide,
+        early_layers_alternate,
+        third_then_periodic,
+        listed_only,
     )
 }

@@ -5,8 +5,11 @@ from typing import Any, NoReturn
 
 from kvgui.domain.base import InputError
 from kvgui.readers.config.family import Family, Trait
+from kvgui.readers.files import MAX_JSON_VALUES, well_formed
 
 MAX_VALUE = 2**31
+MAX_DEPTH = 32
+MAX_ENTRIES = 4096  # in a list or object that every layer looks through
 
 # The first spelling that has a value wins.
 SPELLINGS = {
@@ -99,11 +102,15 @@ class Config:
     def text(self, name: str) -> str:
         return self._typed(name, str, "text") or ""
 
-    def items(self, name: str) -> list[Any]:
-        return self._typed(name, list, "a list") or []
+    def items(self, name: str, limit: int = MAX_ENTRIES) -> list[Any]:
+        values = self._typed(name, list, "a list") or []
+        self._within(name, len(values), limit)
+        return values
 
-    def section(self, name: str) -> "Config":
-        return Config(self.file, self._typed(name, dict, "an object") or {}, {}, Family())
+    def section(self, name: str, limit: int = MAX_JSON_VALUES) -> "Config":
+        values = self._typed(name, dict, "an object") or {}
+        self._within(name, len(values), limit)
+        return Config(self.file, values, {}, Family())
 
     def of_layer(self, name: str, index: int, default: Any = None) -> Any:
         """One layer's entry in a per-layer list."""
@@ -120,6 +127,10 @@ class Config:
     def refuse(self, name: str, cause: str) -> NoReturn:
         raise InputError(f"{self.file}: {self._lookup(name)[0]} {cause}.")
 
+    def _within(self, name: str, entries: int, limit: int) -> None:
+        if entries > limit:
+            self.refuse(name, f"has {entries:,} entries, more than the limit of {limit:,}")
+
     def _typed(self, name: str, kind: type, described: str) -> Any:
         value = self.get(name)
         if value is not None and not isinstance(value, kind):
@@ -135,6 +146,17 @@ class Config:
             found = _first(given, spellings) or _first(self.defaults, spellings)
             self._found[name] = found or (spellings[0], self.family.defaults.get(name))
         return self._found[name]
+
+
+def cleaned(values: Any, file: str, depth: int = 0) -> Any:
+    """Parsed JSON whose text can be saved, and which is shallow enough to quote in a message."""
+    if not isinstance(values, dict | list):
+        return well_formed(values) if isinstance(values, str) else values
+    if depth == MAX_DEPTH:
+        raise InputError(f"{file} is nested too deeply; the limit is {MAX_DEPTH} levels.")
+    if isinstance(values, list):
+        return [cleaned(value, file, depth + 1) for value in values]
+    return {well_formed(key): cleaned(value, file, depth + 1) for key, value in values.items()}
 
 
 def _first(values: Mapping[str, Any], spellings: list[str]) -> tuple[str, Any] | None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.model import Model
+from kvgui.domain.model import Model, within_limits
 from kvgui.domain.weights import Role, Weight, merged
-from kvgui.readers.files import GGUF_PATTERN, Progress
+from kvgui.readers.files import GGUF_PATTERN, Progress, well_formed
 from kvgui.readers.gguf.header import Header, read_header, read_split, unsplit_name
 from kvgui.readers.gguf.model import model_from_gguf
 
@@ -20,19 +20,17 @@ def read_gguf(path: Path, progress: Progress, name: str = "", projectors: list[P
     header = read_split(path, progress)
     if header.metadata.get("general.architecture") == "clip":
         raise InputError(f"{path.name} is a vision projector; open the model that it belongs to instead.")
-    if header.metadata.get("general.type") == "adapter":
-        raise InputError(f"{path.name} is a LoRA adapter; open its base model instead.")
-    model = model_from_gguf(header, path.name, (name or model_name(path))[:300])
-    model = replace(model, source=path.name[:300])
+    model = model_from_gguf(header, path.name, name or model_name(path))
     for candidate in _projectors_beside(path) if projectors is None else projectors:
         try:
             projector = read_header(candidate)
         except InputError as error:
-            return replace(model, doubts=(*model.doubts, f"The vision projector is not counted: {error}"))
+            doubt = well_formed(f"The vision projector is not counted: {error}")
+            return replace(model, doubts=(*model.doubts, doubt))
         if projectors or _suits(projector, model):
             parameters = sum(prod(tensor.shape) for tensor in projector.tensors)
             vision = Weight(Role.VISION, parameters, sum(tensor.size_bytes for tensor in projector.tensors))
-            return replace(model, weights=merged((*model.weights, vision)))
+            return within_limits(replace(model, weights=merged((*model.weights, vision))), candidate.name)
     return model
 
 

@@ -23,6 +23,7 @@ MAX_DIMENSIONS = 4
 MAX_STRINGS = 4_000_000  # in all arrays together, since each must be stepped over
 MAX_KEPT_ENTRIES = 4096
 MAX_KEPT_TEXT_BYTES = 65_536
+MAX_KEPT_BYTES = 16 * 2**20  # all that is not skipped
 CHUNK_BYTES = 2**18
 
 _STRING, _ARRAY = 8, 9
@@ -71,19 +72,23 @@ def read_split(path: Path, progress: Progress = unwatched) -> Header:
             f"{path.name} is one of {count} shards, but the others cannot be found"
             f" unless the names end like -00001-of-{count:05}.gguf."
         )
-    headers = []
+    metadata: dict[str, Any] = {}
+    tensors: list[TensorInfo] = []
+    in_order = True
     for index in range(count):
         progress(index / count)
         shard = path.with_name(f"{match[1]}-{index + 1:05}-of-{count:05}{match[4]}")
         if not shard.exists():
             raise InputError(f"{shard.name} is missing: it is shard {index + 1} of {count}.")
-        headers.append(given if shard == path else read_header(shard))
-    tensors = [tensor for header in headers for tensor in header.tensors]
-    numbers = [header.metadata.get("split.no", index) for index, header in enumerate(headers)]
-    expected = headers[0].metadata.get("split.tensors.count", len(tensors))
-    if numbers != list(range(count)) or expected != len(tensors):
+        header = given if shard == path else read_header(shard)
+        metadata = metadata if index else header.metadata
+        in_order &= header.metadata.get("split.no", index) == index
+        tensors += header.tensors
+        if len(tensors) > MAX_TENSORS:
+            raise InputError(f"{shard.name} takes the model past the limit of {MAX_TENSORS:,} tensors.")
+    if not in_order or metadata.get("split.tensors.count", len(tensors)) != len(tensors):
         raise InputError(f"The shards beside {path.name} do not belong together.")
-    return Header(headers[0].metadata, tensors)
+    return Header(metadata, tensors)
 
 
 def unsplit_name(file_name: str) -> str:
@@ -94,7 +99,7 @@ def unsplit_name(file_name: str) -> str:
 class _Parser:
     def __init__(self, file: BinaryIO, name: str, progress: Progress) -> None:
         self._file, self._name, self._progress = file, name, progress
-        self._strings = 0
+        self._strings = self._kept_bytes = 0
 
     def header(self) -> Header:
         (version,) = self._unpack("I")
@@ -188,6 +193,8 @@ class _Parser:
         return struct.unpack(f"<{layout}", self._read(struct.calcsize(f"<{layout}")))
 
     def _read(self, length: int) -> bytes:
+        self._kept_bytes += length
+        self._check(self._kept_bytes, "bytes of names and values", MAX_KEPT_BYTES)
         if len(content := self._file.read(length)) < length:
             raise self._truncated()
         return content

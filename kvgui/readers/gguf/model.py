@@ -12,6 +12,7 @@ from kvgui.domain.stores import KV_PARTS
 from kvgui.domain.weights import Role, Weight, merged
 from kvgui.readers.config.family import Family
 from kvgui.readers.config.values import Config
+from kvgui.readers.files import as_name
 from kvgui.readers.gguf.architecture import Architecture, architectures
 from kvgui.readers.gguf.header import Header, TensorInfo
 from kvgui.readers.gguf.stores import block_stores, head_dim, per_block, widest
@@ -70,8 +71,8 @@ def model_from_gguf(header: Header, file: str, name: str) -> Model:
     query_heads = widest(keys, "attention.head_count")
     embedding = next((tensor for tensor in header.tensors if tensor.name == "token_embd.weight"), None)
     model = Model(
-        name=name[:300],
-        source=file[:300],
+        name=as_name(name),
+        source=as_name(file),
         family=architecture.family or kind,
         doubts=("Ollama’s older layout of this model was not measured.",) * architecture.ollama_layout,
         max_context=min(keys.number("context_length", 0), MAX_TOKENS) or None,

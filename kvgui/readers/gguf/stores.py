@@ -91,6 +91,7 @@ def _pools(keys: Config, index: int) -> list[Store]:
 
 def _recurrent(keys: Config, architecture: Architecture) -> Recurrent | None:
     if kernel := keys.number("shortconv.l_cache", 0):
+        keys.whole("shortconv.l_cache", kernel, least=2)  # a kernel of one would keep nothing
         return Recurrent(Mixer.SHORT_CONV, 0, keys.number("embedding_length"), kernel)
     if not (kernel := keys.number("ssm.conv_kernel", 0)):
         return None

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from kvgui.domain.base import InputError
-from kvgui.readers.files import read_text
+from kvgui.readers.files import read_text, well_formed
 from kvgui.readers.logs import llama_cpp, vllm
 from kvgui.readers.logs.log import Log
 
@@ -24,7 +24,8 @@ def read_log(path: Path) -> Log:
 def parse_log(text: str, name: str = "The text") -> Log:
     if len(text) > MAX_LOG_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_LOG_BYTES // 2**20} MiB.")
-    text = _COLOURS.sub("", text).replace("\r", "\n").replace("\xa0", " ")  # as copied from a web page
+    text = _COLOURS.sub("", well_formed(text)).replace("\r", "\n")
+    text = text.replace("\xa0", " ")  # as copied from a web page
     if any(mark in text for mark in _SGLANG):
         raise InputError(f"{name} is a log of SGLang; kvgui reads those of vLLM and llama.cpp.")
     for engine in (vllm, llama_cpp):
