@@ -26,6 +26,9 @@ class Reading(Struct):
     notices: list[str] = []  # what had to be assumed
 
 
+FlagReader = Callable[[Flag, Reading], None]
+
+
 class Given(Struct, frozen=True):
     """Which parts of the workload the user gave. Flags set the others."""
 
@@ -63,7 +66,7 @@ class Dialect:
         """The flag that an environment variable amounts to, if it may change memory."""
         return None
 
-    def special_flags(self) -> dict[str, Callable[[Flag, Reading], None]]:
+    def special_flags(self) -> dict[str, FlagReader]:
         return {}
 
     def number(self, declared: Input, text: str) -> Any:

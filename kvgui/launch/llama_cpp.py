@@ -8,37 +8,22 @@ from typing import Any
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.model import MAX_LAYERS
 from kvgui.domain.precision import AUTO
-from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.units import GIB
 from kvgui.domain.workload import Workload
 from kvgui.engines.llama_cpp.cells import Cells, padded
 from kvgui.engines.llama_cpp.plan import CACHE_TYPES
-from kvgui.launch.dialect import Dialect, Given, Reading, model_word
+from kvgui.launch.dialect import Dialect, FlagReader, Given, Reading
+from kvgui.launch.gguf_names import file_name, read_download, read_file_name, with_named_weights
 from kvgui.launch.words import Flag
 from kvgui.readers.this_computer import with_hardware
 
 _TYPE_NAMES = {"fp32": "f32", "fp16": "f16", "fp8": "f8_e4m3"}
 _TYPES = {_TYPE_NAMES.get(name, name): name for name in CACHE_TYPES}
-_MIX_IN_NAME = re.compile(
-    r"(?i)[-.:_](UD-)?(I?Q\d(?:_[A-Z0-9]{1,3}){1,2}|FP?16|MXFP4)(-\d{5}-of-\d{5})?(\.gguf)?$"
-)
-_MIX_BY_BITS = {
-    "1": "Q2_K",
-    "2": "Q2_K",
-    "3": "Q3_K_M",
-    "4": "Q4_K_M",
-    "5": "Q5_K_M",
-    "6": "Q6_K",
-    "8": "Q8_0",
-}
-_USUAL_DOWNLOAD = "Q4_K_M"  # what -hf and most of Ollama's tags fetch where no type is named
-_PUBLISHER = re.compile(r"^[A-Za-z-]+_(?=[A-Za-z])")  # as in Qwen_Qwen3-8B
 _SWITCHES = {
     ("-nkvo",): ("kv_offload", False),
     ("-no-kvu",): ("kv_unified", False),
@@ -79,7 +64,7 @@ class LlamaCppDialect(Dialect):
             return _ollama_command(scenario, cells)
         if settings.app == "LM Studio":  # it is set up in its own window
             return None
-        words = ["llama-server", "--model", _file_name(scenario)]
+        words = ["llama-server", "--model", file_name(scenario)]
         words += self.settings_words(replace(settings, ctx_size=cells.ctx_size, parallel=cells.slots))
         if settings.n_gpu_layers is None:  # left unsaid, llama-server would choose for itself
             words += ["--n-gpu-layers", "all"]
@@ -100,7 +85,7 @@ class LlamaCppDialect(Dialect):
         if (gpus := len(settings.shares)) > 1 and "tensor_split" in reading.settings:
             scenario = replace(scenario, hardware=replace(scenario.hardware, count=gpus))
             settings = replace(settings, tensor_split="") if set(settings.shares) == {1} else settings
-        scenario = _with_weights(replace(scenario, llama_cpp=settings), reading)
+        scenario = with_named_weights(replace(scenario, llama_cpp=settings), reading)
         return _with_workload(with_hardware(scenario, scenario.hardware), reading, given)
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
@@ -131,18 +116,17 @@ class LlamaCppDialect(Dialect):
             return Flag(f"--{'parallel' if name == 'n-parallel' else name}", (value,))
         return Flag(_OLLAMA_VARIABLES[name], (value,)) if name in _OLLAMA_VARIABLES else None
 
-    def special_flags(self) -> dict[str, Callable[[Flag, Reading], None]]:
-        def switch(name: str, value: object) -> Callable[[Flag, Reading], None]:
+    def special_flags(self) -> dict[str, FlagReader]:
+        def switch(name: str, value: object) -> FlagReader:
             return lambda flag, reading: reading.settings.update({name: value})
+
+        def naming(read: Callable[[str, Reading], None]) -> FlagReader:
+            return lambda flag, reading: read(flag.value, reading)
 
         return {
             **{flag: switch(*effect) for flags, effect in _SWITCHES.items() for flag in flags},
-            **dict.fromkeys(
-                ("--model", "-m", "--hf-file", "-hff"), lambda flag, reading: _model(flag.value, reading)
-            ),
-            **dict.fromkeys(
-                ("--hf-repo", "-hf", "-hfr"), lambda flag, reading: _download(flag.value, reading)
-            ),
+            **dict.fromkeys(("--model", "-m", "--hf-file", "-hff"), naming(read_file_name)),
+            **dict.fromkeys(("--hf-repo", "-hf", "-hfr"), naming(read_download)),
             **dict.fromkeys(("--cache-type-k", "-ctk"), _cache_type("key")),
             **dict.fromkeys(("--cache-type-v", "-ctv"), _cache_type("value")),
             "--cache-type": _cache_type("key", "value"),
@@ -161,23 +145,6 @@ class LlamaCppDialect(Dialect):
             reading.settings["ctx_size"] = tokens
         else:
             reading.extras["whole_context"] = True
-
-
-def _with_weights(scenario: Scenario, reading: Reading) -> Scenario:
-    stored, mix = scenario.model.quantization, reading.extras.get("mix")
-    if mix not in MIXES and not reading.program:  # only a pasted command has a notice to own up to a guess
-        return scenario
-    if not mix and reading.extras.get("download") and not stored.startswith(("GGUF", "MXFP4")):
-        mix = _USUAL_DOWNLOAD
-        reading.notices.append(f"It names no type for the weights, so {mix} is assumed.")
-    if not mix:
-        return scenario
-    if mix == stored.removeprefix("GGUF "):
-        return replace(scenario, weight_precision=PUBLISHED, weights_bytes=None)
-    if mix not in MIXES:
-        named, mix = mix, _MIX_BY_BITS.get(re.sub(r"\D", "", mix)[0], "F16")
-        reading.notices.append(f"{mix} stands in for {named}; open the file or type its size.")
-    return replace(scenario, weight_precision=mix, weights_bytes=None)
 
 
 def _with_workload(scenario: Scenario, reading: Reading, given: Given) -> Scenario:
@@ -205,14 +172,6 @@ def _same_cells(workload: Workload, *settings: LlamaCppSettings) -> bool:
     return len({(each.slots, each.per_stream, each.ubatch) for each in cells}) == 1
 
 
-def _file_name(scenario: Scenario) -> str:
-    model, mix = scenario.model, scenario.weight_precision
-    if mix not in MIXES and model.source.lower().endswith(".gguf"):
-        return model_word(model.source)
-    name = _MIX_IN_NAME.sub("", model.source.rpartition("/")[2] if "/" in model.source else model.name)
-    return model_word(f"{name}-{mix}.gguf" if mix in MIXES else f"{name}.gguf")
-
-
 def _ollama_command(scenario: Scenario, cells: Cells) -> str:
     """`num_ctx` is for one sequence. A request's or a Modelfile's own value overrides the variable."""
     settings, tokens = scenario.llama_cpp, cells.ctx_size // cells.slots
@@ -228,23 +187,10 @@ def _ollama_command(scenario: Scenario, cells: Cells) -> str:
 def _ollama_run(flag: Flag, reading: Reading) -> None:
     """A name without a tag does not say the size: `deepseek-r1` is a small distilled model."""
     for name in flag.values[1:2]:
-        _download(name if ":" in name else f"{name}:latest", reading)
+        read_download(name if ":" in name else f"{name}:latest", reading)
 
 
-def _download(name: str, reading: Reading) -> None:
-    reading.extras["download"] = True
-    _model(name, reading)
-
-
-def _model(name: str, reading: Reading) -> None:
-    name = name.replace("\\", "/")
-    if found := _MIX_IN_NAME.search(name):
-        reading.extras["mix"] = found[2].upper().replace("FP16", "F16")
-    plain = _PUBLISHER.sub("", _MIX_IN_NAME.sub("", name).rpartition("/")[2])
-    reading.extras |= {"model": name, "plain_model": plain.replace(":", "-")}
-
-
-def _cache_type(*which: str) -> Callable[[Flag, Reading], None]:
+def _cache_type(*which: str) -> FlagReader:
     def read(flag: Flag, reading: Reading) -> None:
         if flag.value.lower() not in _TYPES:
             raise InputError(f"{flag.value[:40]!r} is not one of {', '.join(_TYPES)}.")

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,7 +16,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
 from kvgui.engines.vllm.plan import VllmPlan
-from kvgui.launch.dialect import Dialect, Given, Reading, model_word
+from kvgui.launch.dialect import Dialect, FlagReader, Given, Reading, model_word
 from kvgui.launch.words import Flag
 from kvgui.storage.json_text import parse_json
 
@@ -125,7 +124,7 @@ class VllmDialect(Dialect):
     def variable_flag(self, name: str, value: str) -> Flag | None:
         return Flag(name) if _MEMORY_VARIABLES.fullmatch(name) else None
 
-    def special_flags(self) -> dict[str, Callable[[Flag, Reading], None]]:
+    def special_flags(self) -> dict[str, FlagReader]:
         return {
             **dict.fromkeys(("", "--model"), _model),
             "--load-format": _load_format,

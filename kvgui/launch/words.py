@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from kvgui.domain.base import InputError
+from kvgui.readers.files import well_formed
 
 MAX_COMMAND_CHARACTERS = 65_536
 _TIDYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\ufeff|\r|(?m:^[ \t]*(?:#|```).*\n?)", ""),
-        (r"[\\^`](?:[ \t]+#.*|[ \t]*)\n", " "),  # continuations in sh, cmd and PowerShell
+        (r"[\\^`](?:[ \t]+#.*\n?|[ \t]*\n)", " "),  # continuations in sh, cmd and PowerShell
         (r"(?<=\s)[\u2013\u2014]-?(?=[a-z])", "--"),  # as blogs typeset a flag
     )
 ]
@@ -27,7 +28,7 @@ _SETS_UP = re.compile(
 _YAML_ENTRY = re.compile(
     r"(?m)^( *)(?:- )?(image|entrypoint|command|args):(.*(?:\n\1(?: +-| {3}|- | +(?![\w-]+:)).*)*)"
 )
-_DOCKERFILE_LIST = re.compile(r"(?m)^(?:CMD|ENTRYPOINT) +(\[[^\]]*\])")
+_DOCKERFILE_LIST = re.compile(r"(?m)^(?:CMD|ENTRYPOINT) +(\[[^\[\]]*\])")
 _MAX_VARIABLE_CHARACTERS = 1024
 _FLAG = re.compile(r"--?[a-zA-Z]")
 _ENDS_COMMAND = re.compile(r"[|;&]+|[0-9]?>.*")
@@ -45,13 +46,17 @@ class Flag(Struct, frozen=True):
 
 
 def split_words(text: str) -> list[str]:
-    if len(text) > MAX_COMMAND_CHARACTERS:
-        raise InputError(f"The command is longer than the limit of {MAX_COMMAND_CHARACTERS:,} characters.")
+    _refuse_long(len(text))
     for pattern, replacement in _TIDYING:
         text = pattern.sub(replacement, text)
     statements = _statements(_from_container_file(text) or text)
     kept = (words for words in statements if words and not _SETS_UP.match(" ".join(words[:4]) + " "))
     return [word for words in kept for word in (*words, ";")]
+
+
+def _refuse_long(characters: int) -> None:
+    if characters > MAX_COMMAND_CHARACTERS:
+        raise InputError(f"The command is longer than the limit of {MAX_COMMAND_CHARACTERS:,} characters.")
 
 
 def _from_container_file(text: str) -> str:
@@ -72,7 +77,7 @@ def _statements(text: str) -> list[list[str]]:
     """A line that starts with a flag carries on the one before, whose continuation was lost."""
     statements: list[list[str]] = [[]]
     variables: dict[str, str] = {}
-    line_ended = False
+    line_ended, characters = False, 0
     for token in _TOKEN.findall(text):
         if token in ("'", '"'):
             raise InputError("The command cannot be read: no closing quotation.")
@@ -84,6 +89,7 @@ def _statements(text: str) -> list[list[str]]:
         line_ended = False
         if token not in ";|&":
             word = _PIECE.sub(lambda piece: _unquoted(piece[0], variables), token)
+            _refuse_long(characters := characters + len(word))  # variables can multiply the text
             statements[-1].append(word)
             if assignment := re.fullmatch(r"(\w+)=(.*)", word):
                 variables[assignment[1]] = assignment[2][:_MAX_VARIABLE_CHARACTERS]
@@ -103,7 +109,7 @@ def _unquoted(piece: str, variables: dict[str, str]) -> str:
 def flags_in(words: list[str]) -> Iterator[Flag]:
     """Each flag with the words after it. Words before the first are the values of a flag named ""."""
     name, values = "", list[str]()
-    for word in words:
+    for word in map(well_formed, words):
         if _ENDS_COMMAND.fullmatch(word):
             break
         # A random key may start with a dash, and the names of unknown flags are saved.

@@ -157,3 +157,12 @@ def test_a_variable_that_changes_memory_is_doubted():
 def test_a_quantized_repository_is_its_preset_in_that_format():
     got = paste("docker run --rm vllm/vllm-openai --model Qwen/Qwen3-14B-AWQ --served-model-name vllm")
     assert (got.model.name, got.weight_precision) == ("Qwen3 14B", "int4")
+
+
+def test_variables_cannot_multiply_a_command_past_its_limit():
+    with pytest.raises(InputError, match="longer than the limit"):
+        paste(f"A={'a' * 1000} vllm serve " + "$A " * 100)
+
+
+def test_half_a_surrogate_pair_in_a_flag_is_not_kept():
+    assert paste("vllm serve m --a\udce9").vllm.unmodelled_flags == "--a\ufffd"
