@@ -12,6 +12,7 @@ from kvgui.domain.scenario import Profile
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.as_json import as_json
 from kvgui.reports.as_text import as_text
+from kvgui.reports.summary import printable
 from kvgui.storage.gpus import catalogue
 from kvgui.storage.json_text import readable_json
 from kvgui.storage.presets import preset_names
@@ -31,13 +32,15 @@ def run(words: list[str]) -> int:
 
 
 def _answer(options: Namespace) -> bytes:
-    profile, replays = profile_from(options), options.trace or options.replay
+    profile, doubts = profile_from(options)
+    replays = options.trace or options.replay
     if replays:
         from kvgui.cli import replay
 
         profile = replay.with_traffic(profile, options)
     estimate = Estimate(profile.scenario)
-    figures, doubts = replay.replayed(profile, options.replay) if replays else ({}, [])
+    figures, replay_doubts = replay.replayed(profile, options.replay) if replays else ({}, [])
+    doubts += replay_doubts
     if options.save:
         _save(Path(options.save), profile)
     if options.json:
@@ -49,7 +52,8 @@ def _answer(options: Namespace) -> bytes:
         text = as_markdown(estimate, options.units)
     else:
         text = as_text(estimate, options.units)
-    return _lines(text, *(replay.replay_lines(figures, doubts, options.units) if replays else ()))
+    table = replay.replay_lines(figures, options.units) if replays else []
+    return _lines(text, *table, *(f"Unverified: {printable(doubt)}" for doubt in doubts))
 
 
 def _save(path: Path, profile: Profile) -> None:
@@ -78,4 +82,4 @@ def _catalogue(options: Namespace) -> bytes:
 
 
 def _lines(*lines: str) -> bytes:
-    return "".join(f"{line}\n" for line in lines).encode()
+    return "".join(f"{line}\n" for line in lines).encode(errors="replace")

@@ -28,10 +28,8 @@ _LABELS = {
 
 def with_traffic(profile: Profile, options: Namespace) -> Profile:
     """Where no context was given, a trace's longest request sets it."""
-    traffic, scenario = (
-        replace(profile.traffic, users=options.users or profile.traffic.users),
-        profile.scenario,
-    )
+    scenario = profile.scenario
+    traffic = replace(profile.traffic, users=options.users or profile.traffic.users)
     if options.trace:
         traffic = replace(traffic, trace=read_trace(Path(options.trace)))
         flagged = any(word.replace("_", "-").startswith("--max-model-len") for word in options.engine_flags)
@@ -53,9 +51,9 @@ def replayed(profile: Profile, with_limits: bool) -> tuple[dict[str, int], list[
     return figures, replay.doubts(tally)
 
 
-def replay_lines(figures: dict[str, int], doubts: list[str], units: Units) -> list[str]:
+def replay_lines(figures: dict[str, int], units: Units) -> list[str]:
     values = {
         key: units.size(value) if key.endswith("_bytes") else f"{value:,}" for key, value in figures.items()
     }
     rows = [f"  {label:<41}{values[key]:>12}" for key, label in _LABELS.items() if key in values]
-    return ["", "Replay at saturation", *rows, *(f"Unverified: {doubt}" for doubt in doubts)]
+    return ["", "Replay at saturation", *rows]

@@ -25,13 +25,19 @@ from kvgui.storage.presets import preset, preset_names
 S = TypeVar("S", bound=Struct)
 
 
-def profile_from(options: Namespace) -> Profile:
+def profile_from(options: Namespace) -> tuple[Profile, list[str]]:
+    """The profile, and any reasons to doubt that it is the one meant."""
+    profile = _opened(options)
+    scenario, doubts = _with_log(_adjusted(profile.scenario, options), options)
+    return replace(profile, scenario=_with_engine_flags(scenario, options)), doubts
+
+
+def _opened(options: Namespace) -> Profile:
     if options.model is None or Path(options.model).suffix.lower() != ".kvprofile":
-        return Profile(_adjusted(default_scenario().with_model(_model(options)), options))
+        return Profile(default_scenario().with_model(_model(options)))
     from kvgui.storage.profiles import load_profile
 
-    profile = load_profile(Path(options.model))
-    return replace(profile, scenario=_adjusted(profile.scenario, options))
+    return load_profile(Path(options.model))
 
 
 def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
@@ -46,7 +52,7 @@ def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
         scenario = replace(scenario, weights_bytes=None)
     if options.gpu is not None:
         scenario = this_computer.with_hardware(scenario, _with_gpu(scenario.hardware, options.gpu))
-    scenario = _with_given(
+    return _with_given(
         scenario,
         workload=_workload(scenario.workload, options),
         hardware=_hardware(scenario.hardware, options),
@@ -54,12 +60,24 @@ def _adjusted(scenario: Scenario, options: Namespace) -> Scenario:
         weight_precision=options.weight_precision and _weight_precision(options.weight_precision),
         weights_bytes=options.weights,
     )
-    if options.log:
-        from kvgui.planning.calibration import with_log
-        from kvgui.readers.logs import read_log
 
-        scenario = with_log(scenario, read_log(Path(options.log)))
-        scenario = replace(scenario, workload=_workload(scenario.workload, options))
+
+def _with_log(scenario: Scenario, options: Namespace) -> tuple[Scenario, list[str]]:
+    if not options.log:
+        return scenario, []
+    from kvgui.planning.calibration import logged_model, with_log
+    from kvgui.readers.logs import read_log
+
+    log, model = read_log(Path(options.log)), scenario.model
+    scenario = with_log(scenario, log)
+    scenario = replace(scenario, workload=_workload(scenario.workload, options))
+    if logged_model(log, model) == model:
+        return scenario, []
+    said = f"names {log.model_names[0]}" if log.model_names else "names no model"
+    return scenario, [f"The log {said}; its measurements hold only if it ran {model.name}."]
+
+
+def _with_engine_flags(scenario: Scenario, options: Namespace) -> Scenario:
     if not options.engine_flags:
         return scenario
     from kvgui.launch.commands import with_flags

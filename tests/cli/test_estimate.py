@@ -7,6 +7,7 @@ from kvgui.cli.estimate import run
 from kvgui.domain.units import GIB
 from kvgui.storage.bundled import RESOURCES
 from kvgui.storage.gpus import catalogue, find_gpu
+from tests.readers import logs
 
 
 @pytest.mark.parametrize(
@@ -89,3 +90,12 @@ def test_a_trace_is_replayed_and_saved_with_the_profile(answer, tmp_path):
     assert (first["tokens_computed"], first["peak_running"], first["too_long"]) == (5028 + 100, 1, 0)
     trace.unlink()
     assert answer(profile, "--replay")["replay"].items() > first.items()
+
+
+@pytest.mark.parametrize(("name", "doubted"), [("Qwen3-30B-A3B", False), ("in-house-30b", True)])
+def test_a_log_of_a_model_that_is_no_preset_is_doubted(answer, capsysbinary, tmp_path, name, doubted):
+    (log := tmp_path / "start.log").write_text(logs.OLD_MOE.replace("Qwen3-30B-A3B", name))
+    words = ["qwen3-30b-a3b", "--gpu", "h100", "--log", str(log)]
+    assert any(f"The log names {name}" in doubt for doubt in answer(*words)["unverified"]) == doubted
+    run(words)
+    assert (b"Unverified: The log names" in capsysbinary.readouterr().out) == doubted
