@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 Change = Callable[[Scenario], Scenario]
 
 _APPS: dict[str | None, App] = {None: "llama-server", "ollama": "Ollama", "lm-studio": "LM Studio"}
-
-
 _TRACE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 _LOG_SUFFIXES = (".log", ".txt", ".out", ".err")
 

@@ -101,7 +101,6 @@ def test_a_kill_during_a_save_loses_nothing(tmp_path, private_home, start):
         assert (load_settings().theme, load_settings().recent) == ("dark", (str(path),))
         assert library.user_gpus() == [GPU]
         assert [load_state(file).path for file in state_files()] == [path]
-    print("LEFT", len(leftovers(tmp_path, private_home)))
     for file in leftovers(tmp_path, private_home):
         os.utime(file, (long_ago := time.time() - 2 * ABANDONED_AFTER_SECONDS, long_ago))
     window = start()
