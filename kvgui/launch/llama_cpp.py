@@ -93,7 +93,7 @@ class LlamaCppDialect(Dialect):
         if program.startswith("ollama"):
             vram_bytes = scenario.hardware.card_bytes * scenario.hardware.count
             tokens = 262_144 if vram_bytes >= 47 * GIB else 32_768 if vram_bytes >= 23 * GIB else 4096
-            tokens = min(reading.extras.get("context", tokens), scenario.model.max_context or tokens)
+            tokens = min(reading.extras.get("context") or tokens, scenario.model.max_context or tokens)
             settings = {"app": "Ollama", "parallel": 1} | reading.settings
             return replace(reading, settings=settings, extras=reading.extras | {"context": tokens})
         if not reading.settings.get("parallel"):  # a server's four slots then share one cache

@@ -12,7 +12,8 @@ MAX_COMMAND_CHARACTERS = 65_536
 _TIDYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"\ufeff|\r|(?m:^[ \t]*(?:#|```).*\n?)", ""),
+        (r"\r\r?\n|\r", "\n"),
+        (r"\ufeff|(?m:^[ \t]*(?:#|```).*\n?)", ""),
         (r"[\\^`](?:[ \t]+#.*\n?|[ \t]*\n)", " "),  # continuations in sh, cmd and PowerShell
         (r"(?<=\s)[\u2013\u2014]-?(?=[a-z])", "--"),  # as blogs typeset a flag
     )

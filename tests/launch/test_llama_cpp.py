@@ -125,3 +125,12 @@ def test_nothing_is_offloaded_without_a_gpu():
 def test_a_setting_that_ollamas_command_drops_is_doubted():
     (doubt,) = Estimate(local("qwen3-30b-a3b", app="Ollama", n_cpu_moe=20)).unverified
     assert "CPU experts" in doubt
+
+
+def test_a_context_of_zero_leaves_it_to_ollama():
+    assert paste("OLLAMA_CONTEXT_LENGTH=0 ollama serve") == paste("ollama serve")
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_any_line_ending_will_do(ending):
+    assert paste(f"# mine{ending}llama-server \\{ending} -c 2048{ending}").workload.context == 2048

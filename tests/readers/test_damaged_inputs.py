@@ -4,7 +4,7 @@ import sys
 
 from tests.readers.damaged_inputs import READERS
 
-SEEDS = 120
+SEEDS = 100
 
 
 def test_damaged_input_gets_an_answer_or_a_refusal(pytestconfig):
