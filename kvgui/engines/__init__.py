@@ -1,6 +1,7 @@
 """How each engine allocates what a model stores."""
 
 from functools import lru_cache
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -29,6 +30,12 @@ def plan_for(scenario: Scenario) -> Plan:
 @lru_cache(maxsize=64)
 def _cached_plan(scenario: Scenario) -> Plan:
     return ENGINES[scenario.engine](scenario)
+
+
+def with_settings(scenario: Scenario, **changes: Any) -> Scenario:
+    """Changes to the settings of the scenario's own engine."""
+    field = ENGINES[scenario.engine].settings_field
+    return replace(scenario, **{field: replace(getattr(scenario, field), **changes)})
 
 
 def switch_engine(scenario: Scenario, engine: EngineName) -> Scenario:

@@ -8,11 +8,11 @@ from msgspec import Struct
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
-from kvgui.planning.gpu_finder import Trial
-from kvgui.planning.remedies import ACCURACY_COSTS, REMEDIES, Change, Remedy, gpus, offloading, pool
+from kvgui.planning.remedies import ACCURACY_COSTS, batch, cache_precision, context, gpus, weight_precision
+from kvgui.planning.tactics import tactics_for
+from kvgui.planning.trial import Change, Remedy, Trial
 
 MOST_ADVICE = 3
-_SEARCHES = (pool, gpus, offloading)  # they find their own size, so in a pair they come second
 _FIRST_STEPS = 8
 
 
@@ -56,23 +56,27 @@ def advise(scenario: Scenario, progress: Callable[[float], None] = lambda _: Non
     now = Trial(scenario)
     if now.safe:
         return []
-    singles = {remedy: _mildest(now, now, remedy) for remedy in REMEDIES}
+    tactics = tactics_for(scenario)
+    stepped = (*tactics.tunings, cache_precision, weight_precision, context, batch)
+    singles = {remedy: _mildest(now, now, remedy) for remedy in (*stepped, gpus, *tactics.searches)}
     found = list(filter(None, singles.values()))
     if sum(advice.verdict is Verdict.FITS for advice in found) < MOST_ADVICE:
         too_weak = [remedy for remedy, advice in singles.items() if not advice or advice.rank[0]]
-        found += _pairs(now, sorted(too_weak, key=lambda remedy: remedy in _SEARCHES), progress)
+        found += _pairs(now, too_weak, stepped, progress)
     distinct: dict[Scenario, Advice] = {}
     for advice in sorted(found, key=lambda advice: advice.rank):
         distinct.setdefault(advice.scenario, advice)
     return list(distinct.values())[:MOST_ADVICE]
 
 
-def _pairs(now: Trial, remedies: list[Remedy], progress: Callable[[float], None]) -> Iterator[Advice]:
-    """For each two remedies, their least painful steps that are enough together."""
+def _pairs(
+    now: Trial, remedies: list[Remedy], stepped: tuple[Remedy, ...], progress: Callable[[float], None]
+) -> Iterator[Advice]:
+    """For each two remedies, their least painful steps that are enough together. A search comes second."""
     firsts = {
         remedy: [(change, Trial(change.scenario)) for change in islice(remedy(now), _FIRST_STEPS)]
         for remedy in remedies
-        if remedy not in _SEARCHES
+        if remedy in stepped
     }
     pairs = list(combinations(remedies, 2))
     for done, (first, second) in enumerate(pairs):

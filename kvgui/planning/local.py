@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.usage import GPU, Verdict
-from kvgui.engines import plan_for
+from kvgui.engines import plan_for, with_settings
 from kvgui.engines.llama_cpp.placement import slot_count
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.limits import largest
@@ -34,19 +34,15 @@ def by_quantization(scenario: Scenario) -> list[Quantized]:
 def with_most_layers(scenario: Scenario) -> Scenario | None:
     """As many layers on the GPUs as fit; None if no number does."""
     slots = slot_count(scenario.model)
-    layers = largest(lambda count: _cards_hold(_with(scenario, n_gpu_layers=count)), slots)
-    return _if_fitting(_with(scenario, n_gpu_layers=None if layers == slots else layers))
+    layers = largest(lambda count: _cards_hold(with_settings(scenario, n_gpu_layers=count)), slots)
+    return _if_fitting(with_settings(scenario, n_gpu_layers=None if layers == slots else layers))
 
 
 def with_fewest_cpu_experts(scenario: Scenario) -> Scenario | None:
     """Every layer on the GPUs, and as few layers' experts in the host's RAM as that takes."""
-    layers, offloaded = len(scenario.model.layers), _with(scenario, n_gpu_layers=None)
-    kept = largest(lambda count: _cards_hold(_with(offloaded, n_cpu_moe=layers - count)), layers)
-    return _if_fitting(_with(offloaded, n_cpu_moe=layers - kept))
-
-
-def _with(scenario: Scenario, **changes: int | None) -> Scenario:
-    return replace(scenario, llama_cpp=replace(scenario.llama_cpp, **changes))
+    layers, offloaded = len(scenario.model.layers), with_settings(scenario, n_gpu_layers=None)
+    kept = largest(lambda count: _cards_hold(with_settings(offloaded, n_cpu_moe=layers - count)), layers)
+    return _if_fitting(with_settings(offloaded, n_cpu_moe=layers - kept))
 
 
 def _cards_hold(scenario: Scenario) -> bool:

@@ -1,28 +1,20 @@
-"""Every kind of change that can make a scenario fit. Each kind offers its steps, mildest first."""
+"""The changes that can make a scenario fit on any engine. Each offers its steps, mildest first."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from math import log2
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from kvgui.domain.hardware import Gpu
 from kvgui.domain.precision import FORMATS
 from kvgui.domain.quantization import requantized
-from kvgui.domain.scenario import Scenario
-from kvgui.domain.units import GIB, counted
+from kvgui.domain.units import counted
 from kvgui.domain.usage import Usage, Verdict
-from kvgui.engines.llama_cpp.placement import slot_count
-from kvgui.engines.vllm.quirks import Generation
-from kvgui.planning.gpu_finder import Search, Trial, with_sequences_for_batch, with_settings
+from kvgui.planning.gpu_finder import Search
 from kvgui.planning.limits import Axis, largest
-from kvgui.planning.local import COMMON_QUANTIZATIONS, with_fewest_cpu_experts, with_most_layers
+from kvgui.planning.tactics import tactics_for
+from kvgui.planning.trial import Change, Trial
 
 SHORTEST_CONTEXT = 256
-HIGHEST_UTILIZATION_PERCENT = 96
-_BLACKWELLS = (Generation.BLACKWELL, Generation.BLACKWELL_RTX)
-_FP8_GENERATIONS = (Generation.ADA, Generation.HOPPER, *_BLACKWELLS)
-_FP8_RADEONS = ("gfx942", "gfx950", "gfx1201")
 # The fewest bits per element, what that costs, and its pain.
 _LOSSES = (
     (15, "next to no accuracy", 0.5),
@@ -33,83 +25,18 @@ _LOSSES = (
 ACCURACY_COSTS = [cost for _, cost, _ in _LOSSES]  # least first
 
 
-class Change(Struct, frozen=True):
-    scenario: Scenario
-    title: str
-    cost: str
-    pain: float  # a judgement, used only for ordering: 1 for 8 bits, 2 for half the context
-
-
-Remedy = Callable[[Trial], Iterator[Change]]
-
-
-def runs_fp8(gpu: Gpu) -> bool:
-    return Generation.of(gpu.architecture) in _FP8_GENERATIONS or gpu.architecture in _FP8_RADEONS
-
-
-def sequence_limit(now: Trial) -> Iterator[Change]:
-    scenario, batch = now.scenario, now.scenario.workload.batch
-    if changed := with_sequences_for_batch(now):
-        cost = "runtime memory" if batch > now.plan.sequence_limit else "spare request slots"
-        yield Change(changed, f"max-num-seqs {changed.vllm.max_num_seqs:,}", cost, 0.2)
-    if scenario.engine == "llama.cpp" and (scenario.llama_cpp.parallel or batch) != batch:
-        yield Change(with_settings(scenario, parallel=batch), counted(batch, "slot"), "any spare slots", 0.2)
-
-
-def pinned_length(now: Trial) -> Iterator[Change]:
-    scenario, context = now.scenario, now.scenario.workload.context
-    cost = f"requests beyond {context:,} tokens"
-    if scenario.engine == "vllm" and scenario.vllm.max_model_len:
-        yield Change(with_settings(scenario, max_model_len=None), f"max-model-len {context:,}", cost, 0.2)
-    if scenario.engine == "llama.cpp" and scenario.llama_cpp.ctx_size:
-        yield Change(with_settings(scenario, ctx_size=None), "ctx-size to match the workload", cost, 0.2)
-
-
-def pool(now: Trial) -> Iterator[Change]:
-    scenario, settings = now.scenario, now.scenario.vllm
-    if scenario.engine != "vllm":
-        return
-    if settings.kv_cache_memory_bytes or settings.num_gpu_blocks_override:
-        unpinned = with_settings(scenario, kv_cache_memory_bytes=None, num_gpu_blocks_override=None)
-        yield Change(unpinned, "Let vLLM size the cache", "all of vLLM’s share of the card", 0.2)
-    elif not scenario.hardware.gpu.unified_ram_bytes:  # there, the system needs the rest
-        for percent in range(
-            round(100 * settings.gpu_memory_utilization) + 1, HIGHEST_UTILIZATION_PERCENT + 1
-        ):
-            raised = with_settings(scenario, gpu_memory_utilization=percent / 100)
-            yield Change(raised, f"Memory utilization {percent / 100}", "room for other programs", 0.6)
-
-
-def flash_attention(now: Trial) -> Iterator[Change]:
-    scenario = now.scenario
-    if scenario.engine == "llama.cpp" and scenario.llama_cpp.flash_attn == "off":
-        yield Change(with_settings(scenario, flash_attn="on"), "Flash attention", "nothing on most GPUs", 0.2)
-
-
 def cache_precision(now: Trial) -> Iterator[Change]:
-    scenario, gpu = now.scenario, now.scenario.hardware.gpu
-    stores_fp8 = runs_fp8(gpu) or Generation.of(gpu.architecture) is Generation.AMPERE
-    names = {
-        "formula": ["fp16", "fp8" if stores_fp8 else "int8"],
-        "transformers": ["fp16"],
-        "vllm": ["fp16", *["fp8"] * stores_fp8],
-        "llama.cpp": ["fp16", "q8_0", "q4_0"],
-    }[scenario.engine]
-    for name in names:
+    scenario, tactics = now.scenario, tactics_for(now.scenario)
+    for name in tactics.cache_precisions(scenario.hardware.gpu):
         if (kind := FORMATS[name]).bits < 0.9 * now.plan.cache.bits:
-            changed, value = replace(scenario, cache_precision=name), scenario.llama_cpp.cache_type_v
-            if scenario.engine == "llama.cpp" and value in FORMATS and FORMATS[value].bits >= kind.bits:
-                changed = with_settings(changed, cache_type_v="as K")
-            yield Change(changed, f"{kind.label} cache", *_loss(kind.bits))
+            yield Change(tactics.with_cache(scenario, name), f"{kind.label} cache", *_loss(kind.bits))
 
 
 def weight_precision(now: Trial) -> Iterator[Change]:
-    scenario, gpu = now.scenario, now.scenario.hardware.gpu
+    scenario = now.scenario
     if scenario.weights_bytes is not None or not scenario.model.parameters:
         return  # a typed size says nothing of the format that it is in
-    four_bits = ["nvfp4"] * (Generation.of(gpu.architecture) in _BLACKWELLS)
-    plain = ("fp16", "fp8" if runs_fp8(gpu) else "int8", *four_bits, "int4")
-    for name in COMMON_QUANTIZATIONS if scenario.engine == "llama.cpp" else plain:
+    for name in tactics_for(scenario).weight_precisions(scenario.hardware.gpu):
         size_bytes = requantized(scenario.model, name).weights_bytes
         if size_bytes < 0.9 * now.plan.model.weights_bytes:
             cost, pain = _loss(_nominal_bits(name))
@@ -142,45 +69,14 @@ def gpus(now: Trial) -> Iterator[Change]:
         if layout.count == 1 == present:
             continue
         extra, title = layout.count - present, counted(layout.count, "GPU")
-        if scenario.engine == "vllm" and layout.count > 1:
-            title += f" ({layout.words(scenario)})"
+        if name := tactics_for(scenario).layout_name(layout):
+            title += f" ({name})"
         cost = counted(extra, "more GPU") if extra > 0 else "no more hardware"
         if (sequences := trial.scenario.vllm.max_num_seqs) != scenario.vllm.max_num_seqs:
             cost += f", with max-num-seqs {sequences:,}"
         yield Change(
             trial.scenario, title, cost, _scaling_pain(layout.count / present) + 1 if extra > 0 else 0.4
         )
-
-
-def offloading(now: Trial) -> Iterator[Change]:
-    scenario, hardware = replace(now.scenario, measured=None), now.scenario.hardware
-    if hardware.gpu.unified_ram_bytes or hardware.cache_budget_bytes:
-        return
-    if scenario.engine == "llama.cpp":
-        if scenario.model.experts and (changed := with_fewest_cpu_experts(scenario)):
-            title = f"Experts of {counted(changed.llama_cpp.n_cpu_moe, 'layer')} in RAM"
-            yield Change(changed, title, "some speed", 2.5)
-        if changed := with_most_layers(scenario):
-            slots, layers = slot_count(scenario.model), changed.llama_cpp.n_gpu_layers
-            kept = slots if layers is None else layers
-            title = f"{kept} of {slots} layers on the GPU"
-            yield Change(changed, title, "speed", 2.5 + 5 * (1 - kept / slots))
-    if scenario.engine == "vllm":
-        most_gib = hardware.host_bytes // hardware.count // GIB
-
-        def offloaded(gib: int) -> Scenario:
-            return with_settings(scenario, cpu_offload_gb=float(gib))
-
-        gib = 1 + largest(lambda gib: not Trial(offloaded(gib)).safe, most_gib)
-        if scenario.vllm.cpu_offload_gb < gib <= most_gib:
-            title = f"Offload {gib} GiB{' per GPU' * (hardware.count > 1)} to RAM"
-            yield Change(offloaded(gib), title, "much speed", 6.0)
-
-
-REMEDIES: tuple[Remedy, ...] = (
-    *(sequence_limit, pinned_length, pool, flash_attention),
-    *(cache_precision, weight_precision, context, batch, gpus, offloading),
-)
 
 
 def _reaches(now: Trial, axis: Axis) -> Iterator[int]:

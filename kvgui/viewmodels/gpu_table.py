@@ -10,7 +10,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
 from kvgui.engines import ENGINES
-from kvgui.planning.gpu_finder import Finding, Layout, find, unfitted
+from kvgui.planning.gpu_finder import Finding, find, layout_words, unfitted
 from kvgui.readers.this_computer import CPU
 from kvgui.storage.gpus import catalogue
 from kvgui.storage.library import user_gpus
@@ -65,7 +65,7 @@ def question(scenario: Scenario) -> Scenario:
     """All that the rows depend on: choosing one of them changes nothing here."""
     bare, _ = unfitted(scenario)
     gpu = catalogue()[0] if bare.hardware.gpu in catalogue() else bare.hardware.gpu
-    return Layout().applied(replace(bare, hardware=replace(bare.hardware, gpu=gpu)))
+    return replace(bare, hardware=replace(bare.hardware, gpu=gpu))
 
 
 def caption(scenario: Scenario) -> str:
@@ -83,7 +83,7 @@ def _row(finding: Finding, asked: Scenario, units: Units) -> GpuRow:
     if not finding.fewest:
         return GpuRow(gpu, (*card, "–", "–", finding.obstacle, ""), figures)
     layout, trial = finding.fewest
-    words, verdict, doubts = layout.words(asked), trial.usage.verdict, tuple(trial.plan.unverified)
+    words, verdict, doubts = layout_words(layout, asked), trial.usage.verdict, tuple(trial.plan.unverified)
     if (sequences := trial.scenario.vllm.max_num_seqs) != asked.vllm.max_num_seqs:
         words += f", max-num-seqs {sequences:,}"
     mark = (

@@ -103,8 +103,7 @@ class Answer(NamedTuple):
         text += " or more." if safe == replay.wanted_seats else "."
         if safe == replay.seats:
             return Line(text)
-        settings = replace(self.scenario.vllm, max_num_seqs=safe)
-        return Line(text, f"Use {safe:,}", replace(self.scenario, vllm=settings))
+        return Line(text, f"Use {safe:,}", with_settings(self.scenario, max_num_seqs=safe))
 
     def _cache_line(self, replay: Replay, units: Units) -> Line:
         seats = min(replay.wanted_seats, replay.plan.config.step_tokens, len(replay.requests))
@@ -198,5 +197,5 @@ def _with_longest(scenario: Scenario, tokens: int) -> Scenario:
     workload = scenario.workload
     if not scenario.vllm.max_model_len:
         return replace(scenario, workload=workload.with_context(tokens))
-    settings = replace(scenario.vllm, max_model_len=tokens)
-    return replace(scenario, vllm=settings, workload=workload.with_context(min(tokens, workload.context)))
+    scenario = with_settings(scenario, max_model_len=tokens)
+    return replace(scenario, workload=workload.with_context(min(tokens, workload.context)))

@@ -8,7 +8,9 @@ from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.units import GIB, Units
 from kvgui.engines import ENGINES, _cached_plan
 from kvgui.planning.estimate import Estimate
-from kvgui.planning.gpu_finder import Layout, Search, Trial, find, stands_alone, unfitted
+from kvgui.planning.gpu_finder import Search, find, stands_alone, unfitted
+from kvgui.planning.tactics import tactics_for
+from kvgui.planning.trial import Layout, Trial
 from kvgui.storage.gpus import catalogue, find_gpu
 from kvgui.viewmodels.gpu_table import gpu_rows
 from tests.scenarios import scenario, scenarios
@@ -35,7 +37,7 @@ def test_every_row_fits_when_applied(engine, data):
 def test_the_lower_bounds_skip_no_layout_that_fits(asked):
     fewest, bare = find(asked, asked.hardware.gpu).fewest, unfitted(asked)[0]
     smaller = takewhile(lambda layout: not fewest or layout.count < fewest[0].count, Search(bare).layouts())
-    assert not any(Trial(layout.applied(bare)).usage.fits for layout in smaller)
+    assert not any(Trial(tactics_for(bare).laid_out(bare, layout)).usage.fits for layout in smaller)
 
 
 def test_a_latent_cache_is_shared_out_by_context_parallelism():

@@ -1,0 +1,20 @@
+"""The formula splits by head, over whole nodes."""
+
+from collections.abc import Iterator, Sequence
+
+from kvgui.domain.hardware import Gpu
+from kvgui.domain.model import Model
+from kvgui.domain.scenario import Scenario
+from kvgui.planning.tactics.base import CLUSTER_GPUS, NODE_GPUS, Tactics, stores_fp8
+from kvgui.planning.trial import Layout
+
+
+class FormulaTactics(Tactics):
+    most_gpus = CLUSTER_GPUS
+
+    def cache_precisions(self, gpu: Gpu) -> Sequence[str]:
+        return ["fp16", "fp8" if stores_fp8(gpu) else "int8"]
+
+    def layouts(self, scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
+        counts = (count for count in range(1, most_gpus + 1) if count <= NODE_GPUS or count % NODE_GPUS == 0)
+        return (Layout(count) for count in counts if model.query_heads % count == 0)
