@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication
 
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import Verdict
+from kvgui.storage.settings import Theme
 
 Role = QPalette.ColorRole
 
@@ -65,7 +66,6 @@ _SERIES = (
 )
 SERIES = len(_SERIES)
 _SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
-THEMES = tuple(_SCHEMES)
 
 
 class _Theme(QObject):
@@ -82,8 +82,7 @@ class _Theme(QObject):
         QApplication.setPalette(_palette(system_is_dark if self.name == "system" else self.name == "dark"))
 
 
-def apply_theme(app: QApplication, name: str) -> None:
-    """`name` is one of `THEMES`."""
+def apply_theme(app: QApplication, name: Theme) -> None:
     theme = app.findChild(_Theme) or _Theme(app)
     theme.name = name
     app.styleHints().setColorScheme(_SCHEMES[name])  # title bars and native dialogs

@@ -185,6 +185,8 @@ class GroupRow(Section):
 
     def _write(self, name: str, scenario: Scenario, value: Any) -> Scenario:
         grouping = self._table.grouping(scenario)
+        if self._index >= len(grouping.groups):  # an undo removed this row while it was being typed in
+            return scenario
         if name == "count":
             grouping = grouping.with_count(self._index, value, self._table.keep_depth.isChecked())
         else:

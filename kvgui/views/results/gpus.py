@@ -1,6 +1,6 @@
 """The GPUs tab: how many of each card it takes."""
 
-from PySide6.QtCore import QEvent, QMargins, QModelIndex, Qt, QTimer
+from PySide6.QtCore import QEvent, QMargins, QModelIndex, Qt
 from PySide6.QtGui import QBrush, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
     QGridLayout,
@@ -15,7 +15,7 @@ from kvgui.domain.units import Units
 from kvgui.viewmodels import gpu_table
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.gpu_table import CARD, COUNT, HEADINGS, HEADROOM, LAYOUT, USABLE, VERDICT, GpuRow
-from kvgui.viewmodels.jobs import Runner
+from kvgui.viewmodels.jobs import Pause, Runner
 from kvgui.views.controls import make_plain
 from kvgui.views.labels import ElidedLabel, plain_tooltip, scaled
 from kvgui.views.results.tabs import Page
@@ -39,8 +39,7 @@ class GpusPage(Page):
         self._marked: Scenario | None = None  # its card is tinted, and the row that it equals is ticked
         self.runner = Runner(self)
         self.runner.finished.connect(self._receive)
-        self._pause = QTimer(self, singleShot=True)
-        self._pause.timeout.connect(self._ask)
+        self._pause = Pause(self, self._ask)
         self.filter = QLineEdit(placeholderText="Filter: h100, rtx 50, amd", clearButtonEnabled=True)
         self.filter.setAccessibleName("Filter the cards")
         self.filter.setFixedWidth(self.fontMetrics().horizontalAdvance("x" * 30))

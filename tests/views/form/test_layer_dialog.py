@@ -40,6 +40,13 @@ def test_a_row_stays_while_it_passes_through_another_rows_numbers(window, qtbot,
     assert {s.heads: n for s, n in window.document.scenario.model.store_counts.items()} == {80: 16}
 
 
+def test_undo_removes_a_new_group_in_which_nonsense_was_typed(window, qtbot, find):
+    find("add_sliding").click()
+    qtbot.keyClicks(find("group_1_count"), "x")
+    window.document.undo()
+    assert window.document.scenario.model == preset("llama-3.1-8b")
+
+
 def test_the_chart_can_show_the_cache_alone(window):
     window.document.edit(model=preset("deepseek-v4-flash"))
     chart = window.results.tabs.currentWidget().page
