@@ -11,7 +11,7 @@ from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.traffic import Request, Traffic
 from kvgui.domain.units import Units, counted
-from kvgui.engines import plan_for, switch_engine
+from kvgui.engines import plan_for, switch_engine, with_settings
 from kvgui.planning.limits import largest
 from kvgui.planning.replay.questions import Progress, Replay
 from kvgui.planning.replay.tally import Tally
