@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kvgui.domain.base import InputError
-from kvgui.storage.json_text import MAX_JSON_BYTES, parse_json, read_bytes
+from kvgui.storage.json_text import MAX_JSON_BYTES, parse_json, read_bytes, refuse_crowded
 
 Progress = Callable[[float], None]  # takes the fraction done, and may raise to stop the reading
 
@@ -17,7 +17,6 @@ CONFIG = "config.json"
 GGUF_MAGIC = b"GGUF"
 GGUF_PATTERN = "*.[gG][gG][uU][fF]"
 LFS_POINTER = b"version https://git-lfs"
-MAX_JSON_VALUES = 2_000_000
 MAX_LINE_CHARACTERS = 2**23
 MAX_LINES = 10_000_000
 
@@ -68,12 +67,6 @@ def read_values(path: Path) -> Any:
     refuse_pointer(path, content)
     refuse_crowded(content, path.name)
     return parse_json(content, path.name)
-
-
-def refuse_crowded(content: bytes, name: str) -> None:
-    """Once parsed, JSON of nothing but tiny values takes over thirty times its size."""
-    if sum(map(content.count, b",[{")) > MAX_JSON_VALUES:
-        raise InputError(f"{name} has more JSON values than the limit of {MAX_JSON_VALUES:,}.")
 
 
 def read_text(path: Path, limit_bytes: int) -> str:

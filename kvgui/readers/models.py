@@ -16,11 +16,10 @@ from kvgui.readers.files import (
     as_name,
     first_bytes,
     read_values,
-    refuse_crowded,
     refuse_pointer,
     unwatched,
 )
-from kvgui.storage.json_text import parse_json
+from kvgui.storage.json_text import parse_json, refuse_crowded
 
 NAMES_SHOWN = 5
 

@@ -15,9 +15,9 @@ from kvgui.readers.files import (
     first_bytes,
     opened,
     read_values,
-    refuse_crowded,
     refuse_pointer,
 )
+from kvgui.storage.json_text import refuse_crowded
 
 SUFFIX = ".safetensors"
 INDEX = "model.safetensors.index.json"

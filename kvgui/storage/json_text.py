@@ -6,9 +6,11 @@ from typing import Any
 
 import msgspec
 
-from kvgui.domain.base import InputError
+from kvgui.domain.base import InputError, T
 
 MAX_JSON_BYTES = 64 * 2**20
+MAX_JSON_VALUES = 2_000_000
+MAX_SAVED_VALUES = 5_000_000  # a recovery file may hold the largest trace twice
 MAX_KEYS_IN_A_LINE = 12
 
 
@@ -22,6 +24,12 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
     if len(content) > limit_bytes:
         raise InputError(f"{path.name} is larger than the limit of {limit_bytes // 2**20} MiB.")
     return content
+
+
+def refuse_crowded(content: bytes, name: str, limit: int = MAX_JSON_VALUES) -> None:
+    """Once parsed, JSON of nothing but tiny values takes over thirty times its size."""
+    if len(content) > limit and sum(map(content.count, b",[{")) > limit:
+        raise InputError(f"{name} has more JSON values than the limit of {limit:,}.")
 
 
 def parse_json(content: bytes | str, name: str) -> Any:
@@ -40,7 +48,14 @@ def parse_json(content: bytes | str, name: str) -> Any:
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(read_bytes(path, MAX_JSON_BYTES), path.name)
+    refuse_crowded(content := read_bytes(path, MAX_JSON_BYTES), path.name, MAX_SAVED_VALUES)
+    return parse_json(content, path.name)
+
+
+def typed(content: Any, kind: type[T]) -> T:
+    """Raises `msgspec.ValidationError`, or `UnicodeError` for text that could not be saved again."""
+    msgspec.json.encode(value := msgspec.convert(content, kind))
+    return value
 
 
 def spelled_out(value: object) -> Any:

@@ -13,7 +13,7 @@ from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model
 from kvgui.storage.atomic import write_atomically
 from kvgui.storage.folders import data_folder
-from kvgui.storage.json_text import read_json, readable_json, spelled_out
+from kvgui.storage.json_text import read_json, readable_json, spelled_out, typed
 
 Entry = TypeVar("Entry", Model, Gpu)
 
@@ -57,7 +57,7 @@ def _files(kind: type[Entry]) -> dict[Path, Entry]:
     with suppress(OSError):
         for path in (data_folder() / _FOLDERS[kind]).glob("*.json"):
             with suppress(InputError, ValueError, msgspec.ValidationError):
-                found[path] = msgspec.convert(read_json(path), kind)
+                found[path] = typed(read_json(path), kind)
     return dict(sorted(found.items(), key=lambda item: item[0] == _path(item[1])))
 
 

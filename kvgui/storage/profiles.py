@@ -8,7 +8,7 @@ import msgspec
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
 from kvgui.storage.atomic import write_atomically
-from kvgui.storage.json_text import read_json, readable_json, spelled_out
+from kvgui.storage.json_text import read_json, readable_json, spelled_out, typed
 
 SUFFIX = ".kvprofile"
 FORMAT = "kvprofile"
@@ -39,7 +39,7 @@ def decode_profile(content: Any, name: str) -> Profile:
         raise InputError(f'{name} is damaged: its "version" is missing or is not a version number.')
     fields = {key: value for key, value in content.items() if key not in ("format", "version")}
     try:
-        return msgspec.convert(fields, Profile)
+        return typed(fields, Profile)
     except (msgspec.ValidationError, InputError, UnicodeError) as error:
         raise InputError(f"{name} is damaged: {_cause(error)}.") from error
 

@@ -50,6 +50,20 @@ def test_a_bad_file_is_refused_by_name_and_cause(path, text, cause):
         load_profile(path)
 
 
+def test_text_that_could_not_be_saved_again_is_refused(path):
+    content = json.loads(TEXT)
+    content["scenario"]["model"]["doubts"] = ["\ud800"]
+    path.write_text(json.dumps(content))
+    with pytest.raises(InputError, match="surrogates"):
+        load_profile(path)
+
+
+def test_a_profile_of_countless_tiny_values_is_refused_unparsed(path):
+    path.write_text("[" + "[]," * 2_500_001)
+    with pytest.raises(InputError, match="limit of 5,000,000"):
+        load_profile(path)
+
+
 def test_a_newer_profile_is_never_overwritten(path):
     path.write_text(newer := '{"format": "kvprofile", "version": 2}')
     with pytest.raises(InputError, match="newer kvgui"):

@@ -39,7 +39,7 @@ def _gathered(pages: Placed, key: Callable[[Page], Hashable]) -> list[Placed]:
 
 def _equalized(pages: Placed) -> list[Placed]:
     """Pages all grow to the largest, by holding more tokens or else by padding; then kinds are dealt out."""
-    largest_bytes = max(page.size_bytes for _, page in pages)
+    largest_bytes = max(1, *(page.size_bytes for _, page in pages))
 
     def grown(page: Page) -> Page:
         ratio, rest = divmod(largest_bytes, page.size_bytes or largest_bytes)

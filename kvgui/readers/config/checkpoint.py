@@ -9,7 +9,7 @@ from kvgui.domain.units import significant
 from kvgui.domain.weights import EXPERT_ROLES, LINEAR_ROLES, Role, Weight
 from kvgui.readers.config.block import Tensor
 from kvgui.readers.config.values import MAX_VALUE, Config
-from kvgui.readers.files import MAX_JSON_VALUES
+from kvgui.storage.json_text import MAX_JSON_VALUES
 
 _PREFIXES = re.compile(r"^(?:(?:model|language_model|backbone|transformer|thinker)\.)+")
 _IGNORE_KEYS = (

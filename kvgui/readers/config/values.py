@@ -5,7 +5,8 @@ from typing import Any, NoReturn
 
 from kvgui.domain.base import InputError
 from kvgui.readers.config.family import Family, Trait
-from kvgui.readers.files import MAX_JSON_VALUES, well_formed
+from kvgui.readers.files import well_formed
+from kvgui.storage.json_text import MAX_JSON_VALUES
 
 MAX_VALUE = 2**31
 MAX_DEPTH = 32
