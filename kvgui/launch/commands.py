@@ -1,4 +1,4 @@
-"""The way in: a scenario's command, and a command's scenario."""
+"""The scenario that a command launches."""
 
 import re
 
@@ -8,26 +8,12 @@ from msgspec.structs import replace
 from kvgui.domain.base import InputError
 from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO
-from kvgui.domain.scenario import EngineName, Scenario
-from kvgui.domain.settings.transformers import TransformersSettings
+from kvgui.domain.scenario import Scenario
 from kvgui.engines import ENGINES, switch_engine
+from kvgui.launch import DIALECTS, dialect_for
 from kvgui.launch.dialect import Dialect, Given, Reading, model_word
-from kvgui.launch.llama_cpp import LlamaCppDialect
-from kvgui.launch.vllm import VllmDialect
 from kvgui.launch.words import flags_in, split_words
 from kvgui.storage.presets import preset, preset_names
-
-
-class TransformersDialect(Dialect):
-    """It has no command, but its settings can be given as flags."""
-
-    engine = "transformers"
-    settings_type = TransformersSettings
-
-
-DIALECTS: dict[EngineName, Dialect] = {
-    dialect.engine: dialect for dialect in (TransformersDialect(), VllmDialect(), LlamaCppDialect())
-}
 
 # Tuned and repackaged models have the shape of the one that they are named after.
 _DECORATIONS = re.compile(
@@ -42,21 +28,17 @@ class Pasted(Struct, frozen=True):
     notice: str
 
 
-def command_for(scenario: Scenario) -> str | None:
-    dialect = DIALECTS.get(scenario.engine)
-    return dialect.command(scenario) if dialect else None
-
-
 def with_flags(scenario: Scenario, words: list[str], given: Given) -> Scenario:
     """The engine's own flags, on top of the settings that the scenario has."""
-    if (dialect := DIALECTS.get(scenario.engine)) is None:
+    if scenario.engine not in DIALECTS:
         raise InputError(f"The {scenario.engine} engine takes no flags; choose one that does with --engine.")
+    dialect = dialect_for(scenario.engine)
     return dialect.applied(scenario, dialect.read(flags_in(words)), given)
 
 
 def is_command(text: str) -> bool:
     words = text[:4096].split()
-    return any(dialect.starts_at(word) for dialect in DIALECTS.values() for word in words)
+    return any(dialect.starts_at(word) for dialect in map(dialect_for, DIALECTS) for word in words)
 
 
 def pasted(scenario: Scenario, text: str) -> Pasted:
@@ -128,7 +110,7 @@ def _joined(name: str) -> str:
 
 def _program(words: list[str]) -> tuple[Dialect, int]:
     """Where the program is named: before it may stand variables, `docker run` or `python -m`."""
-    starts = [(d, i) for i, word in enumerate(words) for d in DIALECTS.values() if d.starts_at(word)]
+    starts = [(d, i) for i, word in enumerate(words) for d in map(dialect_for, DIALECTS) if d.starts_at(word)]
     if not starts:
         raise InputError("That text is not a launch command that kvgui knows.")
     # A container or a served model may be named after the engine too.

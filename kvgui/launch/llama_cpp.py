@@ -208,3 +208,6 @@ def _flash_attention(flag: Flag, reading: Reading) -> None:
 def _split_mode(flag: Flag, reading: Reading) -> None:
     if flag.value != "layer":
         reading.unmodelled.append(flag.name)
+
+
+DIALECT = LlamaCppDialect()

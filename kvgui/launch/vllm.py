@@ -194,3 +194,6 @@ def _speculation(flag: Flag, reading: Reading) -> None:
         reading.settings["draft_tokens"] = inputs(VllmSettings)["draft_tokens"].parse(tokens)
     else:
         reading.unmodelled.append(flag.name)
+
+
+DIALECT = VllmDialect()

@@ -4,7 +4,7 @@ from typing import Any
 
 from kvgui.domain.stores import KV_PARTS, Part
 from kvgui.domain.usage import GPU, Device
-from kvgui.launch.commands import command_for
+from kvgui.launch import command_for
 from kvgui.planning.estimate import Estimate
 
 

@@ -7,7 +7,7 @@ from html import escape
 from kvgui import __version__
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Device
-from kvgui.launch.commands import command_for
+from kvgui.launch import command_for
 from kvgui.planning.compare import Column
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary

@@ -1,7 +1,7 @@
 """An estimate for a terminal."""
 
 from kvgui.domain.units import Units
-from kvgui.launch.commands import command_for
+from kvgui.launch import command_for
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
 from kvgui.reports.insights import insights

@@ -1,8 +1,8 @@
 """The menu bar."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import get_args
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, get_args
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
@@ -15,11 +15,13 @@ from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.viewmodels.profile_file import examples
 from kvgui.views import dialogs
-from kvgui.views.exports import Exports
 from kvgui.views.file_actions import FileActions
 from kvgui.views.intake import Intake
 from kvgui.views.results.share_button import SHARE_MENU
 from kvgui.views.theme import apply_theme
+
+if TYPE_CHECKING:
+    from kvgui.views.exports import Exports
 
 Key = QKeySequence.StandardKey
 
@@ -38,7 +40,7 @@ class Menus(QObject):
     ) -> None:
         super().__init__(window)
         self._document, self._preferences, self._files = document, preferences, files
-        self._notify = notify
+        self._window, self._notify = window, notify
         self.file, self.edit, self.view, self.share, self.help = (
             window.menuBar().addMenu(title) for title in ("&File", "&Edit", "&View", "&Share", "&Help")
         )
@@ -78,19 +80,26 @@ class Menus(QObject):
         themes = {theme.title(): partial(self._set_theme, theme) for theme in get_args(Theme)}
         _add_choice(self.view.addMenu("&Theme"), themes, preferences.settings.theme.title())
 
-        exports = Exports(window, document, notify)
         self.share.setObjectName(SHARE_MENU)
-        add_action(self.share, "Copy &Summary as Markdown", exports.copy_summary, "Ctrl+Shift+C")
+        add_action(
+            self.share, "Copy &Summary as Markdown", lambda: self._exports.copy_summary(), "Ctrl+Shift+C"
+        )
         self.share.addSeparator()
-        add_action(self.share, "Copy &Chart", exports.copy_chart)
-        add_action(self.share, "Save Chart as &PNG…", exports.save_chart)
+        add_action(self.share, "Copy &Chart", lambda: self._exports.copy_chart())
+        add_action(self.share, "Save Chart as &PNG…", lambda: self._exports.save_chart())
         self.share.addSeparator()
-        add_action(self.share, "Copy Chart &Data", exports.copy_data)
-        add_action(self.share, "Save Chart Data as CS&V…", exports.save_data)
+        add_action(self.share, "Copy Chart &Data", lambda: self._exports.copy_data())
+        add_action(self.share, "Save Chart Data as CS&V…", lambda: self._exports.save_data())
 
         add_action(self.help, "kvgui &Help", partial(_show_help, window), "F1")
         about = add_action(self.help, "&About kvgui", partial(dialogs.show_about, window))
         about.setMenuRole(QAction.MenuRole.AboutRole)
+
+    @cached_property
+    def _exports(self) -> "Exports":
+        from kvgui.views.exports import Exports  # late, to keep start-up short
+
+        return Exports(self._window, self._document, self._notify)
 
     def _pin(self) -> None:
         profile = self._document.profile

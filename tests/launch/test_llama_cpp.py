@@ -6,7 +6,8 @@ from kvgui.domain.base import InputError
 from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.engines.llama_cpp.plan import CACHE_TYPES
-from kvgui.launch.commands import command_for, is_command, pasted
+from kvgui.launch import command_for
+from kvgui.launch.commands import is_command, pasted
 from kvgui.planning.estimate import Estimate
 from kvgui.readers.this_computer import hardware_of, with_hardware
 from kvgui.storage.presets import preset, preset_names

@@ -9,7 +9,8 @@ from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
 from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
-from kvgui.launch.commands import command_for, is_command, pasted
+from kvgui.launch import command_for
+from kvgui.launch.commands import is_command, pasted
 from kvgui.planning.estimate import Estimate
 from kvgui.storage.presets import preset, preset_names
 from kvgui.storage.profiles import encode_profile

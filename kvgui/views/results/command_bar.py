@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QFont, QFontDatabase, QPalette, QResizeEvent
 from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QSizePolicy
 
-from kvgui.launch.commands import command_for
+from kvgui.launch import command_for
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.summary import engine_name, lm_studio_settings, log_line
 from kvgui.views.form.section import tool_button
