@@ -16,6 +16,7 @@ BENCHMARKS = {
     "start": "tests.bench.processes:start",
     "files": "tests.bench.files:files",
     "replay": "tests.bench.replay:replay",
+    "actions": "tests.bench.actions:actions",
     "finder": "tests.bench.finder:finder",
     "edit": "tests.bench.window:edit",
 }
@@ -28,6 +29,9 @@ def parse_options():
     parser.add_argument("--rounds", type=int, default=9, help="more is slower and steadier (default: 9)")
     parser.add_argument("--executable", help="a frozen kvgui for estimate and start: dist/kvgui/kvgui")
     parser.add_argument("--traces", type=Path, help="a folder with the public traces of vllm/replay.jsonl")
+    parser.add_argument(
+        "--peers", help="a Python that has the gguf and safetensors packages, to compare with"
+    )
     return parser.parse_args()
 
 
@@ -37,9 +41,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
         os.environ.update(dict.fromkeys(FOLDER_VARIABLES, scratch), QT_QPA_PLATFORM="offscreen")
-        os.environ["QT_LOGGING_RULES"] = (
-            "default.warning=false"  # the offscreen plugin's would break the table
-        )
+        os.environ["QT_LOGGING_RULES"] = "default.warning=false"  # they would break the table
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed app has its bytecode
         print(HEADER)
         for name in (name for name in BENCHMARKS if name in options.only):

@@ -8,10 +8,24 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from tests.bench.inputs import input_folder
 from tests.bench.table import Row
 
 FOLDER = Path(__file__).parent
 MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
+# @ stands for the folder of inputs.
+ESTIMATES = (
+    "llama-2-7b",
+    "deepseek-v4-pro --engine transformers --gpus 8",
+    "kimi-k3 --engine vllm --gpu b200 --gpus 16 --json",
+    "kimi-k3 --engine llama.cpp --weight-precision Q4_K_M",
+    *("@config.json", "@small.gguf", "@small", "@small.kvprofile"),
+)
+FILE_ESTIMATES = (  # their time follows the file, so they have no target here
+    *("@large.gguf", "@large", "@large.kvprofile --markdown"),
+    *(f"qwen3-30b-a3b --gpu h100 --log @{size}.log" for size in ("small", "large")),
+    *(f"llama-3.1-8b --gpu h100 --trace @{size}.csv" for size in ("small", "large")),
+)
 
 
 class Cost(NamedTuple):
@@ -37,12 +51,13 @@ def median_costs(*commands, rounds):
 def estimate(options):
     # An empty environment: this one's start-up hooks would slow the baseline and flatter the ratio.
     venv.create(options.scratch / "empty", symlinks=True)
-    ours, bare = median_costs(
-        [options.executable or Path(sys.executable).with_name("kvgui"), "estimate", "llama-2-7b"],
-        [options.scratch / "empty" / "bin" / "python", "-c", "pass"],
-        rounds=3 * options.rounds,
-    )
-    yield Row("`kvgui estimate`, against `python -c pass`", ours.cpu_ms, "ms", bare.cpu_ms, max_ratio=10)
+    kvgui, folder = options.executable or Path(sys.executable).with_name("kvgui"), input_folder(options)
+    bare = [options.scratch / "empty" / "bin" / "python", "-c", "pass"]
+    for words in (*ESTIMATES, *FILE_ESTIMATES):
+        command = [kvgui, "estimate", *(word.replace("@", f"{folder}/") for word in words.split())]
+        ours, floor = median_costs(command, bare, rounds=options.rounds)
+        title = f"`estimate {words.replace('@', '')}`"
+        yield Row(title, ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=10 if words in ESTIMATES else None)
 
 
 def start(options):

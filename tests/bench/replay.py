@@ -1,6 +1,5 @@
 """The trace replay: how it grows with the trace, and how it compares with vLLM's own scheduler."""
 
-import random
 import time
 import tracemalloc
 
@@ -8,6 +7,7 @@ from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.traffic import Request, Traffic
 from kvgui.planning.replay.questions import Replay
 from kvgui.readers.traces import read_trace
+from tests.bench.inputs import request_lengths
 from tests.bench.table import Row
 from tests.reference.records import records
 from tests.reference.vllm.compare import answer
@@ -31,11 +31,7 @@ def peak_mib(work):
 
 
 def replay(options):
-    draw = random.Random(0)
-    requests = [
-        Request(int(draw.lognormvariate(6.5, 1)) + 1, int(draw.lognormvariate(5, 0.8)) + 1)
-        for _ in range(LARGE)
-    ]
+    requests = [Request(*lengths) for lengths in request_lengths(LARGE)]
     tight = scenario(
         "llama-3.1-8b", 32_768, gpu="h100", engine="vllm", vllm=VllmSettings(num_gpu_blocks_override=6000)
     )

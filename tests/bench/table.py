@@ -7,7 +7,7 @@ HEADER = "| Measure | kvgui | Baseline | Ratio | Target | Met |\n| --- | ---: | 
 
 @dataclass(frozen=True)
 class Row:
-    """Give `max_ratio` for a target relative to the baseline, or `max_value` for one in `unit`."""
+    """Give `max_ratio` for a target relative to the baseline, `max_value` for one in `unit`, or neither."""
 
     measure: str
     value: float
@@ -17,16 +17,24 @@ class Row:
     max_value: float | None = None
 
     @property
+    def limit(self):
+        return self.max_ratio * self.baseline if self.max_ratio else self.max_value
+
+    @property
     def met(self):
-        return self.value <= (self.max_value or self.max_ratio * self.baseline)
+        return not self.limit or self.value <= self.limit
 
     def __str__(self):
         cells = (
             self.measure,
             f"{self.value:.1f} {self.unit}",
             f"{self.baseline:.1f} {self.unit}" if self.baseline else "",
-            f"{self.value / self.baseline:#.3g} ×" if self.baseline else "",
-            f"≤ {self.max_value:g} {self.unit}" if self.max_value else f"≤ {self.max_ratio:g} ×",
-            "yes" if self.met else "**no**",
+            f"{self.value / self.baseline:.3g} ×" if self.baseline else "",
+            f"≤ {self.max_ratio:g} ×"
+            if self.max_ratio
+            else f"≤ {self.limit:g} {self.unit}"
+            if self.limit
+            else "",
+            "" if not self.limit else "yes" if self.met else "**no**",
         )
         return f"| {' | '.join(cells)} |"
