@@ -38,7 +38,7 @@ Description: {summary}
 def linux(scratch: Path) -> Iterator[Path]:
     archive = OUTPUT / f"kvgui-{VERSION}-linux-{MACHINE}.tar.xz"
     with tarfile.open(archive, "w:xz") as tar:
-        tar.add(APP, "kvgui", filter=lambda entry: entry.replace(uid=0, gid=0, uname="root", gname="root"))
+        tar.add(APP, "kvgui", filter=_without_owner)
     yield archive
     if not shutil.which("dpkg-deb"):
         print("No .deb was made: that takes Debian or Ubuntu.", file=sys.stderr)
@@ -111,6 +111,12 @@ def macos(scratch: Path) -> Iterator[Path]:
 
 def size_bytes(folder: Path) -> int:
     return sum(path.lstat().st_size for path in folder.rglob("*"))
+
+
+def _without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    entry.uid = entry.gid = 0
+    entry.uname = entry.gname = ""
+    return entry
 
 
 def _call(*command: str | Path) -> None:
