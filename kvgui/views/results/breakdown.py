@@ -84,7 +84,10 @@ class Breakdown(Page):
 
     def _fill(self) -> None:
         scrolled = self.text.verticalScrollBar().value()
-        self.text.document().setHtml(self._html)
+        sheet = self.text.document()
+        sheet.setLayoutEnabled(False)  # or the scroll bar goes and returns, and the table is laid out twice
+        sheet.setHtml(self._html)
+        sheet.setLayoutEnabled(True)
         self.text.moveCursor(QTextCursor.MoveOperation.Start)  # or the first showing scrolls to the end
         self.text.verticalScrollBar().setValue(scrolled)
 
