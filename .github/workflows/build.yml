@@ -43,9 +43,11 @@ jobs:
         if: matrix.system != 'linux'
         with:
           python-version: "3.12"
-      - name: Install NSIS
+      - name: Install NSIS, and show Qt's offscreen platform where the fonts are
         if: matrix.system == 'windows'
-        run: choco install nsis --no-progress --yes
+        run: |
+          choco install nsis --no-progress --yes
+          echo "QT_QPA_FONTDIR=C:/Windows/Fonts" >> "$GITHUB_ENV"
 
       - name: Lint
         if: matrix.system == 'linux'
