@@ -1,17 +1,30 @@
 """The one entry point: `kvgui estimate …` answers in the terminal, anything else opens the window."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Imports make no garbage, yet looking for it would take a sixth of the start, and more at the exit."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 def main() -> int:
-    # Imported late, so that the command line never pays for Qt.
-    if sys.argv[1:2] == ["estimate"]:
-        from kvgui.cli.estimate import run
+    words = sys.argv[1:]
+    with loading():  # late, so that the command line never pays for Qt
+        if words[:1] == ["estimate"]:
+            from kvgui.cli.estimate import run
 
-        return run(sys.argv[2:])
-    from kvgui.views.app import run as run_window
-
-    return run_window(sys.argv[1:])
+            words = words[1:]
+        else:
+            from kvgui.views.app import run
+    return run(words)
 
 
 if __name__ == "__main__":

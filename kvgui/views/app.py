@@ -37,9 +37,9 @@ class FinderOpener(QObject):
         return False
 
 
-def run(argv: list[str]) -> int:
+def run(words: list[str]) -> int:
     try:
-        arguments = parse_arguments(argv)
+        arguments = parse_arguments(words)
         return _take_screenshot(arguments) if arguments.screenshot else _work(arguments)
     except InputError as error:
         print(error, file=sys.stderr)

@@ -2,10 +2,13 @@
 
 import sys
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication, QGraphicsView
+from kvgui.__main__ import loading
 
-from kvgui.views import app
+with loading():
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication, QGraphicsView
+
+    from kvgui.views import app
 
 
 class Window(app.MainWindow):
