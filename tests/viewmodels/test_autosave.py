@@ -90,6 +90,7 @@ def test_a_damaged_state_is_passed_over(content):
     assert Copy().batch == 6
 
 
+@pytest.mark.qt_log_ignore("locking error")  # on Windows, Qt reports it too
 def test_an_unusable_folder_is_reported_once():
     state_folder().parent.mkdir(parents=True, exist_ok=True)
     state_folder().write_text("a file where the folder should be")

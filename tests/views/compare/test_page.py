@@ -2,6 +2,7 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
 
 from kvgui.domain.scenario import MAX_PINNED, Profile
 from kvgui.domain.workload import Workload
@@ -109,7 +110,7 @@ def test_many_pins_recede_until_one_is_pointed_at(qtbot, window, page):
     assert len(page.curves.lines) == 13 and page.curves.prominent == [0]
     assert page.curves.axes.end <= 32768  # all but one run out by 8k: 8 GiB free, 8 × 128 KiB a token
     cell = page.table.visualItemRect(page.table.item(0, 2))
-    qtbot.mouseMove(page.table.viewport(), cell.center())
+    QTest.mouseMove(window.windowHandle(), page.table.viewport().mapTo(window, cell.center()))
     qtbot.waitUntil(lambda: page.curves.prominent == [0, 2])
     page.table.setCurrentCell(0, 12)
     assert page.curves.prominent == [0, 12]
