@@ -105,6 +105,7 @@ def test_an_edited_model_differs_although_its_name_does_not(window, page):
 def test_many_pins_recede_until_one_is_pointed_at(qtbot, window, page):
     pins = tuple(scenario("llama-3.1-8b", batch=batch) for batch in range(8, 19))
     far = scenario("llama-3.1-8b", gpu="b200")
+    page.curves.setFixedHeight(200)  # too low for 13 labels, whatever the fonts
     window.document.load(Profile(scenario("llama-3.1-8b", batch=20), (*pins, far)))
     qtbot.wait(20)
     assert len(page.curves.lines) == 13 and page.curves.prominent == [0]
