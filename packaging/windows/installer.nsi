@@ -52,37 +52,39 @@ VIAddVersionKey LegalCopyright ""
   ${Loop}
 !macroend
 
-; Takes the install folder off the user's PATH, then appends ADDITION.
-; NSIS cuts long strings short and reads longer ones as empty, so a PATH near its limit is left alone.
-!macro EditPath ADDITION
+; $0 becomes the user's PATH, and $1 the same without the install folder.
+; NSIS cuts long strings short and fails on longer ones as on a missing one. If the PATH with ADDITION
+; would reach its limit, $2 is false, and the PATH must be left alone.
+!macro ReadPath ADDITION
+  ClearErrors
   ReadRegStr $0 HKCU Environment Path
-  StrLen $1 ";$0;$INSTDIR;"
-  ${If} $0 == ""
+  StrLen $1 ";$0${ADDITION};"
+  ${If} ${Errors}
     StrCpy $2 0
     ${Do}
       EnumRegValue $3 HKCU Environment $2
       IntOp $2 $2 + 1
       ${IfThen} $3 == "Path" ${|} StrCpy $1 ${NSIS_MAX_STRLEN} ${|}
-    ${LoopUntil} $3 == ""
+    ${LoopUntil} ${Errors}
   ${EndIf}
   IntOp $1 $1 + 1
-  ${If} $1 >= ${NSIS_MAX_STRLEN}
-    DetailPrint "Your PATH could not be read in full, and was left as it is."
+  ${If} $1 < ${NSIS_MAX_STRLEN}
+    ${WordReplace} ";$0;" ";$INSTDIR;" ";" "+" $1
+    StrCpy $1 $1 -1 1
+    StrCpy $2 true
   ${Else}
-    ${WordReplace} ";$0;" ";$INSTDIR;" ";" "+" $0
-    StrCpy $0 $0 -1 1
-    ${If} $0 == ""
-      StrCpy $0 "${ADDITION}"
-    ${ElseIf} "${ADDITION}" != ""
-      StrCpy $0 "$0;${ADDITION}"
-    ${EndIf}
-    ${If} $0 == ""
-      DeleteRegValue HKCU Environment Path
-    ${Else}
-      WriteRegExpandStr HKCU Environment Path $0
-    ${EndIf}
-    SendMessage ${HWND_BROADCAST} ${WM_SETTINGCHANGE} 0 "STR:Environment" /TIMEOUT=1000
+    DetailPrint "Your PATH could not be read in full, and was left as it is."
+    StrCpy $2 false
   ${EndIf}
+!macroend
+
+!macro WritePath VALUE
+  ${If} "${VALUE}" == ""
+    DeleteRegValue HKCU Environment Path
+  ${Else}
+    WriteRegExpandStr HKCU Environment Path "${VALUE}"
+  ${EndIf}
+  SendMessage ${HWND_BROADCAST} ${WM_SETTINGCHANGE} 0 "STR:Environment" /TIMEOUT=1000
 !macroend
 
 !macro RefreshFileTypes
@@ -111,7 +113,15 @@ Section Install
   WriteRegStr HKCU "${TYPE_KEY}\DefaultIcon" "" "$INSTDIR\kvgui.exe,0"
   WriteRegStr HKCU "${TYPE_KEY}\shell\open\command" "" '"$INSTDIR\kvgui.exe" "%1"'
   !insertmacro RefreshFileTypes
-  !insertmacro EditPath $INSTDIR
+
+  ; A folder that the user had on the PATH already is theirs, and stays there on uninstalling.
+  !insertmacro ReadPath ";$INSTDIR"
+  ${If} $2 == true
+  ${AndIf} $1 == $0
+    ${IfThen} $0 != "" ${|} StrCpy $0 "$0;" ${|}
+    !insertmacro WritePath "$0$INSTDIR"
+    WriteRegDWORD HKCU "${APP_KEY}" "AddedToPath" 1
+  ${EndIf}
 
   WriteRegStr HKCU "${APP_KEY}" "DisplayName" "kvgui"
   WriteRegStr HKCU "${APP_KEY}" "DisplayVersion" "${VERSION}"
@@ -139,6 +149,12 @@ Section Uninstall
   ${EndIf}
   DeleteRegKey HKCU "${TYPE_KEY}"
   !insertmacro RefreshFileTypes
-  !insertmacro EditPath ""
+
+  ReadRegDWORD $R0 HKCU "${APP_KEY}" "AddedToPath"
+  !insertmacro ReadPath ""
+  ${If} $R0 == 1
+  ${AndIf} $2 == true
+    !insertmacro WritePath $1
+  ${EndIf}
   DeleteRegKey HKCU "${APP_KEY}"
 SectionEnd
