@@ -10,7 +10,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.launch.dialect import Reading, model_word
 
 _MIX_IN_NAME = re.compile(
-    r"(?i)[-.:_](UD-)?(I?Q\d(?:_[A-Z0-9]{1,3}){1,2}|FP?16|MXFP4)(-\d{5}-of-\d{5})?(\.gguf)?$"
+    r"(?i)[-.:_](UD-)?(I?Q\d(?:_[A-Z0-9]{1,3}){1,2}|B?FP?16|MXFP4)(-\d{5}-of-\d{5})?(\.gguf)?$"
 )
 _MIX_BY_BITS = {
     "1": "Q2_K",
@@ -57,6 +57,7 @@ def with_named_weights(scenario: Scenario, reading: Reading) -> Scenario:
         return scenario
     if mix == stored.removeprefix("GGUF "):
         return replace(scenario, weight_precision=PUBLISHED, weights_bytes=None)
+    mix = mix.replace("BF16", "F16")  # the same size
     if mix not in MIXES:
         named, mix = mix, _MIX_BY_BITS.get(re.sub(r"\D", "", mix)[0], "F16")
         reading.notices.append(f"{mix} stands in for {named}; open the file or type its size.")

@@ -89,6 +89,8 @@ def test_a_bad_flag_is_named(flags, cause):
         ("llama-server -hf ggml-org/gemma-3-4b-it-GGUF", "gemma-3-4b", "Q4_K_M", "is assumed."),
         ("llama-server -hf unsloth/Qwen3-8B-GGUF:UD-Q5_K_XL", "qwen3-8b", "Q5_K_M", "type its size."),
         ("llama-server -hf Qwen/Qwen3-8B-GGUF -hff Qwen3-8B-Q8_0.gguf", "qwen3-8b", "Q8_0", "command."),
+        ("llama-server -hf unsloth/Qwen3-8B-GGUF:BF16", "qwen3-8b", "F16", "command."),
+        ("ollama run gemma3:27b-it-bf16", "gemma-3-27b", "F16", "command."),
         ("llama-server -m models/Qwen_Qwen3-8B-Q6_K.gguf", "qwen3-8b", "Q6_K", "command."),
         ("llama-server -m gpt-oss-20b-mxfp4.gguf", "gpt-oss-20b", "published", "command."),
     ],
