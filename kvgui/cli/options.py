@@ -48,6 +48,8 @@ def parse_options(words: list[str]) -> argparse.Namespace:
             setattr(options, name, _value(flag, declared, text))
     if options.trace and not options.engine:
         options.engine = "vllm"
+    if options.users and not (options.trace or options.replay):
+        raise InputError("--users belongs to a replay; add --trace or --replay, or use --batch.")
     if options.lengths is not None:
         if options.context or options.batch:
             raise InputError("--lengths takes the place of --context and --batch; give one or the other.")

@@ -29,6 +29,8 @@ def profile_from(options: Namespace) -> tuple[Profile, list[str]]:
     """The profile, and any reasons to doubt that it is the one meant."""
     profile = _opened(options)
     scenario, doubts = _with_log(_adjusted(profile.scenario, options), options)
+    if options.reserve is not None and scenario.engine != "formula":
+        raise InputError(f"--reserve is for the formula engine; {scenario.engine} works out its own runtime.")
     return replace(profile, scenario=_with_engine_flags(scenario, options)), doubts
 
 

@@ -34,3 +34,13 @@ def test_options_win_over_what_a_profile_holds(answer, tmp_path):
     assert answer(path, "--weight-precision", "bf16")["weights_bytes"] == 2 * 6_738_415_616
     assert answer(path, "--vram", "8GiB")["devices"][0]["budget_bytes"] == 8 * GIB
     assert answer(path, "--gpu", "l4")["devices"][0]["budget_bytes"] < 24 * GIB
+
+
+@pytest.mark.parametrize("words", [["--users", "4"], ["--reserve", "4GiB", "--engine", "vllm"]])
+def test_an_option_that_would_change_nothing_is_refused(capsys, words):
+    assert run(words) == 2
+    assert capsys.readouterr().err.startswith(words[0])
+
+
+def test_the_reserve_is_the_formula_s_overhead(answer):
+    assert answer("--reserve", "4GiB")["devices"][0]["overhead_bytes"] == 4 * GIB
