@@ -35,7 +35,7 @@ def decode_profile(content: Any, name: str) -> Profile:
         raise InputError(f'{name} is not a kvgui profile: its "format" is not "{FORMAT}".')
     if _is_newer(content):
         raise InputError(f'{name} needs a newer kvgui: its "version" is above {VERSION}.')
-    if content.get("version") != VERSION:
+    if content.get("version") not in range(1, VERSION + 1):
         raise InputError(f'{name} is damaged: its "version" is missing or is not a version number.')
     fields = {key: value for key, value in content.items() if key not in ("format", "version")}
     try:

@@ -72,6 +72,11 @@ def test_it_means_what_it_meant(name, kv_bytes):
     assert Estimate(opened(name).scenario).kv_bytes == kv_bytes
 
 
+def test_raising_the_version_does_not_shut_it_out(monkeypatch):
+    monkeypatch.setattr("kvgui.storage.profiles.VERSION", VERSION + 1)
+    assert Estimate(opened("formula").scenario).kv_bytes == KV_BYTES["formula"]
+
+
 def test_measurements_still_hold():
     """They would be dropped if a checksum were ever worked out differently."""
     scenario = opened("measured").scenario
@@ -101,7 +106,8 @@ def test_the_manual_names_every_key_and_no_other():
     text = DOCUMENT.read_text(encoding="utf-8")
     rows = re.findall(r"^\| (?!Object|---).*?\|(.*)\|$", text, re.MULTILINE)
     documented = set(re.findall(r"`(\w+)`", "".join(rows)))
-    saved = {key for path in PROFILES for place, _ in saved_values(path) for key in place}
+    of_every_version = FOLDER.parent.glob("v*/*.kvprofile")
+    saved = {key for path in of_every_version for place, _ in saved_values(path) for key in place}
     assert documented == {key for key in saved if isinstance(key, str)}
 
 
