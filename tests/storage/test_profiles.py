@@ -9,7 +9,7 @@ from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.scenario import Profile
 from kvgui.domain.traffic import MAX_REQUESTS, Trace, Traffic
 from kvgui.storage.defaults import default_scenario
-from kvgui.storage.profiles import decode_profile, encode_profile, load_profile, save_profile
+from kvgui.storage.profiles import VERSION, decode_profile, encode_profile, load_profile, save_profile
 from kvgui.storage.recovery import State, load_state, new_state_file, save_state
 
 PROFILE = Profile(default_scenario())
@@ -25,7 +25,7 @@ def path(tmp_path):
 def test_a_profile_survives_saving_and_any_editor(path, encoding):
     save_profile(path, PROFILE)
     text = path.read_text(encoding="utf-8")
-    assert text.startswith('{\n  "format": "kvprofile",\n  "version": 1,')
+    assert text.startswith(f'{{\n  "format": "kvprofile",\n  "version": {VERSION},')
     path.write_text(text, encoding=encoding, newline="\r\n")
     assert load_profile(path) == PROFILE
 
@@ -37,8 +37,8 @@ def test_a_profile_survives_saving_and_any_editor(path, encoding):
         (TEXT[:100], "is damaged"),
         ("[]", "not a kvgui profile"),
         ('{"model_type": "llama"}', "not a kvgui profile"),
-        (TEXT.replace('"version": 1', '"version": "one"'), '"version"'),
-        (TEXT.replace('"version": 1', '"version": 2'), "needs a newer kvgui"),
+        (json.dumps(encode_profile(PROFILE) | {"version": "one"}), '"version"'),
+        (json.dumps(encode_profile(PROFILE) | {"version": VERSION + 1}), "needs a newer kvgui"),
         (TEXT.replace('"tokens": 4096', '"tokens": 0'), r"scenario.workload.lengths\[0\].tokens, expected"),
         (TEXT.replace('"tokens": 4096', '"tokns": 4096'), "unknown field tokns"),
     ],
@@ -65,7 +65,7 @@ def test_a_profile_of_countless_tiny_values_is_refused_unparsed(path):
 
 
 def test_a_newer_profile_is_never_overwritten(path):
-    path.write_text(newer := '{"format": "kvprofile", "version": 2}')
+    path.write_text(newer := json.dumps({"format": "kvprofile", "version": VERSION + 1}))
     with pytest.raises(InputError, match="newer kvgui"):
         save_profile(path, PROFILE)
     assert path.read_text() == newer
