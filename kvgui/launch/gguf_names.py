@@ -5,12 +5,12 @@ import re
 from msgspec.structs import replace
 
 from kvgui.domain.gguf_mixes import MIXES
-from kvgui.domain.quantization import PUBLISHED
+from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
 from kvgui.domain.scenario import Scenario
 from kvgui.launch.dialect import Reading, model_word
 
 _MIX_IN_NAME = re.compile(
-    r"(?i)[-.:_](UD-)?(I?Q\d(?:_[A-Z0-9]{1,3}){1,2}|B?FP?16|MXFP4)(-\d{5}-of-\d{5})?(\.gguf)?$"
+    r"(?i)[-.:_](UD-)?([IT]?Q\d(?:_[A-Z0-9]{1,3}){1,2}|B?FP?16|F32|MXFP4)(_MOE)?(-\d{5}-of-\d{5})?(\.gguf)?$"
 )
 _MIX_BY_BITS = {
     "1": "Q2_K",
@@ -21,6 +21,7 @@ _MIX_BY_BITS = {
     "6": "Q6_K",
     "8": "Q8_0",
 }
+_SAME_SIZE = {"BF16": "F16", "F32": "fp32"}
 _USUAL_DOWNLOAD = "Q4_K_M"  # what -hf and most of Ollama's tags fetch where no type is named
 _PUBLISHER = re.compile(r"^[A-Za-z-]+_(?=[A-Za-z])")  # as in Qwen_Qwen3-8B
 
@@ -57,8 +58,8 @@ def with_named_weights(scenario: Scenario, reading: Reading) -> Scenario:
         return scenario
     if mix == stored.removeprefix("GGUF "):
         return replace(scenario, weight_precision=PUBLISHED, weights_bytes=None)
-    mix = mix.replace("BF16", "F16")  # the same size
-    if mix not in MIXES:
+    mix = _SAME_SIZE.get(mix, mix)
+    if mix not in WEIGHT_PRECISIONS:
         named, mix = mix, _MIX_BY_BITS.get(re.sub(r"\D", "", mix)[0], "F16")
         reading.notices.append(f"{mix} stands in for {named}; open the file or type its size.")
     return replace(scenario, weight_precision=mix, weights_bytes=None)
