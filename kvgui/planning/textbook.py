@@ -13,6 +13,9 @@ from kvgui.domain.stores import KV_PARTS, Compressed, Cross, Index, KeyValue, La
 from kvgui.domain.units import counted
 from kvgui.domain.workload import Workload
 from kvgui.engines import plan_for
+from kvgui.engines.base import Plan
+from kvgui.engines.formula import FormulaPlan
+from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.planning.estimate import Estimate
 
 TOLERANCE_PERCENT = 1
@@ -42,7 +45,7 @@ def textbook(estimate: Estimate) -> Textbook | None:
     )
     if not _differ(size_bytes, estimate.kv_bytes):
         return Textbook(size_bytes, working, "")
-    causes = [*_in_the_model(model, heads, dim, estimate.workload.context), *_in_the_serving(estimate)]
+    causes = [*_clauses(model, heads, dim, estimate.workload.context), *_in_the_serving(estimate)]
     *first, last = causes or ["each row is rounded up to whole blocks of the cache’s format"]
     reason = f"{', '.join(first)}, and {last}." if first else f"{last}."
     return Textbook(size_bytes, working, reason)
@@ -52,37 +55,41 @@ def _differ(size_bytes: int, actual_bytes: int) -> bool:
     return 100 * abs(size_bytes - actual_bytes) > TOLERANCE_PERCENT * actual_bytes
 
 
-def _in_the_model(model: Model, heads: int, dim: int, context: int) -> Iterator[str]:
+def _clauses(model: Model, heads: int, dim: int, context: int) -> Iterator[str]:
+    """What is true of every layer is said in one clause, and first."""
+    traits = [trait for trait in _in_the_model(model, heads, dim, context) if trait[0]]
+    if universal := [f"{verb}s {rest}" for count, verb, rest in traits if count >= len(model.layers)]:
+        yield f"every layer {_listed(universal)}"
+    for count, verb, rest in traits:
+        if count < len(model.layers):
+            yield f"{counted(count, 'layer')} {verb}{'s' * (count == 1)} {rest}"
+
+
+def _in_the_model(model: Model, heads: int, dim: int, context: int) -> Iterator[tuple[int, str, str]]:
+    """How many layers do a thing that the formula leaves out, its verb, and the rest of the clause."""
     counts = model.store_counts
 
     def having(test: Callable[[Store], object]) -> int:
         return sum(count for store, count in counts.items() if test(store))
 
-    def clause(count: int, verb: str, rest: str) -> Iterator[str]:
-        if count:
-            subject = "every layer" if count >= len(model.layers) else counted(count, "layer")
-            yield f"{subject} {verb}{'s' * subject.endswith('layer')} {rest}"
-
     attention = [store for store in counts if isinstance(store, KeyValue | Latent)]
     stateful = [layer for layer in model.layers if layer.stores]
     recurrent = sum(all(isinstance(store, Recurrent) for store in layer.stores) for layer in stateful)
     shared = sum(layer.shares_cache for layer in model.layers if not layer.stores)
-    yield from clause(recurrent, "keep", "only a fixed state")
-    yield from clause(shared, "reuse", "an earlier layer’s cache")
-    yield from clause(len(model.layers) - len(stateful) - shared, "keep", "no cache")
+    yield recurrent, "keep", "only a fixed state"
+    yield shared, "reuse", "an earlier layer’s cache"
+    yield len(model.layers) - len(stateful) - shared, "keep", "no cache"
     for window in sorted({store.window for store in attention if store.window and store.window < context}):
         count = sum(counts[store] for store in attention if store.window == window)
-        yield from clause(count, "keep", f"only the latest {counted(window, 'token')}")
+        yield count, "keep", f"only the latest {counted(window, 'token')}"
     latent = having(lambda store: isinstance(store, Latent))
-    yield from clause(latent, "store", "one latent vector for all heads")
-    yield from clause(
-        having(lambda store: isinstance(store, Compressed)), "pool", "older tokens into summaries"
-    )
-    yield from clause(having(lambda store: isinstance(store, Index)), "add", "a sparse-attention index")
-    yield from clause(having(lambda store: isinstance(store, Cross)), "cache", "an encoder’s output")
+    yield latent, "store", "one latent vector for all heads"
+    yield having(lambda store: isinstance(store, Compressed)), "pool", "older tokens into summaries"
+    yield having(lambda store: isinstance(store, Index)), "add", "a sparse-attention index"
+    yield having(lambda store: isinstance(store, Cross)), "cache", "an encoder’s output"
     for store in attention:
         if isinstance(store, KeyValue) and store.heads * (store.key_dim + store.value_dim) != 2 * heads * dim:
-            yield from clause(counts[store], "use", _geometry(store, heads))
+            yield counts[store], "use", _geometry(store, heads)
 
 
 def _geometry(store: KeyValue, textbook_heads: int) -> str:
@@ -100,8 +107,8 @@ def _in_the_serving(estimate: Estimate) -> Iterator[str]:
     workload, gpus = estimate.workload, estimate.scenario.hardware.count
     if not _differ(alone_bytes := _data_bytes(estimate, 1, workload), estimate.kv_bytes):
         return
-    # Pipeline stages and replicas leave fewer cards to split the heads over.
-    divisors = (count for count in range(gpus, 1, -1) if gpus % count == 0)
+    most = _tensor_gpus(estimate.plan)  # context parallelism leaves fewer copies than that
+    divisors = (count for count in range(most, 1, -1) if most % count == 0)
     sharing = next((n for n in divisors if _data_bytes(estimate, n, workload) <= estimate.kv_bytes), 1)
     if _differ(alone_bytes, split_bytes := _data_bytes(estimate, sharing, workload)):
         yield f"what cannot be split by head is replicated over {'the ' * (sharing == gpus)}{sharing} GPUs"
@@ -110,8 +117,19 @@ def _in_the_serving(estimate: Estimate) -> Iterator[str]:
     if estimate.kv_bytes < split_bytes:
         yield f"{estimate.plan.label} stores it more tightly"
     else:
-        additions = " and ".join(_additions(estimate, sharing))
+        additions = _listed([*_additions(estimate, sharing)])
         yield f"{estimate.plan.label} {additions or 'holds more than the bare data'}"
+
+
+def _tensor_gpus(plan: Plan) -> int:
+    """How many cards share each layer. Nothing is replicated where they hold whole layers."""
+    if isinstance(plan, VllmPlan):
+        return plan.config.tensor_gpus
+    return plan.hardware.count if isinstance(plan, FormulaPlan) else 1
+
+
+def _listed(phrases: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def _additions(estimate: Estimate, sharing: int) -> Iterator[str]:

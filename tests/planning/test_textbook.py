@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from msgspec.structs import replace
 
+from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.shape import Shape, custom_model, reshaped
 from kvgui.domain.units import Units
 from kvgui.planning.estimate import Estimate
@@ -9,7 +10,7 @@ from kvgui.planning.textbook import textbook
 from kvgui.reports.insights import insights
 from kvgui.reports.summary import reason
 from kvgui.storage.presets import preset
-from tests.scenarios import estimate, scenarios
+from tests.scenarios import estimate, scenario, scenarios
 
 
 def test_the_figure_and_its_arithmetic():
@@ -60,3 +61,21 @@ def test_an_engines_own_additions_are_named(model, context, words):
     scenario = estimate(model).scenario
     scenario = replace(scenario, engine="vllm", workload=scenario.workload.with_context(context))
     assert words in textbook(Estimate(scenario)).reason
+
+
+def test_what_every_layer_does_is_said_in_one_clause():
+    words = textbook(estimate("deepseek-v4-flash")).reason
+    assert words.startswith("every layer keeps only the latest 128 tokens and stores one latent vector")
+    assert words.count("every layer") == 1
+
+
+@pytest.mark.parametrize(
+    ("engine", "stages", "replicated"), [("llama.cpp", 1, False), ("vllm", 8, False), ("vllm", 1, True)]
+)
+def test_cards_that_hold_whole_layers_replicate_nothing(engine, stages, replicated):
+    model, settings = (
+        "deepseek-v3" if replicated else "gemma-4-31b",
+        VllmSettings(pipeline_parallel_size=stages),
+    )
+    asked = scenario(model, gpu="h200", gpus=8, engine=engine, vllm=settings)
+    assert ("replicated" in textbook(Estimate(asked)).reason) == replicated
