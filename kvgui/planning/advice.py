@@ -28,7 +28,8 @@ class Advice(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return " and ".join(change.title for change in self.changes)
+        first, *rest = (change.title for change in self.changes)
+        return " and ".join([first, *map(_in_mid_sentence, rest)])
 
     @property
     def rank(self) -> tuple[bool, float]:
@@ -49,6 +50,11 @@ class Advice(Struct, frozen=True):
         if all(cost in ACCURACY_COSTS for cost in costs):
             costs = [max(costs, key=ACCURACY_COSTS.index)]
         return "Costs " + " and ".join(costs)
+
+
+def _in_mid_sentence(title: str) -> str:
+    """`Context of 512` loses its capital; `FP8 cache` keeps its own."""
+    return title[0].lower() + title[1:] if title[1].islower() else title
 
 
 def advise(scenario: Scenario, progress: Callable[[float], None] = lambda _: None) -> list[Advice]:

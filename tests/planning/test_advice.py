@@ -8,9 +8,10 @@ from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
 from kvgui.engines import ENGINES
-from kvgui.planning.advice import MOST_ADVICE, advise
+from kvgui.planning.advice import MOST_ADVICE, Advice, advise
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.gpu_finder import stands_alone
+from kvgui.planning.trial import Change
 from tests.scenarios import scenario, scenarios
 
 
@@ -63,3 +64,12 @@ def test_a_hopeless_case_gets_no_advice():
 def test_two_losses_of_accuracy_are_named_as_the_greater():
     costs = {advice.title: advice.cost for advice in advise(scenario("llama-2-7b", 32768, 2, "3090"))}
     assert costs["FP8 cache and INT4 weights"] == "Costs some accuracy"
+
+
+@pytest.mark.parametrize(
+    ("second", "title"),
+    [("Context of 512", "INT4 weights and context of 512"), ("FP8 cache", "INT4 weights and FP8 cache")],
+)
+def test_a_title_of_two_changes_reads_as_one_phrase(second, title):
+    changes = tuple(Change(scenario(), name, "", 1) for name in ("INT4 weights", second))
+    assert Advice(changes, Verdict.FITS, 0, 0).title == title
