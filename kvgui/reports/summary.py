@@ -13,6 +13,8 @@ from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
 from kvgui.readers.this_computer import CPU
 
+_UNIFIED = "Unified memory"
+
 
 class Figure(Struct, frozen=True):
     label: str
@@ -64,7 +66,7 @@ def device_name(estimate: Estimate, device: Device) -> str:
     gpu = estimate.scenario.hardware.gpu
     if estimate.scenario.engine != "llama.cpp" or not gpu.unified_ram_bytes or device.first:
         return device.name
-    return "Host RAM" if gpu.architecture == CPU else "Unified memory"
+    return "Host RAM" if gpu.architecture == CPU else _UNIFIED
 
 
 def workload_words(workload: Workload) -> str:
@@ -85,9 +87,13 @@ def headline(estimate: Estimate) -> str:
 def reason(estimate: Estimate, units: Units) -> str:
     """The sentence under the headline."""
     usage, hardware = estimate.usage, estimate.scenario.hardware
-    if cause := usage.will_not_start or usage.held_back:
-        return cause
+    if usage.will_not_start:
+        return usage.will_not_start
     device = usage.tightest
+    if (
+        usage.held_back and device.verdict is not Verdict.DOES_NOT_FIT
+    ):  # else lifting that limit would not help
+        return usage.held_back
     if device.kind == GPU and hardware.cache_budget_bytes is None and (pool := _pool(estimate)):
         return _pool_reason(estimate, *pool, units)
     digits = 5 if units.size(device.used_bytes) == units.size(device.budget_bytes) else 3
@@ -104,9 +110,19 @@ def reason(estimate: Estimate, units: Units) -> str:
     if host and estimate.scenario.engine == "llama.cpp":
         where = " on the fullest GPU" if hardware.count > 1 else " on the GPU"
         rest = f" Host RAM: {units.size(host.used_bytes)} of {units.size(host.budget_bytes)}{assumed}."
+    elif device_name(estimate, device) == _UNIFIED and not budget:
+        rest = _beyond_the_gpu(device.budget_bytes, hardware.card_bytes, units)
     weightless = not estimate.model.weights_bytes and hardware.cache_budget_bytes is None
     caveat = ", with no weights counted" * weightless
     return f"{used}{where}{budget}{caveat}: {margin(device, units)}{doubt}.{rest}"
+
+
+def _beyond_the_gpu(budget_bytes: int, card_bytes: int, units: Units) -> str:
+    """Why a budget in unified memory is more than the VRAM that the form shows."""
+    if budget_bytes <= card_bytes or units.size(budget_bytes) == units.size(card_bytes):
+        return ""
+    cpu_bytes = budget_bytes - card_bytes
+    return f" The budget is the GPU’s {units.size(card_bytes)} plus {units.size(cpu_bytes)} on the CPU."
 
 
 def _doubt(device: Device, if_within_budget: str) -> str:

@@ -7,7 +7,9 @@ from kvgui.planning.estimate import Estimate
 from kvgui.reports.summary import headline, reason
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.presets import preset
-from tests.scenarios import estimate
+from kvgui.storage.profiles import load_profile
+from kvgui.viewmodels.profile_file import examples
+from tests.scenarios import estimate, scenario
 
 
 @pytest.mark.parametrize(
@@ -29,3 +31,18 @@ def test_a_tight_verdict_says_when_it_probably_does_not_fit():
     assert reason(over, Units.BINARY).endswith("over, though the low end of the estimate fits.")
     under = estimate("deepseek-v3", 24576, 5, "h200", 8, engine="transformers")
     assert headline(under) == "Tight on 8 × H200"
+
+
+def test_a_budget_beyond_the_gpus_part_of_unified_memory_is_explained():
+    mac = load_profile(next(path for title, path in examples().items() if title.startswith("Mac"))).scenario
+    # 262,208 × 3,840 embeddings at Q6_K’s 6.5625 bits, and 1 MiB of logits
+    assert reason(Estimate(mac), Units.BINARY).endswith("the GPU’s 11.8 GiB plus 789 MiB on the CPU.")
+    assert "CPU" not in reason(Estimate(replace(mac, engine="formula", cache_precision="auto")), Units.BINARY)
+
+
+@pytest.mark.parametrize(
+    ("context", "words"), [(32, "raise --max-num-seqs"), (8192, "needs 1.95 TiB of cache")]
+)
+def test_a_setting_is_blamed_only_if_memory_would_allow_more(context, words):
+    asked = scenario("llama-3.1-8b", context, 2000, "h100", engine="vllm")  # 1 GiB for 8,192 tokens
+    assert words in reason(Estimate(asked), Units.BINARY)
