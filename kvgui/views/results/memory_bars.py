@@ -4,7 +4,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from kvgui.domain.units import Units
+from kvgui.domain.units import Units, counted
 from kvgui.domain.usage import HOST, Device, Usage, Verdict
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.summary import device_name, margin, range_words, spare_word, total_range
@@ -17,11 +17,12 @@ _WHISKER_ROOM = 15
 _SHORTEST_WHISKER = 5  # pixels; any less reads as a stray mark
 _HATCH_STEP = 7
 _ICON_SIZE = 16
+_SMALL_PRINT = 0.85
 
 
 def shown_devices(usage: Usage, rows: int = MAX_ROWS) -> list[Device]:
-    """The first few, the tightest and the host always among them."""
-    tightest = usage.tightest
+    """The first few, the tightest card and the host always among them."""
+    tightest = Usage([device for device in usage.devices if device.kind != HOST]).tightest
     ranked = sorted(usage.devices, key=lambda device: device is not tightest and device.kind != HOST)
     return sorted(ranked[:rows], key=lambda device: (device.kind == HOST, device.first))
 
@@ -30,7 +31,7 @@ class MemoryBars(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.devices: list[Device] = []
-        self._units, self._rows = Units.BINARY, MAX_ROWS
+        self._units, self._rows, self._footnote = Units.BINARY, MAX_ROWS, ""
         self._tightest: Device | None = None
         self._margins: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -47,6 +48,10 @@ class MemoryBars(QWidget):
         padding = 12 if len(self.devices) == 1 else 2
         self.setFixedHeight(len(self.devices) * (self.fontMetrics().height() + padding + _WHISKER_ROOM))
         description = "\n".join(map(self._describe, self.devices))
+        hidden = sum(d.count for d in estimate.usage.devices) - sum(d.count for d in self.devices)
+        self._footnote = f"+{counted(hidden, 'GPU')}" if hidden else ""
+        if hidden:
+            description += f"\nNot shown: {counted(hidden, 'GPU')}. The fullest always has a bar."
         self.setAccessibleDescription(description)
         self.setToolTip(plain_tooltip(description))
         self.update()
@@ -54,7 +59,7 @@ class MemoryBars(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         several, width_of = len(self.devices) > 1, self.fontMetrics().horizontalAdvance
         names = [shown for name, shown in self._names.items() if several or shown != name]
-        indent = max((width_of(name) + 12 for name in names), default=0)
+        indent = max((width_of(name) + 12 for name in (*names, self._footnote) if name), default=0)
         outdent = max(width_of(d.verdict.value) + _ICON_SIZE + 18 for d in self.devices) if several else 0
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -69,6 +74,9 @@ class MemoryBars(QWidget):
                     self._draw_verdict(
                         painter, box.adjusted(box.width() - outdent + 10, 0, 0, 0), device.verdict
                     )
+            painter.setFont(scaled(self.font(), _SMALL_PRINT))
+            painter.setPen(self.palette().color(MUTED))
+            painter.drawText(0, self.height() - 3, self._footnote)
 
     def _draw_verdict(self, painter: QPainter, box: QRectF, verdict: Verdict) -> None:
         square = QRectF(box.left(), box.center().y() - _ICON_SIZE / 2, _ICON_SIZE, _ICON_SIZE)
@@ -148,7 +156,7 @@ class MemoryBars(QWidget):
 
     def _explain_whisker(self, painter: QPainter, whisker: QRectF, bar: QRectF, words: str) -> None:
         """Beside it, on whichever side has the room."""
-        painter.setFont(scaled(self.font(), 0.85))
+        painter.setFont(scaled(self.font(), _SMALL_PRINT))
         painter.setPen(self.palette().color(MUTED))
         width = painter.fontMetrics().horizontalAdvance(words)
         left = whisker.left() - width - 6 if whisker.left() - width - 6 >= bar.left() else whisker.right() + 6

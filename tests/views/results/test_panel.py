@@ -10,7 +10,7 @@ from kvgui.domain.model import Layer
 from kvgui.domain.scenario import Profile
 from kvgui.domain.stores import Part
 from kvgui.domain.units import GIB, Units
-from kvgui.domain.usage import GPU, Device, Usage, Verdict
+from kvgui.domain.usage import GPU, HOST, Device, Usage, Verdict
 from kvgui.domain.workload import Workload
 from kvgui.planning.limits import Axis
 from kvgui.storage.defaults import default_scenario
@@ -165,6 +165,18 @@ def test_each_verdict_has_its_own_icon(qtbot):
 def test_the_tightest_device_is_always_shown():
     devices = [Device(GPU, (9 - index) * GIB, [], index) for index in range(6)]
     assert [device.first for device in shown_devices(Usage(devices))] == [0, 1, 2, 5]
+
+
+def test_the_fullest_card_is_shown_even_if_the_host_is_tighter():
+    devices = [*(Device(GPU, (9 - index) * GIB, [], index) for index in range(6)), Device(HOST, GIB, [])]
+    assert [device.name for device in shown_devices(Usage(devices), 2)] == ["GPU 5", "Host RAM"]
+
+
+def test_the_bars_say_when_they_leave_cards_out(results, document):
+    document.apply(scenario("gemma-4-31b", gpus=8, engine="llama.cpp"))
+    assert results.bars.accessibleDescription().splitlines()[-1].startswith("Not shown: 5 GPUs.")
+    document.apply(scenario(gpus=8))
+    assert "Not shown" not in results.bars.accessibleDescription()
 
 
 def test_ticks_are_round():
