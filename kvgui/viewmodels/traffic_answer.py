@@ -109,7 +109,9 @@ class Answer(NamedTuple):
         seats = min(replay.wanted_seats, replay.plan.config.step_tokens, len(replay.requests))
         needed = "…" if self.needed_bytes is None else units.size(self.needed_bytes)
         there = units.size(replay.plan.num_blocks * replay.block_bytes)
-        return Line(f"Letting up to {seats:,} run at once takes {needed} of cache per GPU; there is {there}.")
+        return Line(
+            f"Running up to {seats:,} with no wait takes {needed} of cache per GPU; there is {there}."
+        )
 
 
 FIGURES = {

@@ -76,7 +76,7 @@ def test_a_mix_is_preempted_until_the_advice_is_taken(show):
     tab = show()
     assert tab.settle().endswith(" preemptions at saturation")
     assert tab.figure("Peak running") == "8"
-    assert "8 run at once takes 4.01 GiB of cache per GPU; there is 2 GiB" in tab.text  # 8 × 64 + 1 blocks
+    assert "8 with no wait takes 4.01 GiB of cache per GPU; there is 2 GiB" in tab.text  # 8 × 64 + 1 blocks
     assert tab.take("Use 3") == "No preemption at saturation"
     assert tab.document.scenario.vllm.max_num_seqs == 3
     assert (tab.figure("Peak running"), tab.figure("Recomputed tokens")) == ("3", "0")
