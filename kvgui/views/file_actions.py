@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.traffic import Trace
+from kvgui.domain.traffic import Trace, Traffic
 from kvgui.domain.units import counted
 from kvgui.storage.profiles import SUFFIX, load_profile
 from kvgui.viewmodels import importing
@@ -79,7 +79,11 @@ class FileActions(QObject):
         if self.may_discard():
             self.runner.cancel()
             with self._reporting_errors():
-                self._file.show(load_profile(path))
+                self._file.show(profile := load_profile(path))
+                if profile.pinned:
+                    self._show_tab("Compare")
+                elif profile.traffic != Traffic():
+                    self._show_tab("Traffic")
 
     def open_text(self, text: str) -> None:
         if importing.is_command(text):
@@ -160,9 +164,12 @@ class FileActions(QObject):
     def _show_trace(self, trace: Trace) -> None:
         profile = self._file.document.profile
         self._file.document.commit(replace(profile, traffic=replace(profile.traffic, trace=trace)))
-        if tabs := self._window.findChild(Tabs):
-            tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index("Traffic"))
+        self._show_tab("Traffic")
         self._strip.notify(f"Took {counted(len(trace.prompt_tokens), 'request')} from {trace.name}.")
+
+    def _show_tab(self, title: str) -> None:
+        if tabs := self._window.findChild(Tabs):
+            tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index(title))
 
     def _review_log(self, log: "Log") -> None:
         from kvgui.viewmodels.log_review import LogReview  # late, to keep start-up short

@@ -18,6 +18,7 @@ from kvgui.views.notice_strip import NoticeStrip
 from kvgui.views.results.panel import Results
 
 DEFAULT_SIZE = QSize(1280, 720)
+_FRAME = QSize(16, 40)  # room for a title bar and borders, whose size is unknown until the window is shown
 
 
 class MainWindow(QMainWindow):
@@ -53,7 +54,7 @@ class MainWindow(QMainWindow):
             self.autosave.failed.connect(self.notify)
         self._show_title()
         if not self.restoreGeometry(preferences.settings.geometry):
-            self.resize(DEFAULT_SIZE.boundedTo(self.screen().availableSize()))
+            self.resize(DEFAULT_SIZE.boundedTo(self.screen().availableSize() - _FRAME))
 
     def notify(self, text: str) -> None:
         self.strip.notify(text)

@@ -2,18 +2,20 @@ import json
 import threading
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, QSize, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QFileOpenEvent
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox, QWidget
 
 from kvgui.storage.folders import log_folder
 from kvgui.storage.profiles import load_profile
 from kvgui.viewmodels import importing
+from kvgui.viewmodels.preferences import Preferences
 from kvgui.viewmodels.profile_file import examples
 from kvgui.views import dialogs
 from kvgui.views.app import FinderOpener
 from kvgui.views.crash_handler import CrashHandler
 from kvgui.views.dialogs import Button
+from kvgui.views.main_window import MainWindow
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 CONFIG = json.dumps(
@@ -181,6 +183,25 @@ def test_a_slow_read_can_be_cancelled(qtbot, window, tmp_path, monkeypatch):
     window.strip.button.click()
     release.set()
     assert not window.files.runner.busy and not window.strip.isVisible()
+
+
+@pytest.mark.parametrize("tab", ["Compare", "Traffic"])
+def test_an_example_of_a_tab_opens_on_it(window, tab):
+    window.files.open_example(next(path for title, path in examples().items() if title.startswith(tab)))
+    assert window.results.tabs.tabText(window.results.tabs.currentIndex()) == tab
+
+
+def test_a_first_window_leaves_room_for_its_title_bar(qtbot, monkeypatch):
+    monkeypatch.setattr("PySide6.QtGui.QScreen.availableSize", lambda _screen: QSize(1280, 720))
+    qtbot.addWidget(window := MainWindow(Preferences(persistent=False), autosave=False))
+    assert 660 < window.height() <= 720 - 32  # the title bar of Windows 11
+
+
+def test_a_llama_cpp_example_leaves_its_model_in_sight(window, qtbot):
+    window.resize(1280, 600)
+    window.files.open_example(next(path for title, path in examples().items() if title.startswith("Experts")))
+    qtbot.wait(20)
+    assert window.form.verticalScrollBar().maximum() > 0 == window.form.verticalScrollBar().value()
 
 
 def test_examples_open_untitled(window, path):

@@ -40,7 +40,7 @@ class Form(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
         self._width = max(WIDTH, 26 * self.fontMetrics().ascent())  # a large system font needs more
-        self._document, self._engine_name = document, document.scenario.engine
+        self._document, self._followed = document, document.scenario
         document.changed.connect(self._refresh)
         document.changed.connect(self._follow_engine)
 
@@ -52,9 +52,10 @@ class Form(QScrollArea):
         return super().focusNextPrevChild(forwards)
 
     def _follow_engine(self) -> None:
-        """Its controls come last, so llama.cpp's would otherwise appear out of sight."""
-        before, self._engine_name = self._engine_name, self._document.scenario.engine
-        if before != self._engine_name == "llama.cpp":
+        """Scroll to llama.cpp's controls, which come last, unless that would hide a new model's name."""
+        before, now = self._followed, self._document.scenario
+        self._followed = now
+        if before.engine != now.engine == "llama.cpp" and before.model == now.model:
             QTimer.singleShot(0, self, self._scroll_to_engine)
 
     def _scroll_to_engine(self) -> None:
