@@ -43,6 +43,10 @@ class LogReview:
         card = "" if calibration.card_problem(self.scenario, self.log) else self._about_card()
         return list(filter(None, (failure, self._about_model(), card, self._problem)))
 
+    @property
+    def is_of_this_model(self) -> bool:
+        return self._named_model == self.scenario.model
+
     def _about_model(self) -> str:
         named, chosen, current = self._named_model, self.scenario.model, self._current.model
         if named is None:

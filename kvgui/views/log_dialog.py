@@ -55,7 +55,6 @@ class LogDialog(QDialog):
         self.use_button.setToolTip(plain_tooltip("Take the settings, and the logged weights and overhead."))
         self.settings_button = buttons.addButton("Take the &settings only", Role.AcceptRole)
         buttons.addButton("Cancel", Role.RejectRole)
-        self.use_button.setDefault(True)
         self.use_button.clicked.connect(self._use_measurements)
         self.settings_button.clicked.connect(self._use_settings)
         buttons.accepted.connect(self.accept)
@@ -108,6 +107,8 @@ class LogDialog(QDialog):
         self.warnings.setVisible(bool(self.review.warnings))
         tint(self.warnings, verdict_colour(Verdict.TIGHT, self.palette()))
         self.use_button.setEnabled(self.review.measured is not None)
+        trusted = self.review.measured and self.review.is_of_this_model
+        (self.use_button if trusted else self.settings_button).setDefault(True)
         self.table.setWidget(_Rows(self.review))
 
     def _use_measurements(self) -> None:

@@ -55,6 +55,16 @@ def test_a_log_of_any_name_opens_and_the_wrong_card_cannot_be_used(qtbot, window
     assert (scenario.hardware.label, scenario.measured) == ("4 × L4", None)
 
 
+def test_enter_takes_no_measurements_from_the_log_of_an_unknown_model(qtbot, window):
+    window.files.open_text(logs.OLD_MOE)
+    assert (dialog := dialog_of(qtbot, window)).use_button.isDefault()
+    dialog.use_button.click()
+    qtbot.waitUntil(lambda: window.findChild(LogDialog) is None)
+    window.files.open_text(logs.OLD_MOE.replace("Qwen3-30B-A3B", "Unheard-Of"))
+    dialog = dialog_of(qtbot, window)
+    assert dialog.use_button.isEnabled() and dialog.settings_button.isDefault()
+
+
 def test_an_opened_trace_goes_to_the_traffic_tab(qtbot, window, tmp_path):
     (path := tmp_path / "day.csv").write_text("prompt_tokens,output_tokens\n100,20\n300,40\n")
     window.files.open(path)

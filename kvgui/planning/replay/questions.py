@@ -24,9 +24,9 @@ class Replay:
         if not isinstance(plan, VllmPlan):
             raise InputError("A replay follows vLLM’s scheduler, so it needs vLLM as the engine.")
         if refusal := plan.usage(scenario.workload).will_not_start:
-            raise InputError(f"There is nothing to replay, as vLLM will not start: {refusal}")
+            raise InputError(f"A replay needs a vLLM that starts. {refusal}")
         if not plan.groups:
-            raise InputError("There is nothing to replay, as this model keeps no cache.")
+            raise InputError("A replay needs a cache, and this model keeps none.")
         config = plan.config
         self.plan, self.longest_tokens = plan, config.settings.max_model_len or scenario.workload.context
         self.requests = [r for r in requests if r.prompt_tokens + r.response_tokens <= self.longest_tokens]
