@@ -103,3 +103,18 @@ def test_ollamas_defaults():
     ]
     assert local("qwen3.5-9b", app="Ollama").max_sequences == 1
     assert "q8_0" in local(cache="q5_1", app="Ollama").usage.will_not_start
+
+
+@pytest.mark.parametrize(
+    ("usual", "unusual"),
+    [
+        ({"model_type": "llama4_text", "attention_chunk_size": 8192}, {"attention_chunk_size": 4096}),
+        ({"model_type": "gemma3n_text", "num_kv_shared_layers": 10}, {"num_kv_shared_layers": 5}),
+        ({"model_type": "gemma3_text"}, {"sliding_window_pattern": 4}),
+    ],
+)
+def test_a_config_that_llama_cpp_would_lay_out_otherwise_is_doubted(usual, unusual):
+    """Its source fixes chunks of 8,192 tokens, 20 layers with a cache, and a period of 6."""
+    config = {"num_hidden_layers": 30, "intermediate_size": 8192, **usual}
+    assert not local(model_of({"config": config})).unverified
+    assert "open the GGUF" in local(model_of({"config": config | unusual})).unverified[0]

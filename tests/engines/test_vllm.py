@@ -5,7 +5,7 @@ from kvgui.domain.stores import Part
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
 from kvgui.storage.presets import preset_names
-from tests.reference.records import records
+from tests.reference.records import model_of, records
 from tests.reference.vllm.compare import answer, field_answer, figures
 from tests.scenarios import estimate
 
@@ -109,3 +109,28 @@ def test_a_refusal_gives_its_reason(got, cause):
 
 def test_an_unmeasured_generation_is_doubted():
     assert "MI300X" in vllm("qwen3.5-27b", gpu="mi300x").unverified[0]
+
+
+@pytest.mark.parametrize(
+    ("config", "gpus", "cause"),
+    [
+        ({"model_type": "jamba", "sliding_window": 4096}, 1, "sliding_window"),
+        ({"model_type": "persimmon"}, 2, "splits only some"),
+        (
+            {"model_type": "zamba2", "layer_types": ["mamba", "hybrid"], "num_key_value_heads": 4}
+            | {"intermediate_size": 8192},
+            1,
+            "KV head for each",
+        ),
+    ],
+)
+def test_what_vllm_reads_in_its_own_way_is_doubted(config, gpus, cause):
+    assert cause in vllm(model_of({"config": config}), gpus=gpus).unverified[0]
+
+
+@pytest.mark.parametrize("name", ["mamba-2.8b", "zamba2-1.2b"])
+def test_a_mixers_weights_are_split_as_its_channels_are(name):
+    for case in CASES:
+        if case.get("model") == name and (size_bytes := case["expect"].get("weights_bytes_per_gpu")):
+            got_bytes = max(device.bytes_of({Part.WEIGHTS}) for device in answer(case).usage.devices)
+            assert got_bytes == pytest.approx(size_bytes, rel=0.01)

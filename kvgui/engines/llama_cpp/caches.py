@@ -40,6 +40,8 @@ class Cache(Struct, frozen=True):
 class CacheLayout:
     def __init__(self, model: Model, quirk: Quirk, key: Format, value: Format, flash: bool) -> None:
         self._quirk, self._key, self._value = quirk, key, value
+        depth = len(model.layers)
+        self._slides = not quirk.ignores_window and quirk.slides_only_with_layers in (None, depth)
         self.stores = {store: self._as_kept(store) for store in model.store_counts}
         kept = self.stores.values()
         # Without flash attention V is stored transposed, in rows as wide as the model's widest.
@@ -65,11 +67,7 @@ class CacheLayout:
     def _as_kept(self, store: Store) -> Store:
         if isinstance(store, Latent) and store.expanded and self._quirk.expands_latent:
             return store.expanded
-        return (
-            replace(store, window=None)
-            if isinstance(store, KeyValue) and self._quirk.ignores_window
-            else store
-        )
+        return replace(store, window=None) if isinstance(store, KeyValue) and not self._slides else store
 
     def _caches(self, store: Store) -> Iterator[Cache]:
         match store:

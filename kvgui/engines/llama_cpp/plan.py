@@ -21,7 +21,7 @@ from kvgui.engines.llama_cpp.caches import Cache, CacheLayout
 from kvgui.engines.llama_cpp.cells import MAX_SLOTS, Cells
 from kvgui.engines.llama_cpp.compute import COMPUTE, DRIVER, METAL_DRIVER, PROJECTOR_COMPUTE, Compute
 from kvgui.engines.llama_cpp.placement import Share, place
-from kvgui.engines.llama_cpp.quirks import APPS, QUIRKS, Quirk
+from kvgui.engines.llama_cpp.quirks import APPS, QUIRKS, Quirk, departs_from_architecture
 from kvgui.engines.measured import measured_overhead, measured_weights
 
 CACHE_TYPES = ("fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl")
@@ -70,6 +70,11 @@ class LlamaCppPlan(Plan):
         self.host = self._holder(host, HOST, self.measured.host if self.measured else MeasuredCard())
         self.sequence_limit = 1 if settings.app == "Ollama" and self.quirk.one_slot_in_ollama else MAX_SLOTS
         self._refusal = next(self._refusals(flash), None)
+        if not scenario.model.quantization.startswith("GGUF") and departs_from_architecture(self.model):
+            self.doubts.append(
+                "llama.cpp has its own idea of which layers of this family slide or share a cache, "
+                "and this config differs from it; open the GGUF file."
+            )
         if flags := settings.unmodelled_flags.strip():
             self.doubts.append(f"kvgui does not model {flags[:200]}, which may change memory.")
         if settings.app == "Ollama" and (flags := _beyond_ollama(settings)):

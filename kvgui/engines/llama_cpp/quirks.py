@@ -2,11 +2,14 @@
 
 from msgspec import Struct
 
+from kvgui.domain.model import Model
 from kvgui.domain.settings.llama_cpp import App
+from kvgui.readers.gguf.architecture import Architecture, architectures
 
 
 class Quirk(Struct, frozen=True):
     ignores_window: bool = False  # it pays for the whole context
+    slides_only_with_layers: int | None = None  # at any other depth it ignores the window
     expands_latent: bool = False
     index_has_values: bool = False  # an unused V row beside each index key
     no_fp8_cache: bool = False
@@ -14,17 +17,33 @@ class Quirk(Struct, frozen=True):
 
 
 _NEVER_SLIDE = (
-    *("ministral", "mistral", "mixtral", "phi3", "phimoe"),
-    *("qwen2", "qwen3", "smollm3", "starcoder2"),
+    *("glm4_moe", "llama", "minimax_m2", "ministral", "mistral", "mixtral", "phi3", "phimoe"),
+    *("qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "smollm3", "starcoder2"),
 )
 _ONE_SLOT = ("lfm2", "lfm2_moe", "mllama", "nemotron_h", "qwen3_5", "qwen3_5_moe", "qwen3_next", "qwen3_vl")
 
 QUIRKS = {
     **dict.fromkeys(_NEVER_SLIDE, Quirk(ignores_window=True)),
     **dict.fromkeys(_ONE_SLOT, Quirk(one_slot_in_ollama=True)),
+    "exaone4": Quirk(slides_only_with_layers=64),
     "minicpm3": Quirk(expands_latent=True),
     "minimax_m3_vl": Quirk(index_has_values=True, no_fp8_cache=True),
 }
+
+
+def departs_from_architecture(model: Model) -> bool:
+    """Whether a config lays its layers out otherwise than llama.cpp assumes for the family."""
+    by_family = {known.family or name: known for name, known in architectures().items()}
+    assumed = by_family.get(model.family, Architecture())
+    owners = [layer for layer in model.layers if not layer.shares_cache]
+    if assumed.caching_layers and len(owners) != min(assumed.caching_layers, len(model.layers)):
+        return True
+    windows = [next((getattr(store, "window", None) for store in layer.stores), None) for layer in owners]
+    if not (assumed.period and any(windows)):
+        return False
+    if assumed.chunked and assumed.window not in windows:
+        return True
+    return any(bool(window) != assumed.slides(index, assumed.period) for index, window in enumerate(windows))
 
 
 class AppDefaults(Struct, frozen=True):

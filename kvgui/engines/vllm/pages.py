@@ -76,6 +76,11 @@ def latent_row_bytes(config: Resolved, store: Latent) -> int:
     return store.rank + store.rank // 32 + 2 * (store.rope_dim or 64)
 
 
+def copied_channels(config: Resolved, store: Recurrent) -> int:
+    """Mamba's groups are copied until every GPU has one."""
+    return max(0, config.tensor_gpus - store.groups) * store.channels_per_group
+
+
 def _draft_stores(config: Resolved) -> tuple[Store, ...]:
     """A draft layer attends like the fullest of the model's own, but pools nothing."""
     attending = [
@@ -128,8 +133,7 @@ def _state_bytes(config: Resolved, store: Recurrent) -> int:
     gpus, input_bytes = config.tensor_gpus, int(config.native.key_bits) // 8
     if store.mixer is Mixer.NGRAM:
         return store.conv_channels * (store.conv_kernel + config.settings.draft_tokens) * input_bytes
-    copied_groups = max(0, gpus - store.groups) if store.groups % gpus else 0
-    channels = (store.conv_channels + copied_groups * store.channels_per_group) // gpus
+    channels = (store.conv_channels + copied_channels(config, store)) // gpus
     steps = store.conv_kernel - 1 + config.settings.draft_tokens
     by_default = config.settings.mamba_ssm_cache_dtype == "auto"
     element_bytes = 4 if store.mixer is Mixer.KDA and by_default else config.state_bytes

@@ -27,6 +27,11 @@ class Quirk(Struct, frozen=True):
     no_pipeline: bool = False
     no_head_replication: bool = False  # it crashes with more GPUs than KV heads
     no_context_parallel: bool = False
+    no_float16: bool = False
+    mxfp4_needs_bfloat16: bool = False
+    partly_split: bool = False  # tensor parallelism leaves much of it whole, by no rule that kvgui has
+    no_mixed_windows: bool = False  # every layer slides, or none
+    ignores_kv_heads: bool = False  # it builds one for each query head
     ignores_cache_type: bool = False
     unsplit_towers: float = 0  # the share of its image and sound encoders that every GPU holds whole
     embeds_on_every_stage: bool = False
@@ -37,7 +42,6 @@ class Quirk(Struct, frozen=True):
     aligns_block_to_rows: bool = False
     window_block_tokens: int = 64  # of a sliding latent
     ring_tails: bool = True  # tokens that wait to be pooled are in a ring, not in a sliding group
-    wide_heads: bool = False  # 512-wide heads, which few back ends take
     attention_sinks: bool = False
     alibi: bool = False
     media_tokens: int = 0  # images attend in both directions, so a step must take a whole one
@@ -63,14 +67,17 @@ _DELTA_NET = Quirk(embeds_on_every_stage=True, state_follows_config=True, flashi
 QUIRKS = {
     **dict.fromkeys(_UNSUPPORTED, Quirk(unsupported=True)),
     **dict.fromkeys(_EMBEDDING_EVERYWHERE, Quirk(embeds_on_every_stage=True)),
+    **dict.fromkeys(("gpt_bigcode", "persimmon", "phi4_multimodal"), Quirk(partly_split=True)),
     "bloom": Quirk(alibi=True),
     "deepseek_v4": Quirk(block_tokens=256, packs_pages=True, ring_tails=False),
     "deepseek_v41": Quirk(block_tokens=64, packs_pages=True, window_block_tokens=32),
     "falcon": Quirk(ignores_cache_type=True),
-    "gemma3": Quirk(media_tokens=256),
+    "gemma2": Quirk(no_float16=True),
+    "gemma3": Quirk(no_float16=True, media_tokens=256),
     "gemma3n": Quirk(unsplit_towers=1, no_pipeline=True),
-    "gemma4": Quirk(unpadded_experts=True, unsplit_towers=1, wide_heads=True, media_tokens=2496),
-    "gemma4_unified": Quirk(unsplit_towers=1, wide_heads=True, media_tokens=280),
+    "gemma4": Quirk(unpadded_experts=True, unsplit_towers=1, media_tokens=2496),
+    "gemma4_unified": Quirk(unsplit_towers=1, media_tokens=280),
+    "glm4": Quirk(no_float16=True),
     "glm5_next": Quirk(
         no_pipeline=True,
         packs_pages=True,
@@ -79,18 +86,20 @@ QUIRKS = {
         saves_checkpoint=True,
     ),
     "glm_moe_dsa": Quirk(fp8_on_blackwell=True),
-    "gpt_oss": Quirk(attention_sinks=True, no_head_replication=True),
-    "kimi_k3": Quirk(saves_checkpoint=True),
+    "gpt_oss": Quirk(mxfp4_needs_bfloat16=True, attention_sinks=True, no_head_replication=True),
+    "kimi_k3": Quirk(mxfp4_needs_bfloat16=True, saves_checkpoint=True),
     "laguna": Quirk(no_head_replication=True),
     "mimo_v2_flash": Quirk(attention_sinks=True),
     "minicpm3": Quirk(expands_latent=True),
     "minimax_m3_vl": Quirk(block_tokens=128),
     "muse_glimmer": Quirk(unsplit_towers=0.75, embeds_on_every_stage=True),
     "nemotron_h": Quirk(embeds_on_every_stage=True, state_follows_config=True, float32_state=True),
+    "qwen2": Quirk(no_mixed_windows=True),
+    "qwen3": Quirk(no_mixed_windows=True),
     "qwen3_5": _DELTA_NET,
     "qwen3_5_moe": _DELTA_NET,
     "qwen3_next": Quirk(flashinfer_prefill=True),
     "qwen4_exp": replace(_DELTA_NET, packs_pages=True, no_pipeline=True, no_context_parallel=True),
     "whisper": Quirk(no_pipeline=True),
-    "zamba2": Quirk(no_pipeline=True),
+    "zamba2": Quirk(no_pipeline=True, ignores_kv_heads=True),
 }

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from kvgui.domain.stores import KeyValue, Mixer, Recurrent
+from kvgui.domain.model import PLAIN_PRECISIONS
+from kvgui.domain.stores import KV_PARTS, KeyValue, Mixer, Recurrent
 from kvgui.domain.units import counted
 from kvgui.domain.weights import Role
 from kvgui.engines.vllm.pool import stage_layers
@@ -26,6 +27,12 @@ def refusals(config: Resolved) -> Iterator[str]:
     mixed = config.recurrent or (config.latent and config.windowed)
     if settings.disable_hybrid_kv_cache_manager and config.attends and mixed:
         yield "This model’s layers cannot all be stored as full attention."
+    if config.quirk.no_mixed_windows and len({store.part for store in model.store_counts}) > 1:
+        yield "vLLM does not run this family with a window in only some of its layers."
+    if config.quirk.no_float16 and PLAIN_PRECISIONS.get(settings.dtype) == "fp16":
+        yield "vLLM does not run this family in float16, in which it is unstable."
+    if config.quirk.mxfp4_needs_bfloat16 and (model.quantization, model.precision) == ("MXFP4", "fp16"):
+        yield "MXFP4 experts run only in bfloat16."
     if model.quantization and settings.dtype == "float32":
         yield "Quantized weights cannot run in float32."
     if model.quantization.startswith(_WEIGHTS_TOO_NEW_FOR.get(config.gpu.architecture, ())):
@@ -47,6 +54,20 @@ def _states(config: Resolved) -> list[Recurrent]:
     return [store for store in config.model.store_counts if isinstance(store, Recurrent)]
 
 
+def _a_stage_never_attends(config: Resolved) -> bool:
+    layers = config.model.layers
+    return (
+        config.stages > 1
+        and config.attends
+        and not all(
+            any(
+                store.part in KV_PARTS for layer in layers[stage.start : stage.stop] for store in layer.stores
+            )
+            for stage in stage_layers(len(layers), config.stages)
+        )
+    )
+
+
 def _parallelism(config: Resolved) -> Iterator[str]:
     model, gpus, groups = config.model, config.tensor_gpus, config.stages * config.replicas
     if config.gpus % groups:
@@ -58,6 +79,11 @@ def _parallelism(config: Resolved) -> Iterator[str]:
             yield f"{model.query_heads} query heads cannot share {heads} KV heads evenly."
         if heads % gpus and (gpus % heads or config.quirk.no_head_replication):
             yield f"{counted(heads, 'KV head')} cannot be shared out evenly to {gpus} tensor-parallel GPUs."
+    if config.padded_vocabulary % gpus:
+        yield f"A vocabulary of {config.padded_vocabulary:,} does not divide among {gpus} GPUs."
+    for weight in model.weight_counts:
+        if weight.role is Role.MLP_DOWN and weight.row_length % gpus:
+            yield f"A feed-forward width of {weight.row_length:,} does not divide among {gpus} GPUs."
     for weight in model.weight_counts if model.scale_group and gpus > 1 else ():
         cut = weight.role in _SPLIT_ALONG_ROWS and weight.stored_bytes < 2 * weight.parameters
         if cut and weight.row_length % (gpus * model.scale_group):
@@ -73,6 +99,8 @@ def _parallelism(config: Resolved) -> Iterator[str]:
         yield "Layers that share a cache must be in the same pipeline stage as the layers that own it."
     if config.stages > len(model.layers):
         yield "There are more pipeline stages than layers."
+    if config.generation is Generation.BLACKWELL and not config.latent and _a_stage_never_attends(config):
+        yield "On Blackwell every pipeline stage needs an attention layer, or they disagree on the cache."
     if config.settings.enable_expert_parallel and model.experts < 2:
         yield "Expert parallelism needs a model with experts."
 
@@ -99,7 +127,7 @@ def _back_ends(config: Resolved) -> Iterator[str]:
         yield f"No attention back end runs sparse MLA on {card}; it needs Hopper or Blackwell."
     if config.cache_name == "fp8_ds_mla" and not (config.latent and (config.sparse or config.windowed)):
         yield "The fp8_ds_mla cache is only for sparse MLA."
-    needs_triton = config.latent or quirk.attention_sinks or quirk.wide_heads or config.media_attention
+    needs_triton = config.latent or quirk.attention_sinks or config.wide_heads or config.media_attention
     if (
         config.fp8
         and generation is Generation.AMPERE
@@ -127,6 +155,16 @@ def doubts(config: Resolved, confirmed_by_log: bool) -> Iterator[str]:
         yield f"The {config.cache.label} cache was measured only on plain attention and default blocks."
     if config.model.quantization.startswith(("GGUF", "MLX")):
         yield f"vLLM was not measured with {config.model.quantization} weights."
+    if config.quirk.ignores_kv_heads and set(_kv_heads(config)) - {config.model.query_heads}:
+        yield "vLLM gives this family a KV head for each query head, whatever its config says."
+    if config.model.quantization and config.settings.dtype == "float32":
+        yield "Weights quantized with compressed-tensors, unlike others, may run in float32."
+    if config.quirk.partly_split and config.tensor_gpus > 1:
+        yield "vLLM splits only some of this family’s weights, so each GPU holds more than is shown."
+    if config.latent and _a_stage_never_attends(config):
+        yield "A pipeline stage without an attention layer was not measured with MLA."
+    if config.tensor_gpus.bit_count() > 1 and (config.recurrent or config.model.bytes_by_role[Role.VISION]):
+        yield f"This model’s encoder or recurrent layers may not divide among {config.tensor_gpus} GPUs."
     if config.replicas > 1 and config.model.experts:
         yield "How replicas share experts follows vLLM’s source, but was not measured."
     if flags := config.settings.unmodelled_flags.strip():

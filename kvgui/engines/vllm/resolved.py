@@ -4,12 +4,13 @@ from kvgui.domain.model import PLAIN_PRECISIONS, Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import KV_PARTS, Cross, Index, KeyValue, Latent, Part, Recurrent
-from kvgui.domain.units import GIB
+from kvgui.domain.units import GIB, round_up
 from kvgui.domain.weights import Role
 from kvgui.engines.vllm.cache_types import CACHE_TYPES, FLOAT32, FP8_TYPES
 from kvgui.engines.vllm.quirks import QUIRKS, Generation, Quirk
 
 DEFAULT_BLOCK_TOKENS = 16
+_VOCABULARY_MULTIPLE = 64
 
 
 class Resolved:
@@ -20,6 +21,7 @@ class Resolved:
         self.stages, self.replicas = settings.pipeline_parallel_size, settings.data_parallel_size
         self.gpus = scenario.hardware.count
         self.tensor_gpus = max(1, self.gpus // (self.stages * self.replicas))
+        self.padded_vocabulary = round_up(model.vocabulary, _VOCABULARY_MULTIPLE)
 
         stores = model.store_counts
         self.attends = any(store.part in KV_PARTS for store in stores)
@@ -31,6 +33,8 @@ class Resolved:
             store.part in (Part.FULL, Part.LATENT) for store in stores
         )
         self.plain = all(isinstance(store, KeyValue) and not store.window for store in stores)
+        self.widest_head = max((store.key_dim for store in stores if isinstance(store, KeyValue)), default=0)
+        self.wide_heads = self.widest_head > 256  # few back ends take them
         self.sees_media = bool(model.bytes_by_role[Role.VISION]) and not settings.language_model_only
         self.media_attention = self.sees_media and bool(self.quirk.media_tokens)
 
@@ -58,15 +62,9 @@ class Resolved:
         generation, quirk = self.generation, self.quirk
         if fixed := quirk.block_tokens or self.cache.block_tokens:
             return fixed
-        if self.sparse or (
-            generation is Generation.HOPPER and self.fp8 and (self.latent or quirk.wide_heads)
-        ):
+        if self.sparse or (generation is Generation.HOPPER and self.fp8 and (self.latent or self.wide_heads)):
             return 64
-        if (
-            generation is Generation.BLACKWELL
-            and self.media_attention
-            and self.model.textbook_head_dim >= 256
-        ):
+        if generation is Generation.BLACKWELL and self.media_attention and self.widest_head >= 256:
             return 64
         return 32 if generation is Generation.BLACKWELL and self.latent else DEFAULT_BLOCK_TOKENS
 

@@ -5,13 +5,12 @@ from collections import Counter
 from msgspec import Struct
 
 from kvgui.domain.model import Layer
-from kvgui.domain.stores import Cross, KeyValue
+from kvgui.domain.stores import Cross, KeyValue, Mixer, Recurrent
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.weights import EXPERT_ROLES, KV_ROLES, REPLICATED_ROLES, Role, Weight, scaled
+from kvgui.engines.vllm.pages import copied_channels
 from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import Resolved
-
-_VOCABULARY_MULTIPLE = 64
 
 
 class Shard(Struct, frozen=True):
@@ -42,17 +41,36 @@ def shard(config: Resolved, layers: range) -> Shard:
     for layer, count in Counter([Layer(weights=outer), *model.layers[layers.start : layers.stop]]).items():
         for weight in layer.weights:
             whole_bytes = weight.stored_bytes * (weight.role in REPLICATED_ROLES)
+            if weight.role is Role.NORM:
+                whole_bytes = max(0, whole_bytes - _per_channel_bytes(layer, config))
             if weight.role is Role.VISION:
                 whole_bytes = int(weight.stored_bytes * config.quirk.unsplit_towers)
+            split_bytes = weight.stored_bytes - whole_bytes + _copied_bytes(weight, layer, config)
             sizes[True] += count * whole_bytes
-            sizes[False] += count * _share_bytes(
-                weight.role, weight.stored_bytes - whole_bytes, layer, config
-            )
+            sizes[False] += count * _share_bytes(weight.role, split_bytes, layer, config)
     return Shard(sizes[False], sizes[True])
 
 
 def _spread(weight: Weight, layers: int, of_layers: int) -> Weight:
     return scaled(weight, layers, of_layers) if weight.role is Role.MLP else weight
+
+
+def _per_channel_bytes(layer: Layer, config: Resolved) -> int:
+    """A mixer's convolution, and Mamba 1's decay rates, are split with its channels, unlike other vectors."""
+    elements = sum(
+        store.conv_channels * store.conv_kernel + store.state_elements * (store.mixer is Mixer.MAMBA1)
+        for store in layer.stores
+        if isinstance(store, Recurrent) and store.mixer is not Mixer.NGRAM
+    )
+    return elements * int(config.native.key_bits) // 8
+
+
+def _copied_bytes(weight: Weight, layer: Layer, config: Resolved) -> int:
+    """A copy of a Mamba group brings its rows of the input projection with it."""
+    if weight.role is not Role.RECURRENT or weight.row_length != config.model.hidden_size:
+        return 0
+    rows = sum(copied_channels(config, store) for store in layer.stores if isinstance(store, Recurrent))
+    return scaled(weight, rows * weight.row_length, max(1, weight.parameters)).stored_bytes
 
 
 def _share_bytes(role: Role, size_bytes: int, layer: Layer, config: Resolved) -> int:
@@ -68,7 +86,7 @@ def _share_bytes(role: Role, size_bytes: int, layer: Layer, config: Resolved) ->
         if config.settings.enable_expert_parallel and model.experts:
             return size_bytes * ceil_div(model.experts, gpus) // model.experts
     if role in (Role.EMBEDDING, Role.OUTPUT) and model.vocabulary:
-        size_bytes = size_bytes * round_up(model.vocabulary, _VOCABULARY_MULTIPLE) // model.vocabulary
+        size_bytes = size_bytes * config.padded_vocabulary // model.vocabulary
     return ceil_div(size_bytes, gpus)
 
 

@@ -15,7 +15,7 @@ from kvgui.readers.config.family import Family, Kind, class_defaults, family_of,
 from kvgui.readers.config.feed_forward import active_width
 from kvgui.readers.config.layers import layer_config, read_layer
 from kvgui.readers.config.mixers import has_mixer_keys
-from kvgui.readers.config.patterns import layer_kinds
+from kvgui.readers.config.patterns import ignores_window, layer_kinds
 from kvgui.readers.config.values import MAX_ENTRIES, Config, cleaned
 from kvgui.readers.files import as_name
 
@@ -48,6 +48,8 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
         raise InputError(
             f"{file}: {family_name[:60]} has recurrent layers in an order that kvgui does not understand."
         )
+    if ignores_window(config, kinds):
+        doubts.append("This hybrid’s sliding_window is not counted, though vLLM applies it.")
     layers = [_layer(config, kinds, index, checkpoint) for index in range(len(kinds))]
     weights = [checkpoint.weight(tensor) for tensor in _outer_tensors(wrapper, config, kinds)]
     weights += _draft_weights(config, kinds, checkpoint)

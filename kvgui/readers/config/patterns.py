@@ -49,6 +49,12 @@ def window(config: Config) -> int:
     return 0 if switched_off else config.number("sliding_window", 0)
 
 
+def ignores_window(config: Config, kinds: list[Kind]) -> bool:
+    """Whether a hybrid's config sets a window that none of its layers has."""
+    slides = Kind.SLIDING in kinds or Kind.HYBRID_SLIDING in kinds
+    return bool(config.family.mixer and not slides and window(config))
+
+
 def _count(config: Config, listed: int | None = None) -> int:
     count = (
         config.number("num_hidden_layers") if "num_hidden_layers" in config.given or not listed else listed

@@ -23,6 +23,9 @@ class Architecture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: bool = False
     unsupported: bool = False
 
+    def slides(self, index: int, period: int) -> bool:
+        return not period or (index + (not self.full_first)) % period != 0
+
 
 @cache
 def architectures() -> dict[str, Architecture]:

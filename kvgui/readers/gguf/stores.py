@@ -70,8 +70,7 @@ def _window(keys: Config, architecture: Architecture, index: int) -> int | None:
         return window if per_block(keys, pattern, index) else None
     if architecture.period is None:
         return None
-    period = keys.number(pattern, architecture.period)
-    return None if period and (index + (not architecture.full_first)) % period == 0 else window
+    return window if architecture.slides(index, keys.number(pattern, architecture.period)) else None
 
 
 def _owns_index(keys: Config, architecture: Architecture, index: int) -> bool:

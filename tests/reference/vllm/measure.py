@@ -131,6 +131,10 @@ REFUSALS = {
     r"is not supported for quantization method": "quantized weights cannot run in this dtype",
     r"KDA recurrent state supports only": "no KDA state of this dtype",
     r"weight quantization block|not aligned with the quantized": "TP cuts through a quantization group",
+    r"\d+ is not divisible by \d+$": "a matrix does not divide by TP",
+    r"does not support float16": "this family does not run in float16",
+    r"Sliding window for some but all layers": "this family has no window in only some layers",
+    r"Workers disagree on supported KV cache layouts": "a pipeline stage has no attention layer",
     r"DCP not support sliding window": "decode context parallel with a sliding window",
 }
 
