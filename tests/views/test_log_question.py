@@ -57,7 +57,8 @@ def test_a_log_of_any_name_opens_and_the_wrong_card_cannot_be_used(qtbot, window
 
 def test_enter_takes_no_measurements_from_the_log_of_an_unknown_model(qtbot, window):
     window.files.open_text(logs.OLD_MOE)
-    assert (dialog := dialog_of(qtbot, window)).use_button.isDefault()
+    dialog = dialog_of(qtbot, window)
+    assert dialog.use_button.isDefault()
     dialog.use_button.click()
     qtbot.waitUntil(lambda: window.findChild(LogDialog) is None)
     window.files.open_text(logs.OLD_MOE.replace("Qwen3-30B-A3B", "Unheard-Of"))
