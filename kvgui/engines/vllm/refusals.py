@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kvgui.domain.model import PLAIN_PRECISIONS
-from kvgui.domain.stores import KV_PARTS, KeyValue, Mixer, Recurrent
+from kvgui.domain.stores import KV_PARTS, Index, KeyValue, Mixer, Recurrent
 from kvgui.domain.units import counted
 from kvgui.domain.weights import Role
 from kvgui.engines.vllm.pool import stage_layers
@@ -50,6 +50,18 @@ def _kv_heads(config: Resolved) -> list[int]:
     return [store.heads for store in config.model.store_counts if isinstance(store, KeyValue)]
 
 
+def _query_heads(config: Resolved) -> list[int]:
+    """Layers may differ; the width of a layer's output projection gives its number away."""
+    by_layer = {
+        weight.row_length // store.value_dim
+        for layer in (set(config.model.layers) if config.tensor_gpus > 1 else ())
+        for store in layer.stores
+        for weight in layer.weights
+        if isinstance(store, KeyValue) and store.value_dim and weight.role is Role.ATTENTION_OUT
+    }
+    return [config.model.query_heads, *sorted(by_layer)]
+
+
 def _states(config: Resolved) -> list[Recurrent]:
     return [store for store in config.model.store_counts if isinstance(store, Recurrent)]
 
@@ -72,8 +84,9 @@ def _parallelism(config: Resolved) -> Iterator[str]:
     model, gpus, groups = config.model, config.tensor_gpus, config.stages * config.replicas
     if config.gpus % groups:
         yield f"Stages and replicas need a multiple of {groups} GPUs, not {config.gpus}."
-    if model.query_heads % gpus:
-        yield f"{model.query_heads} attention heads do not divide among {gpus} tensor-parallel GPUs."
+    for heads in _query_heads(config):
+        if heads % gpus:
+            yield f"{heads} attention heads do not divide among {gpus} tensor-parallel GPUs."
     for heads in _kv_heads(config):
         if model.query_heads % heads:
             yield f"{model.query_heads} query heads cannot share {heads} KV heads evenly."
@@ -161,6 +174,9 @@ def doubts(config: Resolved, confirmed_by_log: bool) -> Iterator[str]:
         yield "Weights quantized with compressed-tensors, unlike others, may run in float32."
     if config.quirk.partly_split and config.tensor_gpus > 1:
         yield "vLLM splits only some of this family’s weights, so each GPU holds more than is shown."
+    indexed = not config.latent and any(isinstance(store, Index) for store in config.model.store_counts)
+    if indexed and config.settings.disable_hybrid_kv_cache_manager:
+        yield "Without the hybrid cache manager, vLLM refuses some models that keep an index."
     if config.latent and _a_stage_never_attends(config):
         yield "A pipeline stage without an attention layer was not measured with MLA."
     if config.tensor_gpus.bit_count() > 1 and (config.recurrent or config.model.bytes_by_role[Role.VISION]):
