@@ -4,7 +4,8 @@
 
 MODELS_DIR/<slug>/config.json is the file from the repository that presets.tsv names. A row with a
 `config` starts from that sibling's file instead, and applies `changes`: the values in which the
-repository's config differs. Each resulting config is left in CONFIGS_DIR for the measuring scripts.
+repository's config differs. A preset whose config is not there stays as it is. Each resulting
+config is left in CONFIGS_DIR for the measuring scripts.
 Models in MODELS_DIR that are no preset go to models/, here, where only the tests use them.
 """
 
@@ -32,10 +33,10 @@ def changed(config, changes):
 def main(models, configs):
     with Path(__file__).with_name("presets.tsv").open(encoding="utf-8") as table:
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
-    for stale in FOLDER.glob("*.json"):
-        stale.unlink()
     for row in rows:
         source, folder = models / (row["config"] or row["slug"]), configs / row["slug"]
+        if not source.exists():
+            continue
         folder.mkdir(parents=True, exist_ok=True)
         for extra in source.glob("hf_quant_config.json"):
             shutil.copyfile(extra, folder / extra.name)
