@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from kvgui.domain.model import Model
 from kvgui.domain.settings.llama_cpp import App
-from kvgui.readers.gguf.architecture import Architecture, architectures
 
 
 class Quirk(Struct, frozen=True):
@@ -33,8 +32,9 @@ QUIRKS = {
 
 def departs_from_architecture(model: Model) -> bool:
     """Whether a config lays its layers out otherwise than llama.cpp assumes for the family."""
-    by_family = {known.family or name: known for name, known in architectures().items()}
-    assumed = by_family.get(model.family, Architecture())
+    from kvgui.readers.gguf.architecture import of_family  # late, or every start would load a TOML parser
+
+    assumed = of_family(model.family)
     owners = [layer for layer in model.layers if not layer.shares_cache]
     if assumed.caching_layers and len(owners) != min(assumed.caching_layers, len(model.layers)):
         return True

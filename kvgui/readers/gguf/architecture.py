@@ -31,3 +31,10 @@ class Architecture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def architectures() -> dict[str, Architecture]:
     table = tomllib.loads((RESOURCES / "gguf_architectures.toml").read_text(encoding="utf-8"))
     return msgspec.convert(table, dict[str, Architecture])
+
+
+@cache
+def of_family(family: str) -> Architecture:
+    return {known.family or name: known for name, known in architectures().items()}.get(
+        family, Architecture()
+    )
