@@ -11,7 +11,7 @@ from kvgui.domain.scenario import Profile
 from kvgui.domain.traffic import Traffic
 from kvgui.engines import switch_engine
 from kvgui.viewmodels.preferences import Preferences
-from kvgui.views.app import show_tab, wait_for_answers
+from kvgui.views.app import wait_for_answers
 from kvgui.views.exports import Exports
 from kvgui.views.main_window import MainWindow
 from kvgui.views.theme import apply_theme
@@ -46,12 +46,12 @@ def main():
     window.show()
     for name, (profile, tab) in scenes().items():
         window.file.show(profile)
-        show_tab(window, tab)
+        window.results.tabs.show_tab(tab)
         wait_for_answers(window)
         window.grab().save(str(IMAGES / f"{name}.png"))
 
     window.file.show(scenes()["window"][0])
-    show_tab(window, "chart")
+    window.results.tabs.show_tab("chart")
     Exports(window, window.document, lambda _notice: None).copy_chart()
     app.clipboard().image().save(str(IMAGES / "share.png"))
 

@@ -6,10 +6,10 @@ from enum import StrEnum, auto
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from msgspec import Meta, ValidationError, convert, to_builtins
+from msgspec import Meta, ValidationError
 from msgspec.structs import replace
 
-from kvgui.domain.base import Frozen, InputError
+from kvgui.domain.base import Frozen, InputError, validated
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.stores import Store, Width
 from kvgui.domain.weights import Amount, Role, Weight
@@ -127,6 +127,6 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
 def within_limits(model: Model, file: str) -> Model:
     """Check a model that a reader built against the declared ranges, so that a profile can hold it."""
     try:
-        return convert(to_builtins(model), Model)
+        return validated(model)
     except (ValidationError, UnicodeError) as error:
         raise InputError(f"{file} describes a model beyond kvgui’s limits: {error}.") from error

@@ -94,6 +94,14 @@ class Usage(Struct, frozen=True):
         deciding = [device for device in self.devices if device.kind == GPU or device.free_bytes < 0]
         return min(deciding, key=lambda device: device.free_bytes)
 
+    @property
+    def cards(self) -> list[Device]:
+        return [device for device in self.devices if device.kind == GPU]
+
+    @property
+    def fullest_card(self) -> Device:
+        return min(self.cards, key=lambda card: card.free_bytes)
+
     def total_bytes(self, parts: Container[Part]) -> int:
         """Over all devices, replicas included."""
         return sum([device.bytes_of(parts) * device.count for device in self.devices])

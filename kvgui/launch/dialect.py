@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import Input, Quantity, inputs
 from kvgui.domain.scenario import EngineName, Scenario
-from kvgui.engines import ENGINES
+from kvgui.engines import with_settings
 from kvgui.launch.words import Flag
 
 _TRUTHS = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
@@ -48,12 +47,12 @@ class Dialect:
 
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
         """The scenario with the flags in force."""
-        field, changes = ENGINES[self.engine].settings_field, dict(reading.settings)
+        changes = dict(reading.settings)
         if reading.unmodelled and "unmodelled_flags" not in inputs(self.settings_type):
             raise InputError(f"The {self.engine} engine has no flag {reading.unmodelled[0]}.")
         if reading.unmodelled:
             changes["unmodelled_flags"] = " ".join(dict.fromkeys(reading.unmodelled))
-        return replace(scenario, **{field: replace(getattr(scenario, field), **changes)})
+        return with_settings(scenario, **changes)
 
     def starts_at(self, word: str) -> bool:
         return bool(self.program and self.program.fullmatch(word))

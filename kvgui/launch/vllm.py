@@ -14,6 +14,7 @@ from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.settings.vllm import VllmSettings
+from kvgui.engines import with_settings
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
 from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.launch.dialect import Dialect, FlagReader, Given, Reading, model_word
@@ -98,12 +99,10 @@ class VllmDialect(Dialect):
         if (tokens := extras.get("length")) is None:
             return scenario
         if tokens in _FIT_THE_LENGTH:
-            tokens = (
-                VllmPlan(replace(scenario, vllm=replace(settings, max_model_len=None))).longest_request() or 1
-            )
+            tokens = VllmPlan(with_settings(scenario, max_model_len=None)).longest_request() or 1
         workload = scenario.workload if given.context else scenario.workload.with_context(tokens)
         pinned = None if tokens == workload.context else tokens
-        return replace(scenario, workload=workload, vllm=replace(settings, max_model_len=pinned))
+        return with_settings(replace(scenario, workload=workload), max_model_len=pinned)
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
         if "model" not in reading.extras:

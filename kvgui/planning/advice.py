@@ -1,6 +1,6 @@
 """The few smallest changes that make a scenario fit. The engine has passed each of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations, islice
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from kvgui.domain.usage import Verdict
 from kvgui.planning.remedies import ACCURACY_COSTS, batch, cache_precision, context, gpus, weight_precision
 from kvgui.planning.tactics import tactics_for
 from kvgui.planning.trial import Change, Remedy, Trial
+from kvgui.readers.files import Progress, unwatched
 
 MOST_ADVICE = 3
 _FIRST_STEPS = 8
@@ -57,7 +58,7 @@ def _in_mid_sentence(title: str) -> str:
     return title[0].lower() + title[1:] if title[1].islower() else title
 
 
-def advise(scenario: Scenario, progress: Callable[[float], None] = lambda _: None) -> list[Advice]:
+def advise(scenario: Scenario, progress: Progress = unwatched) -> list[Advice]:
     """Best first; nothing if it fits already, or if no two changes are enough."""
     now = Trial(scenario)
     if now.safe:
@@ -76,7 +77,7 @@ def advise(scenario: Scenario, progress: Callable[[float], None] = lambda _: Non
 
 
 def _pairs(
-    now: Trial, remedies: list[Remedy], stepped: tuple[Remedy, ...], progress: Callable[[float], None]
+    now: Trial, remedies: list[Remedy], stepped: tuple[Remedy, ...], progress: Progress
 ) -> Iterator[Advice]:
     """For each two remedies, their least painful steps that are enough together. A search comes second."""
     firsts = {

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.usage import GPU, Verdict
+from kvgui.domain.usage import Verdict
 from kvgui.engines import plan_for, with_settings
 from kvgui.engines.llama_cpp.placement import slot_count
 from kvgui.planning.estimate import Estimate
@@ -47,8 +47,7 @@ def with_fewest_cpu_experts(scenario: Scenario) -> Scenario | None:
 
 def _cards_hold(scenario: Scenario) -> bool:
     """Even at the top of the estimate's range: running out while loading costs more than one layer does."""
-    devices = plan_for(scenario).usage(scenario.workload).devices
-    return all(device.verdict is Verdict.FITS for device in devices if device.kind == GPU)
+    return all(card.verdict is Verdict.FITS for card in plan_for(scenario).usage(scenario.workload).cards)
 
 
 def _if_fitting(scenario: Scenario) -> Scenario | None:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
-from kvgui.domain.usage import GPU, Verdict
+from kvgui.domain.usage import Verdict
 from kvgui.engines import ENGINES
 
 _DIVISIBLE_PARTS = {Part.WEIGHTS, *CACHE_PARTS}
@@ -19,8 +19,7 @@ class Trial:
         self.scenario = scenario
         self.plan = ENGINES[scenario.engine](scenario)
         self.usage = self.plan.usage(scenario.workload)
-        self.cards = [device for device in self.usage.devices if device.kind == GPU]
-        self.fullest = min(self.cards, key=lambda card: card.free_bytes)
+        self.fullest = self.usage.fullest_card
 
     @property
     def safe(self) -> bool:
@@ -30,7 +29,7 @@ class Trial:
     @property
     def divisible_bytes(self) -> int:
         """Weights and cache on all GPUs: spreading them further never makes the sum smaller."""
-        return sum(card.bytes_of(_DIVISIBLE_PARTS) * card.count for card in self.cards)
+        return sum(card.bytes_of(_DIVISIBLE_PARTS) * card.count for card in self.usage.cards)
 
 
 class Layout(Struct, frozen=True):

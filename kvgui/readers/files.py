@@ -11,7 +11,7 @@ from typing import Any
 from kvgui.domain.base import InputError
 from kvgui.storage.json_text import MAX_JSON_BYTES, parse_json, read_bytes, refuse_crowded
 
-Progress = Callable[[float], None]  # takes the fraction done, and may raise to stop the reading
+Progress = Callable[[float], None]  # takes the fraction done, and may raise to stop the work
 
 CONFIG = "config.json"
 GGUF_MAGIC = b"GGUF"

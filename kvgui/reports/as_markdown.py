@@ -21,8 +21,7 @@ _MARKUP = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)
 
 def as_markdown(estimate: Estimate, units: Units, columns: Sequence[Column] = ()) -> str:
     """`columns` add a comparison."""
-    figures = [(figure.label, figure.value, figure.detail) for figure in summary.key_figures(estimate, units)]
-    figures += [(fact.label, summary.fact_value(fact, units), fact.help) for fact in estimate.facts]
+    figures = summary.figure_rows(estimate, units)
     notes = [*estimate.remarks, *(insight.sentence for insight in insights(estimate, units))]
     sections = {
         "Unverified": [_bullets(estimate.unverified)],
@@ -49,10 +48,9 @@ def _terms(estimate: Estimate, device: Device, units: Units) -> list[str]:
         (term.label, units.size(term.size_bytes), term.working(), summary.grade(estimate, term, units))
         for term in device.terms
     ]
-    margin = summary.margin(device, units, summary.spare_word(estimate, device))
-    budget = f"of a budget of {units.size(device.budget_bytes)}: {margin}"
+    budget = summary.budget_words(estimate, device, units)
     rows.append(("Total", units.size(device.used_bytes), budget, ""))
-    title = summary.device_name(estimate, device) + ", each" * (device.count > 1)
+    title = summary.device_title(estimate, device)
     return [_table((_text(title), "Size", "Arithmetic", "Grade"), "lrll", _texts(rows))]
 
 

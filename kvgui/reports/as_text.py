@@ -17,8 +17,7 @@ def as_text(estimate: Estimate, units: Units) -> str:
     elif settings := summary.lm_studio_settings(estimate):
         lines += ["", f"In LM Studio: {settings}"]
     lines += [f"Log: {line}" for line in estimate.plan.log_lines(estimate.workload)]
-    figures = [(figure.label, figure.value, figure.detail) for figure in summary.key_figures(estimate, units)]
-    figures += [(fact.label, summary.fact_value(fact, units), fact.help) for fact in estimate.facts]
+    figures = summary.figure_rows(estimate, units)
     lines += ["", *_aligned(figures)]
     for device in estimate.usage.devices:
         terms = [
@@ -27,7 +26,7 @@ def as_text(estimate: Estimate, units: Units) -> str:
         ]
         verdict = f": {device.verdict.lower()}" * (len(estimate.usage.devices) > 1)
         total = ("Total", units.size(device.used_bytes), f"of {units.size(device.budget_bytes)}{verdict}")
-        title = summary.device_name(estimate, device) + ", each" * (device.count > 1)
+        title = summary.device_title(estimate, device)
         lines += ["", title, *_aligned([*terms, total])]
     if rows := quantization_rows(estimate.scenario, units):
         lines += ["", "Quantizations", *_quantizations(rows)]

@@ -31,7 +31,7 @@ def general_inputs(scenario: Scenario, units: Units) -> dict[str, str]:
         "Cache precision": caches.get(scenario.cache_precision, scenario.cache_precision),
         "Weight precision": WEIGHT_PRECISIONS[scenario.weight_precision],
         **{label: "" if size is None else units.size(size, 4) for label, size in sizes.items()},
-        "Measurements": "from a log" * bool(scenario.measured and not scenario.changed_since_measured),
+        "Measurements": "from a log" * bool(scenario.measurements),
     }
 
 

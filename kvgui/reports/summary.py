@@ -69,6 +69,10 @@ def device_name(estimate: Estimate, device: Device) -> str:
     return "Host RAM" if gpu.architecture == CPU else _UNIFIED
 
 
+def device_title(estimate: Estimate, device: Device) -> str:
+    return device_name(estimate, device) + ", each" * (device.count > 1)
+
+
 def workload_words(workload: Workload) -> str:
     groups = (f"{counted(g.count, 'sequence')} of {counted(g.tokens, 'token')}" for g in workload.lengths)
     return ", ".join(groups)
@@ -151,6 +155,12 @@ def margin(device: Device, units: Units, spare: str = "free") -> str:
     return f"{units.size(abs(device.free_bytes))} {spare if device.free_bytes >= 0 else 'over'}"
 
 
+def budget_words(estimate: Estimate, device: Device, units: Units) -> str:
+    """To stand beside a device's total."""
+    rest = margin(device, units, spare_word(estimate, device))
+    return f"of a budget of {units.size(device.budget_bytes)}: {rest}"
+
+
 def total_range(device: Device) -> tuple[int, int]:
     """The least and the most bytes that the device may turn out to hold."""
     below_bytes = sum(term.below_bytes for term in device.terms)
@@ -204,6 +214,12 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
         Figure("Most sequences", _limit(estimate.max_sequences, MAX_SEQUENCES), sequences, brief_sequences),
         Figure("Longest context", _limit(estimate.max_context, MAX_TOKENS), context, brief_context),
     ]
+
+
+def figure_rows(estimate: Estimate, units: Units) -> list[tuple[str, str, str]]:
+    """The key figures and then the engine's own, each as label, value and note."""
+    rows = [(figure.label, figure.value, figure.detail) for figure in key_figures(estimate, units)]
+    return rows + [(fact.label, fact_value(fact, units), fact.help) for fact in estimate.facts]
 
 
 def textbook_line(estimate: Estimate, units: Units) -> str:

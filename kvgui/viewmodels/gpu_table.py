@@ -11,10 +11,10 @@ from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
 from kvgui.engines import ENGINES
 from kvgui.planning.gpu_finder import Finding, find, layout_words, unfitted
+from kvgui.readers.files import Progress, unwatched
 from kvgui.readers.this_computer import CPU
 from kvgui.storage.gpus import catalogue
 from kvgui.storage.library import user_gpus
-from kvgui.viewmodels.jobs import Progress
 
 HEADINGS = ("Card", "Usable", "GPUs", "Headroom", "Layout", "Verdict")
 CARD, USABLE, COUNT, HEADROOM, LAYOUT, VERDICT = range(len(HEADINGS))
@@ -39,7 +39,7 @@ class GpuRow(Struct, frozen=True):
         return all(word in text or word in text.replace(" ", "") for word in words.casefold().split())
 
 
-def gpu_rows(scenario: Scenario, units: Units, progress: Progress = lambda _: None) -> list[GpuRow]:
+def gpu_rows(scenario: Scenario, units: Units, progress: Progress = unwatched) -> list[GpuRow]:
     gpus, rows = list(dict.fromkeys((*user_gpus(), *catalogue()))), []
     if scenario.hardware.gpu not in gpus and scenario.hardware.gpu.architecture != CPU:
         gpus.append(scenario.hardware.gpu)  # a detected one, or one that came with the profile

@@ -9,8 +9,8 @@ from contextlib import suppress
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from kvgui.domain.base import InputError
+from kvgui.readers.files import Progress
 
-Progress = Callable[[float], None]  # takes the fraction done; raises `Cancelled` if the job is unwanted
 Work = Callable[[Progress], object]
 
 # The UI thread gives up the interpreter lock at each call into Qt. Beside busy Python code it would

@@ -9,10 +9,11 @@ from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.usage import Verdict
 from kvgui.planning.estimate import Estimate
+from kvgui.readers.files import Progress
 from kvgui.readers.local_models import LocalModel, Location, find_models, locations
 from kvgui.readers.models import read_model
 from kvgui.viewmodels.importing import opening
-from kvgui.viewmodels.jobs import Progress, Runner
+from kvgui.viewmodels.jobs import Runner
 
 
 class Entry(NamedTuple):

@@ -13,8 +13,9 @@ from kvgui.domain.traffic import Request, Traffic
 from kvgui.domain.units import Units, counted
 from kvgui.engines import plan_for, switch_engine, with_settings
 from kvgui.planning.limits import largest
-from kvgui.planning.replay.questions import Progress, Replay
+from kvgui.planning.replay.questions import Replay
 from kvgui.planning.replay.tally import Tally
+from kvgui.readers.files import Progress
 
 BINS_PER_DOUBLING = 4
 _MORE_GPUS = (2, 4, 8, 16)
@@ -108,7 +109,7 @@ class Answer(NamedTuple):
     def _cache_line(self, replay: Replay, units: Units) -> Line:
         seats = min(replay.wanted_seats, replay.plan.config.step_tokens, len(replay.requests))
         needed = "…" if self.needed_bytes is None else units.size(self.needed_bytes)
-        there = units.size(replay.plan.num_blocks * replay.block_bytes)
+        there = units.size(replay.plan.num_blocks * replay.plan.block_bytes)
         return Line(
             f"Running up to {seats:,} with no wait takes {needed} of cache per GPU; there is {there}."
         )

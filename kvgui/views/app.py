@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QEvent, QEventLoop, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
-from PySide6.QtWidgets import QApplication, QTabWidget
+from PySide6.QtWidgets import QApplication
 
 from kvgui import __version__
 from kvgui.domain.base import InputError
@@ -103,14 +103,5 @@ def _build(arguments: Namespace, preferences: Preferences) -> tuple[QApplication
     if arguments.size:
         window.resize(*arguments.size)
     if arguments.tab:
-        show_tab(window, arguments.tab)
+        window.results.tabs.show_tab(arguments.tab)
     return app, window
-
-
-def show_tab(window: MainWindow, name: str) -> None:
-    tabs = window.results.findChild(QTabWidget)
-    assert tabs
-    names = [tabs.tabText(index).replace("&", "").lower() for index in range(tabs.count())]
-    if name.lower() not in names:
-        raise InputError(f"No tab is called {name!r}; choose from {', '.join(names)}.")
-    tabs.setCurrentIndex(names.index(name.lower()))

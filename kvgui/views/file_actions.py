@@ -169,7 +169,7 @@ class FileActions(QObject):
 
     def _show_tab(self, title: str) -> None:
         if tabs := self._window.findChild(Tabs):
-            tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index(title))
+            tabs.show_tab(title)
 
     def _review_log(self, log: "Log") -> None:
         from kvgui.viewmodels.log_review import LogReview  # late, to keep start-up short

@@ -22,7 +22,7 @@ def memory_poster(estimate: Estimate, axis: Axis, units: Units, cache_alone: boo
     plot, legend, device = Plot(), Legend(), estimate.usage.tightest
     plot.present(estimate, axis, units, cache_alone)
     legend.present(list(plot.bands))
-    where = summary.device_name(estimate, device) + ", each" * (device.count > 1)
+    where = summary.device_title(estimate, device)
     notes = [
         f"{summary.headline(estimate)}. {summary.reason(estimate, units)}",
         *(f"Unverified: {doubt}" for doubt in estimate.unverified),

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QApplication
 from kvgui.domain.scenario import Profile
 from kvgui.storage.profiles import load_profile
 from kvgui.viewmodels.jobs import is_working
-from kvgui.views.app import show_tab
 from kvgui.views.exports import Exports
 from tests.bench.inputs import input_folder
 from tests.bench.table import Row
@@ -41,7 +40,7 @@ def cases(window, folder):
         return lambda: window.files.open(folder / name)
 
     def showing(tab):
-        return lambda: show_tab(window, tab)
+        return lambda: window.results.tabs.show_tab(tab)
 
     yield "Open a config", small, opening("config.json")
     yield "Paste a launch command", small, lambda: window.files.open_text(COMMAND)
@@ -63,7 +62,7 @@ def cases(window, folder):
 def actions(options):
     window = open_window()
     for title, profile, action in cases(window, input_folder(options)):
-        show_tab(window, "chart")
+        window.results.tabs.show_tab("chart")
         costs_ms(window, lambda profile=profile: window.file.show(profile))
         total_ms, stall_ms = costs_ms(window, action)
         if dialog := QApplication.activeModalWidget():

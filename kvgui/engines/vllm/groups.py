@@ -6,18 +6,16 @@ from collections.abc import Callable, Hashable, Iterable
 from msgspec.structs import replace
 
 from kvgui.domain.units import ceil_div
-from kvgui.engines.vllm.pages import Page, Retention
+from kvgui.engines.vllm.pages import WINDOWS, Page, Retention
 from kvgui.engines.vllm.resolved import Resolved
 
 Placed = list[tuple[int, Page]]  # pages, each with the index of its layer
-
-_WINDOWS = (Retention.SLIDING, Retention.CHUNKED)
 
 
 def grouped(pages: Placed, config: Resolved) -> list[Placed]:
     if config.windows_as_full:
         pages = [
-            (index, replace(page, retention=Retention.FULL, window=0) if page.retention in _WINDOWS else page)
+            (index, replace(page, retention=Retention.FULL, window=0) if page.retention in WINDOWS else page)
             for index, page in pages
         ]
     kinds = _gathered(pages, _kind)

@@ -39,6 +39,9 @@ class Retention(Enum):
     RING = auto()
 
 
+WINDOWS = (Retention.SLIDING, Retention.CHUNKED)
+
+
 class Page(Struct, frozen=True):
     part: Part
     retention: Retention

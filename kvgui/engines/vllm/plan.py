@@ -59,6 +59,7 @@ class VllmPlan(Plan):
             self._card(stage, self.measured_card(rank)) for rank, stage in enumerate(stages(config))
         ]
         self.groups = self.cards[0].stage.groups
+        self.block_bytes = max(card.stage.block_bytes for card in self.cards)
         self.available_bytes = min(card.available_bytes for card in self.cards)
         pools = (
             card.available_bytes // card.stage.block_bytes for card in self.cards if card.stage.block_bytes
@@ -107,7 +108,7 @@ class VllmPlan(Plan):
         available = Fact("kv_available_bytes", "Available KV cache memory", self.available_bytes, "Per GPU.")
         if not self.groups or self._refusal:
             return [available]
-        share, block_bytes = self._share(workload), max(card.stage.block_bytes for card in self.cards)
+        share, block_bytes = self._share(workload), self.block_bytes
         pool_bytes = self.num_blocks * block_bytes
         needed_bytes = block_bytes * sum(
             n * sum(d.needed(share, self.config)) for d, n in self.groups.items()
@@ -117,7 +118,7 @@ class VllmPlan(Plan):
             Fact("preallocated_bytes", "Preallocated", pool_bytes, "Per GPU, whatever the load."),
             Fact("needed_bytes", "Needed by this workload", needed_bytes, "Per GPU."),
             available,
-            Fact("block_size", "Block size", min(sizes, default=self._model_len(workload)), "In tokens."),
+            Fact("block_size", "Block size", min(sizes, default=self.model_len(workload)), "In tokens."),
             Fact("num_blocks", "Blocks", self.num_blocks),
             Fact("kv_capacity_tokens", "KV cache size", self.capacity_tokens(workload), "In tokens."),
             Fact(
@@ -133,12 +134,12 @@ class VllmPlan(Plan):
             return []
         return [
             f"GPU KV cache size: {self.capacity_tokens(workload):,} tokens, Maximum concurrency for "
-            f"{self._model_len(workload):,} tokens per request: {self.concurrency(workload):.2f}x"
+            f"{self.model_len(workload):,} tokens per request: {self.concurrency(workload):.2f}x"
         ]
 
     def remarks_on(self, workload: Workload, max_sequences: int) -> list[str]:
         running = max_sequences // self.config.replicas
-        if not self.groups or workload.context < self._model_len(workload) or len(workload.lengths) > 1:
+        if not self.groups or workload.context < self.model_len(workload) or len(workload.lengths) > 1:
             return []
         if running < 1.1 * (logged := self.concurrency(workload)) + 1:
             return []
@@ -148,7 +149,7 @@ class VllmPlan(Plan):
         ]
 
     def concurrency(self, workload: Workload) -> float:
-        return self.num_blocks / self.blocks_per_request(self._model_len(workload))
+        return self.num_blocks / self.blocks_per_request(self.model_len(workload))
 
     def blocks_per_request(self, tokens: int) -> int:
         return sum([count * demand.reserved(tokens, self.config) for demand, count in self.groups.items()])
@@ -162,9 +163,9 @@ class VllmPlan(Plan):
 
     def capacity_tokens(self, workload: Workload) -> int:
         """In floating point, as vLLM has it: exact arithmetic is sometimes one token more."""
-        return int(self.concurrency(workload) * self._model_len(workload))
+        return int(self.concurrency(workload) * self.model_len(workload))
 
-    def _model_len(self, workload: Workload) -> int:
+    def model_len(self, workload: Workload) -> int:
         return self.config.settings.max_model_len or workload.context
 
     def _share(self, workload: Workload) -> Workload:
@@ -226,20 +227,18 @@ class VllmPlan(Plan):
         return None
 
     def _length_refusal(self, workload: Workload) -> str | None:
-        tokens, limit = self._model_len(workload), self.model.max_context
+        tokens, limit = self.model_len(workload), self.model.max_context
         if limit and tokens > limit:
             return f"{tokens:,} tokens is more than the model’s limit of {limit:,}."
         if self.groups and (blocks := self.blocks_per_request(tokens)) >= self.num_blocks:
-            needed = _size((blocks + 1) * max(card.stage.block_bytes for card in self.cards))
+            needed = _size((blocks + 1) * self.block_bytes)
             available = _size(self.available_bytes)
             return f"One request of {tokens:,} tokens needs {needed} of cache; {available} is available."
         return None
 
     def _held_back(self, workload: Workload) -> str | None:
-        if workload.context > self._model_len(workload):
-            return (
-                f"Requests longer than --max-model-len, {self._model_len(workload):,} tokens, are rejected."
-            )
+        if workload.context > self.model_len(workload):
+            return f"Requests longer than --max-model-len, {self.model_len(workload):,} tokens, are rejected."
         if workload.batch > self.sequence_limit:
             return f"Only {self.sequence_limit:,} requests run at once; raise --max-num-seqs."
         return None

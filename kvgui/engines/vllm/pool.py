@@ -10,7 +10,7 @@ from kvgui.domain.stores import Latent, Part
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.workload import Workload
 from kvgui.engines.vllm.groups import Placed, grouped
-from kvgui.engines.vllm.pages import Retention, latent_row_bytes, layer_pages
+from kvgui.engines.vllm.pages import WINDOWS, Retention, latent_row_bytes, layer_pages
 from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import Resolved
 
@@ -62,7 +62,7 @@ class Demand(Struct, frozen=True):
         for group in workload.lengths:
             blocks = self.held(group.tokens, config)
             held += blocks * group.count
-            if self.retention in (Retention.SLIDING, Retention.CHUNKED):
+            if self.retention in WINDOWS:
                 beyond_window += (ceil_div(group.tokens, self.block_tokens) - blocks) * group.count
         for_one = self.reserved(workload.context, config) - self.held(workload.context, config)
         return held, max(for_one, min(beyond_window, ceil_div(config.in_flight_tokens, self.block_tokens)))

@@ -1,10 +1,8 @@
 """How many blocks a request holds at each point of its life."""
 
 from kvgui.domain.units import ceil_div
-from kvgui.engines.vllm.pages import Retention
+from kvgui.engines.vllm.pages import WINDOWS, Retention
 from kvgui.engines.vllm.plan import VllmPlan
-
-_WINDOWS = (Retention.SLIDING, Retention.CHUNKED)
 
 
 class Layout:
@@ -39,12 +37,12 @@ class Layout:
 
     def other_blocks_to_admit(self, tokens: int, cached_tokens: int) -> int:
         """A request enters only if all of its present tokens would fit, as far as a layer keeps them."""
-        if not any(demand.retention in _WINDOWS for demand, _ in self.others):
+        if not any(demand.retention in WINDOWS for demand, _ in self.others):
             return self.other_blocks(tokens, cached_tokens)
         return sum(
             count
             * min(ceil_div(tokens, demand.block_tokens), demand.reserved(self._longest_tokens, self._config))
-            if demand.retention in _WINDOWS
+            if demand.retention in WINDOWS
             else count * demand.held(tokens, self._config)
             for demand, count in self.others
         )

@@ -1,6 +1,5 @@
 """Will this traffic be preempted, and what would it take not to be?"""
 
-from collections.abc import Callable
 from math import log
 
 from kvgui.domain.base import InputError
@@ -11,8 +10,8 @@ from kvgui.engines import plan_for
 from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.planning.replay.scheduler import Scheduler
 from kvgui.planning.replay.tally import Tally
+from kvgui.readers.files import Progress, unwatched
 
-Progress = Callable[[float], None]  # takes the fraction done; it may raise to cancel
 _ENDLESS_BLOCKS = 2**60
 
 
@@ -28,25 +27,24 @@ class Replay:
         if not plan.groups:
             raise InputError("A replay needs a cache, and this model keeps none.")
         config = plan.config
-        self.plan, self.longest_tokens = plan, config.settings.max_model_len or scenario.workload.context
+        self.plan, self.longest_tokens = plan, plan.model_len(scenario.workload)
         self.requests = [r for r in requests if r.prompt_tokens + r.response_tokens <= self.longest_tokens]
         self.too_long = len(requests) - len(self.requests)
         self.wanted_seats = ceil_div(users, config.replicas) if users else config.max_sequences
         self.seats = min(self.wanted_seats, config.max_sequences)
         self.pool_blocks = plan.num_blocks - 1
-        self.block_bytes = max(card.stage.block_bytes for card in plan.cards)
         self._tally: Tally | None = None
 
     @classmethod
     def of(cls, scenario: Scenario, traffic: Traffic) -> "Replay":
         return cls(scenario, traffic.requests(), traffic.users)
 
-    def run(self, progress: Progress = lambda _: None) -> Tally:
+    def run(self, progress: Progress = unwatched) -> Tally:
         self._tally = self._run(self.pool_blocks, self.seats, progress)
         self._tally.too_long += self.too_long
         return self._tally
 
-    def highest_safe_seats(self, progress: Progress = lambda _: None) -> int:
+    def highest_safe_seats(self, progress: Progress = unwatched) -> int:
         """The `--max-num-seqs`, up to the users, that runs without preemption while one more does not.
 
         A try that is preempted ends there, while a safe one takes the whole traffic, so tries aim high.
@@ -68,10 +66,10 @@ class Replay:
             report()
         return self._wanted_seats_that_can_step() if safe == ceiling else safe
 
-    def needed_bytes(self, progress: Progress = lambda _: None) -> int:
+    def needed_bytes(self, progress: Progress = unwatched) -> int:
         """The cache, per GPU, in which every user runs at once and nobody is preempted or kept waiting."""
         tally = self._run(_ENDLESS_BLOCKS, self._wanted_seats_that_can_step(), progress)
-        return (max(tally.peak_blocks_used, tally.peak_blocks_wanted) + 1) * self.block_bytes
+        return (max(tally.peak_blocks_used, tally.peak_blocks_wanted) + 1) * self.plan.block_bytes
 
     def doubts(self, tally: Tally) -> list[str]:
         """Where this replay may stray from vLLM's own scheduler."""

@@ -5,7 +5,6 @@ newest can still be reading its prompt, so all the others get their one token in
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable
 from heapq import heappop, heappush
 from operator import attrgetter
 
@@ -16,6 +15,7 @@ from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.planning.replay.blocks import BlockPool, Prefix, Run
 from kvgui.planning.replay.layout import Layout
 from kvgui.planning.replay.tally import Tally
+from kvgui.readers.files import Progress
 
 _REPORT_EVERY_VISITS = 2000
 
@@ -53,7 +53,7 @@ class Scheduler:
         self._eventful_steps: list[int] = []
         self._step = self._admissions = self._decoders = self._budget = 0
 
-    def run(self, requests: list[Request], progress: Callable[[float], None], until_preempted: bool) -> Tally:
+    def run(self, requests: list[Request], progress: Progress, until_preempted: bool) -> Tally:
         arrivals = iter(requests)
         coming, begun, tally = next(arrivals, None), 0, self.tally
         visits = 0

@@ -119,13 +119,7 @@ class GroupTable(Section):
         self._strip.present(scenario.model)
         self.keep_depth.setText(f"Keep {counted(len(scenario.model.layers), 'layer')} in all")
         self.keep_depth.set_problem("")
-        for index in range(len(self._group_rows), count):
-            self._group_rows.append(GroupRow(self, index))
-            self._list.add_line(self._group_rows[-1])
-        for index, row in enumerate(self._group_rows):
-            if index < count:
-                row.refresh()
-            row.setVisible(index < count)
+        self._list.show_rows(self._group_rows, count, partial(GroupRow, self))
 
     def _add(self, kind: str) -> None:
         store = new_stores(self.document.scenario.model)[kind]

@@ -17,6 +17,7 @@ from kvgui.views.theme import verdict_colour
 Read = Callable[[Scenario], Any]
 Write = Callable[[Scenario, Any], Scenario]
 E = TypeVar("E", bound=Editor)
+S = TypeVar("S", bound="Section")
 
 LABEL_CHARACTERS = 18
 GAP = 6
@@ -79,6 +80,16 @@ class Section(QWidget):
         self._grid.addWidget(label, self._rows, 0)
         self._place((editor.widget, *beside), column=1)
         return label
+
+    def show_rows(self, rows: list[S], count: int, build: Callable[[int], S]) -> None:
+        """Refresh the first `count` of `rows`. Each is built when first needed, and the rest are hidden."""
+        for index in range(len(rows), count):
+            rows.append(row := build(index))
+            self.add_line(row)
+        for index, row in enumerate(rows):
+            if index < count:
+                row.refresh()
+            row.setVisible(index < count)
 
     def _place(self, widgets: tuple[QWidget, ...], column: int) -> None:
         line = QHBoxLayout()

@@ -51,7 +51,7 @@ class WorkloadSection(Section):
 
 
 class LengthsTable(Section):
-    """One row for each length. Rows are built when first needed, and hidden when no longer."""
+    """One row for each length."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -62,14 +62,7 @@ class LengthsTable(Section):
 
     def refresh(self) -> None:
         count = len(self.document.scenario.workload.lengths)
-        for index in range(len(self._lengths), count):
-            row = LengthRow(self.document, index)
-            self.add_line(row)
-            self._lengths.append(row)
-        for index, row in enumerate(self._lengths):
-            if index < count:
-                row.refresh()
-            row.setVisible(index < count)
+        self.show_rows(self._lengths, count, partial(LengthRow, self.document))
         self._add.setEnabled(count < MAX_LENGTHS)
 
     def _append(self) -> None:

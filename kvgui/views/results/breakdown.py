@@ -7,9 +7,15 @@ from PySide6.QtGui import QColor, QImage, QPainter, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 
 from kvgui.domain.stores import Part
-from kvgui.domain.usage import GPU, Device
+from kvgui.domain.usage import Device
 from kvgui.reports.insights import insights
-from kvgui.reports.summary import device_name, engine_name, fact_value, grade, margin, spare_word
+from kvgui.reports.summary import (
+    budget_words,
+    device_title,
+    engine_name,
+    fact_value,
+    grade,
+)
 from kvgui.viewmodels.document import Document
 from kvgui.views.results.guides import draw_chip
 from kvgui.views.results.tabs import Page
@@ -35,9 +41,7 @@ class Breakdown(Page):
 
     def refresh(self) -> None:
         estimate, units = self.document.estimate, self.document.units
-        devices = estimate.usage.devices
-        cards = [device for device in devices if device.kind == GPU]
-        fullest = min(cards, key=lambda card: card.free_bytes)
+        devices, cards, fullest = estimate.usage.devices, estimate.usage.cards, estimate.usage.fullest_card
         brief = [card for card in cards if card is not fullest] if len(cards) > _MOST_GPUS_IN_FULL else []
         rows = [row for device in devices if device not in brief for row in self._device_rows(device)]
         rows += _section("Other GPUs", [self._brief_row(card) for card in brief])
@@ -70,12 +74,9 @@ class Breakdown(Page):
             )
             for term in device.terms
         ]
-        spare = spare_word(self.document.estimate, device)
-        budget = f"of a budget of {units.size(device.budget_bytes)}: {margin(device, units, spare)}"
+        budget = budget_words(self.document.estimate, device, units)
         rows.append(_row("Total", budget, units.size(device.used_bytes), f"{device.used_bytes:,} B"))
-        return _section(
-            device_name(self.document.estimate, device) + (", each" if device.count > 1 else ""), rows
-        )
+        return _section(device_title(self.document.estimate, device), rows)
 
     def _brief_row(self, card: Device) -> str:
         size = self.document.units.size

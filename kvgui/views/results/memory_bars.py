@@ -22,7 +22,7 @@ _SMALL_PRINT = 0.85
 
 def shown_devices(usage: Usage, rows: int = MAX_ROWS) -> list[Device]:
     """The first few, the tightest card and the host always among them."""
-    tightest = Usage([device for device in usage.devices if device.kind != HOST]).tightest
+    tightest = usage.fullest_card
     ranked = sorted(usage.devices, key=lambda device: device is not tightest and device.kind != HOST)
     return sorted(ranked[:rows], key=lambda device: (device.kind == HOST, device.first))
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QTabBar, QTabWidget, QVBoxLayout, QWidget
 
+from kvgui.domain.base import InputError
 from kvgui.viewmodels.document import Document
 from kvgui.views.labels import scaled
 from kvgui.views.theme import HAIRLINE, MUTED
@@ -58,6 +59,12 @@ class Tabs(QTabWidget):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # gives way to the verdict
         self.setUsesScrollButtons(False)
         self.tabBar().setExpanding(False)
+
+    def show_tab(self, name: str) -> None:
+        names = [self.tabText(index).lower() for index in range(self.count())]
+        if name.lower() not in names:
+            raise InputError(f"No tab is called {name!r}; choose from {', '.join(names)}.")
+        self.setCurrentIndex(names.index(name.lower()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """No frame: the bar draws the only rule."""

@@ -92,7 +92,7 @@ class Source(_TrafficSection):
 
 
 class _Mix(_TrafficSection):
-    """One row for each class. Rows are built when first needed, and hidden when no longer."""
+    """One row for each class."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -102,14 +102,7 @@ class _Mix(_TrafficSection):
         self.add_line(*(ElidedLabel(title, muted=True) for title in _COLUMN_TITLES), corner)
 
     def refresh(self) -> None:
-        count = len(self.traffic.classes)
-        for index in range(len(self._classes), count):
-            self._classes.append(row := _ClassRow(self.document, index))
-            self.add_line(row)
-        for index, row in enumerate(self._classes):
-            if index < count:
-                row.refresh()
-            row.setVisible(index < count)
+        self.show_rows(self._classes, len(self.traffic.classes), partial(_ClassRow, self.document))
 
     def append(self) -> None:
         classes = self.traffic.classes
