@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from kvgui.domain.scenario import Profile
 from kvgui.domain.traffic import Traffic
-from kvgui.engines import switch_engine
+from kvgui.engines.registry import switch_engine
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.views.app import wait_for_answers
 from kvgui.views.exports import Exports

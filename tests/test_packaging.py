@@ -17,7 +17,7 @@ from PySide6 import QtCore
 from PySide6.QtGui import QImage, QImageReader
 
 from kvgui import __version__
-from kvgui.storage.profiles import SUFFIX
+from kvgui.profiles.files import SUFFIX
 
 ROOT = Path(__file__).parent.parent
 SETUPTOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]
@@ -36,7 +36,7 @@ def test_every_resource_is_package_data():
 
 
 def test_data_lives_only_in_resources():
-    assert data_files(ROOT / "kvgui") == set()
+    assert data_files(ROOT / "kvgui") == {ROOT / "kvgui" / "py.typed"}
 
 
 @pytest.fixture

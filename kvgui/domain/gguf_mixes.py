@@ -50,7 +50,7 @@ def as_gguf(model: Model, name: str) -> Model:
 
 def _converted(model: Model, mix: Mix, weight: Weight) -> Weight:
     role = weight.role
-    is_projector = role is Role.VISION and model.quantization.startswith("GGUF")  # a file of its own
+    is_projector = role is Role.VISION and model.gguf_type  # a file of its own
     if is_projector or (role in EXPERT_ROLES and model.quantization.endswith("MXFP4")):
         return weight
     if role in (Role.VISION, Role.SPARE) or (role is Role.DRAFT and model.draft_layers > 1):

@@ -1,6 +1,9 @@
-"""The cards that a workload has to fit on."""
+"""The cards that a workload has to fit on, and the computer that holds them."""
 
-from typing import Annotated
+from typing import Annotated, Self
+
+from msgspec import Meta
+from msgspec.structs import replace
 
 from kvgui.domain.base import Frozen
 from kvgui.domain.inputs import MAX_BYTES, Quantity, declare
@@ -8,6 +11,8 @@ from kvgui.domain.model import Name
 from kvgui.domain.units import GIB, MIB
 
 MAX_GPUS = 1024
+MAX_CARD_GROUPS = 8
+CPU = "cpu"  # the architecture of the stand-in for a missing GPU
 ASSUMED_HOST_BYTES = 32 * GIB
 
 Memory = Annotated[
@@ -33,24 +38,24 @@ class Gpu(Frozen, frozen=True, omit_defaults=True):
         return self.name.removeprefix("NVIDIA ").removeprefix("GeForce ")
 
 
-class Hardware(Frozen, frozen=True):
+class Cards(Frozen, frozen=True):
+    """Some cards that are alike."""
+
     gpu: Gpu
     count: Annotated[int, declare("GPUs", "Cards that share the model.", between=(1, MAX_GPUS))] = 1
     vram_bytes: Memory | None = None  # None: the catalogue's figure
-    cache_budget_bytes: (
-        Annotated[
-            int,
-            declare(
-                "Cache budget",
-                "Memory on each card for the cache alone; weights and runtime are then left out.",
-                between=(1, MAX_BYTES),
-                quantity=Quantity.BYTES,
-            ),
-        ]
-        | None
-    ) = None
 
-    host_ram_bytes: (
+    @property
+    def card_bytes(self) -> int:
+        return self.vram_bytes or self.gpu.memory_bytes
+
+    @property
+    def label(self) -> str:
+        return self.gpu.short_name if self.count == 1 else f"{self.count} × {self.gpu.short_name}"
+
+
+class Host(Frozen, frozen=True):
+    ram_bytes: (
         Annotated[
             int,
             declare(
@@ -64,14 +69,63 @@ class Hardware(Frozen, frozen=True):
         | None
     ) = None
 
+
+class Hardware(Frozen, frozen=True):
+    """Where cards are unlike, `gpu` and `card_bytes` are those of the smallest."""
+
+    cards: Annotated[tuple[Cards, ...], Meta(min_length=1, max_length=MAX_CARD_GROUPS)]
+    host: Host = Host()
+    cache_budget_bytes: (
+        Annotated[
+            int,
+            declare(
+                "Cache budget",
+                "Memory on each card for the cache alone; weights and runtime are then left out.",
+                between=(1, MAX_BYTES),
+                quantity=Quantity.BYTES,
+            ),
+        ]
+        | None
+    ) = None
+
+    def __post_init__(self) -> None:
+        if len(self.cards) > 1 and self.count > MAX_GPUS:
+            raise ValueError(f"there are more cards than the limit of {MAX_GPUS:,}")
+
+    @classmethod
+    def of(cls, gpu: Gpu, count: int = 1, ram_bytes: int | None = None) -> Self:
+        return cls((Cards(gpu, count),), Host(ram_bytes))
+
     @property
-    def host_bytes(self) -> int:
-        return self.gpu.unified_ram_bytes or self.host_ram_bytes or ASSUMED_HOST_BYTES
+    def smallest(self) -> Cards:
+        return self.cards[0] if len(self.cards) == 1 else min(self.cards, key=lambda cards: cards.card_bytes)
+
+    @property
+    def gpu(self) -> Gpu:
+        return self.smallest.gpu
 
     @property
     def card_bytes(self) -> int:
-        return self.vram_bytes or self.gpu.memory_bytes
+        return self.smallest.card_bytes
+
+    @property
+    def count(self) -> int:
+        return sum([cards.count for cards in self.cards])
+
+    @property
+    def host_bytes(self) -> int:
+        return self.gpu.unified_ram_bytes or self.host.ram_bytes or ASSUMED_HOST_BYTES
 
     @property
     def label(self) -> str:
-        return self.gpu.short_name if self.count == 1 else f"{self.count} × {self.gpu.short_name}"
+        return " + ".join(cards.label for cards in self.cards)
+
+    def with_gpu(self, gpu: Gpu) -> Self:
+        """As many cards as before, all of this kind and at its own size."""
+        return replace(self, cards=(Cards(gpu, self.count),))
+
+    def with_count(self, count: int) -> Self:
+        return self if count == self.count else replace(self, cards=(replace(self.smallest, count=count),))
+
+    def with_vram(self, vram_bytes: int | None) -> Self:
+        return replace(self, cards=tuple(replace(cards, vram_bytes=vram_bytes) for cards in self.cards))

@@ -77,18 +77,29 @@ class Input(msgspec.Struct, frozen=True):
 @cache
 def inputs(owner: type[msgspec.Struct]) -> dict[str, Input]:
     """The declared fields of `owner`, by name."""
-    found = {}
-    for field in msgspec.structs.fields(owner):
-        members = (field.type,) if get_origin(field.type) is Annotated else get_args(field.type)
-        if not members or get_origin(members[0]) is not Annotated:
-            continue
-        base, meta = get_args(members[0])
-        if meta.title is None:
-            continue
-        choices = get_args(base) if get_origin(base) is Literal else ()
-        kind = type(choices[0]) if choices else base
-        bounds = (meta.ge, meta.le, field.default, NoneType in members)
-        found[field.name] = Input(
-            field.name, meta.title, meta.description, kind, choices, *bounds, **meta.extra
-        )
-    return found
+    fields = msgspec.structs.fields(owner)
+    return {
+        field.name: input_of(field.name, field.type, field.default)
+        for field in fields
+        if _declared(field.type)
+    }
+
+
+def input_of(name: str, annotation: Any, default: Any) -> Input:
+    declared, *others = _members(annotation)
+    base, meta = get_args(declared)
+    choices = get_args(base) if get_origin(base) is Literal else ()
+    kind = type(choices[0]) if choices else base
+    optional = NoneType in others
+    return Input(
+        name, meta.title, meta.description, kind, choices, meta.ge, meta.le, default, optional, **meta.extra
+    )
+
+
+def _members(annotation: Any) -> tuple[Any, ...]:
+    return (annotation,) if get_origin(annotation) is Annotated else get_args(annotation)
+
+
+def _declared(annotation: Any) -> bool:
+    first = next(iter(_members(annotation)), None)
+    return get_origin(first) is Annotated and get_args(first)[1].title is not None

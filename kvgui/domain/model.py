@@ -1,5 +1,6 @@
 """A model: ordered layers, what each stores, and the weights. Every reader yields this one type."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from enum import StrEnum, auto
@@ -16,6 +17,7 @@ from kvgui.domain.weights import Amount, Role, Weight
 
 MAX_LAYERS = 1024
 CUSTOM = "custom"  # the family of a shape typed in from nothing
+_REPOSITORY = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 Name = Annotated[str, Meta(max_length=300)]
 PlainPrecision = Literal["fp32", "fp16", "bf16"]
@@ -109,6 +111,16 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
 
     def bytes_without(self, roles: Container[Role]) -> int:
         return sum(size for role, size in self.bytes_by_role.items() if role not in roles)
+
+    @property
+    def gguf_type(self) -> str:
+        """Such as Q4_K_M; empty unless the weights are a GGUF file's."""
+        container, _, mix = self.quantization.partition(" ")
+        return mix or container if container == "GGUF" else ""
+
+    @property
+    def repository(self) -> str | None:
+        return self.source if _REPOSITORY.fullmatch(self.source) else None
 
     @property
     def ties_embeddings(self) -> bool:

@@ -32,7 +32,7 @@ def requantized(model: Model, precision: str) -> Model:
         model,
         precision=plain,
         quantization=quantization,
-        scale_group=128 * (precision == "int4"),
+        scale_group=128 if precision == "int4" else 0,
         weights_grade=Grade.ESTIMATED,
     )
 

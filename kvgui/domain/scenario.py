@@ -1,31 +1,37 @@
 """The whole state of the app: what a profile holds and what an engine is asked about."""
 
-from typing import Annotated, Literal
+from typing import Annotated, TypeVar
 
 from msgspec import Meta
 from msgspec.structs import replace
 
 from kvgui.domain.base import Frozen
+from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.inputs import MAX_BYTES, Quantity, declare
-from kvgui.domain.measured import Basis, Measured, checksum, model_checksum
+from kvgui.domain.measured import Measured
 from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
-from kvgui.domain.settings.formula import FormulaSettings
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
-from kvgui.domain.settings.transformers import TransformersSettings
-from kvgui.domain.settings.vllm import VllmSettings
+from kvgui.domain.settings import Settings
 from kvgui.domain.traffic import Traffic
 from kvgui.domain.workload import Workload
 
 MAX_PINNED = 12
+BARE_ENGINE = "formula"  # it holds the data and adds nothing
 
-EngineName = Literal["formula", "transformers", "vllm", "llama.cpp"]
+S = TypeVar("S", bound=Settings)
+
+
+class Adapters(Frozen, frozen=True):
+    """Room for LoRA adapters beside the model."""
+
+    count: Annotated[int, declare("Adapters", "LoRA adapters that can run at once.", between=(1, 4096))] = 1
+    rank: Annotated[int, declare("Adapter rank", "The highest rank of any adapter.", between=(1, 4096))] = 16
 
 
 class Scenario(Frozen, frozen=True, kw_only=True):
-    engine: Annotated[EngineName, declare("Engine", "Whose way of allocating memory to follow.")] = "formula"
+    engine: Annotated[str, declare("Engine", "Whose way of allocating memory to follow.")] = BARE_ENGINE
     workload: Workload = Workload()
     hardware: Hardware
     cache_precision: Annotated[str, declare("Cache", "The format of each cached element.")] = AUTO
@@ -43,58 +49,41 @@ class Scenario(Frozen, frozen=True, kw_only=True):
         ]
         | None
     ) = None
-    formula: FormulaSettings = FormulaSettings()
-    transformers: TransformersSettings = TransformersSettings()
-    vllm: VllmSettings = VllmSettings()
-    llama_cpp: LlamaCppSettings = LlamaCppSettings()
+    settings: tuple[Settings, ...] = ()  # by engine, less those that are all at their defaults
+    adapters: Adapters | None = None
     measured: Measured | None = None
     model: Model
+    draft: Model | None = None  # a second model that guesses tokens for the first
 
     def __post_init__(self) -> None:
         if self.weight_precision not in WEIGHT_PRECISIONS:
             raise ValueError(f"weight_precision {self.weight_precision!r} is unknown")
 
+    def settings_of(self, kind: type[S]) -> S:
+        return next((settings for settings in self.settings if type(settings) is kind), None) or kind()
+
+    def with_settings(self, changed: Settings) -> "Scenario":
+        """Defaults are left out and engines sorted, so that scenarios that mean the same are equal."""
+        kept = [settings for settings in self.settings if settings.engine != changed.engine]
+        if changed != type(changed)():
+            kept.append(changed)
+        return replace(self, settings=tuple(sorted(kept, key=lambda settings: settings.engine)))
+
+    def with_count(self, gpus: int) -> "Scenario":
+        return replace(self, hardware=self.hardware.with_count(gpus))
+
     def with_model(self, model: Model) -> "Scenario":
-        """A size typed for one model says nothing about the next."""
-        return replace(self, model=model, weights_bytes=None)
+        """What was chosen for the last model carries over only where it suits this one."""
+        precision = self.weight_precision if _carries_over(self.weight_precision, model) else PUBLISHED
+        scenario = replace(self, model=model, weight_precision=precision, weights_bytes=None, draft=None)
+        for settings in self.settings:
+            scenario = scenario.with_settings(settings.for_model(model))
+        return scenario
 
-    @property
-    def basis(self) -> Basis:
-        """What measurements depend on. The workload, the cache and the memory share may change under them."""
-        hardware, vllm, llama = self.hardware, self.vllm, self.llama_cpp
-        weights: tuple[object, ...] = ()
-        layout: tuple[object, ...] = (llama.n_gpu_layers, llama.n_cpu_moe, llama.tensor_split)
-        if self.engine == "vllm":
-            weights = (vllm.dtype, vllm.language_model_only, bool(vllm.draft_tokens))
-            layout = (
-                vllm.pipeline_parallel_size,
-                vllm.data_parallel_size,
-                vllm.decode_context_parallel_size,
-                vllm.enable_expert_parallel,
-                float(vllm.cpu_offload_gb),
-            )
-        return Basis(
-            engine=checksum(self.engine),
-            model=model_checksum(self.model),
-            card=checksum(hardware.gpu.name, hardware.card_bytes),
-            weights=checksum(self.weight_precision, self.weights_bytes, *weights),
-            layout=checksum(hardware.count, *layout),
-        )
 
-    @property
-    def changed_since_measured(self) -> str | None:
-        """The first thing that is no longer as it was in the log, such as "card"."""
-        if self.measured is None:
-            return None
-        then, now = self.measured.basis, self.basis
-        return next(
-            (name for name in now.__struct_fields__ if getattr(then, name) != getattr(now, name)), None
-        )
-
-    @property
-    def measurements(self) -> Measured | None:
-        """Those that still hold."""
-        return None if self.changed_since_measured else self.measured
+def _carries_over(weight_precision: str, model: Model) -> bool:
+    """Quantized weights are run as they are, unless they have yet to be made into a GGUF file."""
+    return not model.quantization or (weight_precision in MIXES and not model.gguf_type)
 
 
 class Profile(Frozen, frozen=True):

@@ -26,6 +26,7 @@ class Term(Struct, frozen=True):
     grade: Grade = Grade.EXACT
     below_bytes: int = 0  # how far an estimate may be off, downwards and upwards
     above_bytes: int = 0
+    key: str = ""  # for an engine to find its own term again; the label is only for show
 
 
 class Device(Struct, frozen=True):
@@ -36,6 +37,7 @@ class Device(Struct, frozen=True):
     terms: list[Term]
     first: int = 0
     count: int = 1
+    holds_host: bool = False  # a GPU that shares the RAM, and so has the host's terms too
 
     @property
     def name(self) -> str:

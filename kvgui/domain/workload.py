@@ -28,6 +28,18 @@ class Sequences(Frozen, frozen=True):
 
 class Workload(Frozen, frozen=True):
     lengths: Annotated[tuple[Sequences, ...], Meta(min_length=1, max_length=MAX_LENGTHS)] = (Sequences(),)
+    response_tokens: (
+        Annotated[
+            int,
+            declare(
+                "Response",
+                "How many of the context’s tokens are generated. They take the same memory as the prompt’s.",
+                between=(1, MAX_TOKENS),
+                quantity=Quantity.TOKENS,
+            ),
+        ]
+        | None
+    ) = None
 
     @classmethod
     def uniform(cls, context: int, batch: int) -> Self:
@@ -50,7 +62,10 @@ class Workload(Frozen, frozen=True):
         """Every length stretched in proportion, so that the longest is `context`."""
         longest = self.context
         return Workload(
-            tuple(Sequences(ceil_div(group.tokens * context, longest), group.count) for group in self.lengths)
+            tuple(
+                Sequences(ceil_div(group.tokens * context, longest), group.count) for group in self.lengths
+            ),
+            self.response_tokens,
         )
 
     def with_batch(self, batch: int) -> "Workload":
@@ -61,4 +76,4 @@ class Workload(Frozen, frozen=True):
             if count := ceil_div(seen * batch, total) - placed:
                 groups.append(Sequences(group.tokens, count))
                 placed += count
-        return Workload(tuple(groups))
+        return Workload(tuple(groups), self.response_tokens)

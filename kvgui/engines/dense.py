@@ -24,11 +24,16 @@ class Rows(Struct, frozen=True):
     row_working: str
     rows_for: Callable[[int], int]
     noun: str = "token"
+    key: str = ""
 
     def term(self, workload: Workload) -> Term:
         rows = sum([self.rows_for(group.tokens) * group.count for group in workload.lengths])
         return Term(
-            self.part, self.label, self.layers * self.row_bytes * rows, lambda: self._working(workload)
+            self.part,
+            self.label,
+            self.layers * self.row_bytes * rows,
+            lambda: self._working(workload),
+            key=self.key,
         )
 
     def _working(self, workload: Workload) -> str:

@@ -9,7 +9,14 @@ from kvgui.domain.usage import Term
 def measured_weights(card: MeasuredCard, estimate: Term) -> Term:
     if card.weights_bytes is None:
         return estimate
-    return Term(Part.WEIGHTS, estimate.label, card.weights_bytes, lambda: "from your log", Grade.MEASURED)
+    return Term(
+        Part.WEIGHTS,
+        estimate.label,
+        card.weights_bytes,
+        lambda: "from your log",
+        Grade.MEASURED,
+        key=estimate.key,
+    )
 
 
 def measured_overhead(card: MeasuredCard, label: str, estimates: list[Term]) -> list[Term]:

@@ -8,9 +8,9 @@ from msgspec import Struct
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
-from kvgui.planning.remedies import ACCURACY_COSTS, batch, cache_precision, context, gpus, weight_precision
-from kvgui.planning.tactics import tactics_for
-from kvgui.planning.trial import Change, Remedy, Trial
+from kvgui.engines.registry import tactics_for
+from kvgui.engines.trial import Change, Remedy, Trial
+from kvgui.planning.remedies import batch, cache_precision, context, gpus, weight_precision
 from kvgui.readers.files import Progress, unwatched
 
 MOST_ADVICE = 3
@@ -37,7 +37,7 @@ class Advice(Struct, frozen=True):
         return self.verdict is not Verdict.FITS, sum(change.pain for change in self.changes)
 
     def gain(self, units: Units) -> str:
-        per_gpu = " per GPU" * (self.scenario.hardware.count > 1)
+        per_gpu = " per GPU" if self.scenario.hardware.count > 1 else ""
         free = f"{units.size(self.free_bytes)} free"
         if self.verdict is Verdict.TIGHT:
             free = "still tight"
@@ -48,8 +48,8 @@ class Advice(Struct, frozen=True):
     @property
     def cost(self) -> str:
         costs = list(dict.fromkeys(change.cost for change in self.changes))
-        if all(cost in ACCURACY_COSTS for cost in costs):
-            costs = [max(costs, key=ACCURACY_COSTS.index)]
+        if all(change.bits for change in self.changes):  # both cost accuracy, and the worse loss is told
+            costs = [min(self.changes, key=lambda change: change.bits or 0).cost]
         return "Costs " + " and ".join(costs)
 
 
@@ -68,7 +68,9 @@ def advise(scenario: Scenario, progress: Progress = unwatched) -> list[Advice]:
     singles = {remedy: _mildest(now, now, remedy) for remedy in (*stepped, gpus, *tactics.searches)}
     found = list(filter(None, singles.values()))
     if sum(advice.verdict is Verdict.FITS for advice in found) < MOST_ADVICE:
-        too_weak = [remedy for remedy, advice in singles.items() if not advice or advice.rank[0]]
+        too_weak = [
+            remedy for remedy, advice in singles.items() if not advice or advice.verdict is not Verdict.FITS
+        ]
         found += _pairs(now, too_weak, stepped, progress)
     distinct: dict[Scenario, Advice] = {}
     for advice in sorted(found, key=lambda advice: advice.rank):

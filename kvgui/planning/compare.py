@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import MAX_PINNED, Profile, Scenario
 from kvgui.domain.usage import Verdict
-from kvgui.engines import ENGINES, switch_engine
+from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.limits import Axis
 from kvgui.planning.sweep import Sweep, extent, sweep
@@ -29,8 +29,9 @@ class Column(Struct, frozen=True):
 def why_not_pin(profile: Profile, scenario: Scenario) -> str:
     if scenario in profile.pinned:
         return f"This scenario is already pinned as {ascii_uppercase[profile.pinned.index(scenario)]}."
-    full = len(profile.pinned) >= MAX_PINNED
-    return f"A profile holds {MAX_PINNED} pinned scenarios; unpin one first." * full
+    if len(profile.pinned) >= MAX_PINNED:
+        return f"A profile holds {MAX_PINNED} pinned scenarios; unpin one first."
+    return ""
 
 
 def pin(profile: Profile, scenario: Scenario) -> Profile:
@@ -55,7 +56,7 @@ def across_engines(current: Estimate) -> list[Column]:
 def across_precisions(current: Estimate) -> list[Column]:
     """Those of the same size are shown once, and none that would stop a working engine from starting."""
     scenario, starts = current.scenario, not current.usage.will_not_start
-    others = [name for name in current.plan.cache_precisions if name != scenario.cache_precision]
+    others = [name for name in current.plan.engine.cache_precisions if name != scenario.cache_precision]
     distinct: dict[tuple[int, Verdict], Column] = {}
     for column in _beside(current, ((name, replace(scenario, cache_precision=name)) for name in others)):
         if (estimate := column.estimate) and not (starts and estimate.usage.will_not_start):

@@ -1,18 +1,21 @@
 """The whole answer for one scenario. Each figure is worked out when it is first wanted."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
+from kvgui.domain.bisection import largest
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, KV_PARTS, Part
 from kvgui.domain.usage import Fact
-from kvgui.engines import plan_for
-from kvgui.planning.limits import Axis, largest, limit
+from kvgui.engines.registry import plan_for
+from kvgui.planning.limits import Axis, limit
 
 
 class Estimate:
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario = scenario
+    def __init__(self, scenario: Scenario, doubts: Sequence[str] = ()) -> None:
+        """`doubts` are about whether the scenario is the one that was meant."""
+        self.scenario, self._doubts = scenario, doubts
         self.workload = scenario.workload
         self.plan = plan_for(scenario)
         self.model = self.plan.model
@@ -42,7 +45,7 @@ class Estimate:
 
     @property
     def unverified(self) -> list[str]:
-        return self.plan.unverified
+        return [*self.plan.unverified, *self._doubts]
 
     @cached_property
     def remarks(self) -> list[str]:

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kvgui.domain.hardware import Gpu
+from kvgui.domain.hardware import CPU, Gpu
 from kvgui.domain.inputs import MAX_BYTES
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.units import Units, ceil_div
-from kvgui.planning.tactics import tactics_for
-from kvgui.planning.trial import Layout, Trial
-from kvgui.readers.this_computer import CPU
+from kvgui.engines.registry import tactics_for
+from kvgui.engines.trial import Layout, Trial
 
 
 class Finding(Struct, frozen=True):
@@ -41,7 +40,7 @@ def unfitted(scenario: Scenario) -> tuple[Scenario, list[str]]:
 
 def find(scenario: Scenario, gpu: Gpu, units: Units = Units.BINARY) -> Finding:
     scenario, _ = unfitted(scenario)
-    search = Search(replace(scenario, hardware=replace(scenario.hardware, gpu=gpu)))
+    search = Search(replace(scenario, hardware=scenario.hardware.with_gpu(gpu)))
     fewest = None
     for layout, trial in search.fitting():
         if trial.safe and fewest and fewest[0].count < layout.count:
@@ -58,7 +57,7 @@ class Search:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.tactics, hardware = scenario, tactics_for(scenario), scenario.hardware
         budget_bytes = hardware.cache_budget_bytes
-        endless = replace(hardware, vram_bytes=MAX_BYTES, cache_budget_bytes=budget_bytes and MAX_BYTES)
+        endless = replace(hardware.with_vram(MAX_BYTES), cache_budget_bytes=budget_bytes and MAX_BYTES)
         # What one endless card cannot run, no number of real ones can; what it holds bounds their number.
         self.endless = self._tuned(replace(scenario, hardware=endless), Layout())
         self.least = ceil_div(self.endless.divisible_bytes, budget_bytes or hardware.card_bytes)

@@ -1,11 +1,10 @@
 """The most sequences and the longest context that fit, found by asking the plan."""
 
-from bisect import bisect_left
-from collections.abc import Callable
 from enum import StrEnum
 
+from kvgui.domain.bisection import largest
 from kvgui.domain.workload import Workload
-from kvgui.engines.base import Plan
+from kvgui.engines.plan import Plan
 
 
 class Axis(StrEnum):
@@ -22,13 +21,6 @@ class Axis(StrEnum):
 
     def ceiling(self, plan: Plan) -> int:
         return plan.context_limit if self is Axis.CONTEXT else plan.sequence_limit
-
-
-def largest(holds: Callable[[int], bool], ceiling: int) -> int:
-    """The largest n up to `ceiling` for which `holds`, or 0; once false, it must stay false."""
-    if holds(ceiling):
-        return ceiling
-    return bisect_left(range(1, ceiling), True, key=lambda n: not holds(n)) if holds(1) else 0
 
 
 def limit(plan: Plan, workload: Workload, axis: Axis) -> int:

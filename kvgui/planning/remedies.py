@@ -5,14 +5,15 @@ from math import log2
 
 from msgspec.structs import replace
 
+from kvgui.domain.bisection import largest
 from kvgui.domain.precision import FORMATS
 from kvgui.domain.quantization import requantized
 from kvgui.domain.units import counted
 from kvgui.domain.usage import Usage, Verdict
+from kvgui.engines.registry import tactics_for
+from kvgui.engines.trial import Change, Trial
 from kvgui.planning.gpu_finder import Search
-from kvgui.planning.limits import Axis, largest
-from kvgui.planning.tactics import tactics_for
-from kvgui.planning.trial import Change, Trial
+from kvgui.planning.limits import Axis
 
 SHORTEST_CONTEXT = 256
 # The fewest bits per element, what that costs, and its pain.
@@ -22,14 +23,15 @@ _LOSSES = (
     (4, "some accuracy", 3.0),
     (0, "much accuracy", 6.0),
 )
-ACCURACY_COSTS = [cost for _, cost, _ in _LOSSES]  # least first
 
 
 def cache_precision(now: Trial) -> Iterator[Change]:
     scenario, tactics = now.scenario, tactics_for(now.scenario)
     for name in tactics.cache_precisions(scenario.hardware.gpu):
         if (kind := FORMATS[name]).bits < 0.9 * now.plan.cache.bits:
-            yield Change(tactics.with_cache(scenario, name), f"{kind.label} cache", *_loss(kind.bits))
+            yield Change(
+                tactics.with_cache(scenario, name), f"{kind.label} cache", *_loss(kind.bits), kind.bits
+            )
 
 
 def weight_precision(now: Trial) -> Iterator[Change]:
@@ -39,9 +41,10 @@ def weight_precision(now: Trial) -> Iterator[Change]:
     for name in tactics_for(scenario).weight_precisions(scenario.hardware.gpu):
         size_bytes = requantized(scenario.model, name).weights_bytes
         if size_bytes < 0.9 * now.plan.model.weights_bytes:
-            cost, pain = _loss(_nominal_bits(name))
+            bits = _nominal_bits(name)
+            cost, pain = _loss(bits)
             changed = replace(scenario, weight_precision=name, measured=None)
-            yield Change(changed, f"{name.upper()} weights", cost, pain + 0.5)
+            yield Change(changed, f"{name.upper()} weights", cost, pain + 0.5, bits)
 
 
 def context(now: Trial) -> Iterator[Change]:
@@ -72,8 +75,8 @@ def gpus(now: Trial) -> Iterator[Change]:
         if name := tactics_for(scenario).layout_name(layout):
             title += f" ({name})"
         cost = counted(extra, "more GPU") if extra > 0 else "no more hardware"
-        if (sequences := trial.scenario.vllm.max_num_seqs) != scenario.vllm.max_num_seqs:
-            cost += f", with max-num-seqs {sequences:,}"
+        if raised := tactics_for(scenario).batch_limit_words(scenario, trial.scenario):
+            cost += f", with {raised}"
         yield Change(
             trial.scenario, title, cost, _scaling_pain(layout.count / present) + 1 if extra > 0 else 0.4
         )

@@ -8,14 +8,12 @@ from msgspec.structs import replace
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO, FORMATS
+from kvgui.domain.scenario import BARE_ENGINE
 from kvgui.domain.shape import shape_of
 from kvgui.domain.stores import KV_PARTS, Compressed, Cross, Index, KeyValue, Latent, Recurrent, Store
 from kvgui.domain.units import counted
 from kvgui.domain.workload import Workload
-from kvgui.engines import plan_for
-from kvgui.engines.base import Plan
-from kvgui.engines.formula import FormulaPlan
-from kvgui.engines.vllm.plan import VllmPlan
+from kvgui.engines.registry import plan_for
 from kvgui.planning.estimate import Estimate
 
 TOLERANCE_PERCENT = 1
@@ -57,12 +55,12 @@ def _differ(size_bytes: int, actual_bytes: int) -> bool:
 
 def _clauses(model: Model, heads: int, dim: int, context: int) -> Iterator[str]:
     """What is true of every layer is said in one clause, and first."""
-    traits = [trait for trait in _in_the_model(model, heads, dim, context) if trait[0]]
+    traits = [(count, verb, rest) for count, verb, rest in _in_the_model(model, heads, dim, context) if count]
     if universal := [f"{verb}s {rest}" for count, verb, rest in traits if count >= len(model.layers)]:
         yield f"every layer {_listed(universal)}"
     for count, verb, rest in traits:
         if count < len(model.layers):
-            yield f"{counted(count, 'layer')} {verb}{'s' * (count == 1)} {rest}"
+            yield f"1 layer {verb}s {rest}" if count == 1 else f"{count:,} layers {verb} {rest}"
 
 
 def _in_the_model(model: Model, heads: int, dim: int, context: int) -> Iterator[tuple[int, str, str]]:
@@ -107,25 +105,19 @@ def _in_the_serving(estimate: Estimate) -> Iterator[str]:
     workload, gpus = estimate.workload, estimate.scenario.hardware.count
     if not _differ(alone_bytes := _data_bytes(estimate, 1, workload), estimate.kv_bytes):
         return
-    most = _tensor_gpus(estimate.plan)  # context parallelism leaves fewer copies than that
+    most = estimate.plan.tensor_gpus  # context parallelism leaves fewer copies than that
     divisors = (count for count in range(most, 1, -1) if most % count == 0)
     sharing = next((n for n in divisors if _data_bytes(estimate, n, workload) <= estimate.kv_bytes), 1)
     if _differ(alone_bytes, split_bytes := _data_bytes(estimate, sharing, workload)):
-        yield f"what cannot be split by head is replicated over {'the ' * (sharing == gpus)}{sharing} GPUs"
+        cards = f"the {gpus} GPUs" if sharing == gpus else f"{sharing} GPUs"
+        yield f"what cannot be split by head is replicated over {cards}"
         if not _differ(split_bytes, estimate.kv_bytes):
             return
     if estimate.kv_bytes < split_bytes:
-        yield f"{estimate.plan.label} stores it more tightly"
+        yield f"{estimate.plan.engine.label} stores it more tightly"
     else:
         additions = _listed([*_additions(estimate, sharing)])
-        yield f"{estimate.plan.label} {additions or 'holds more than the bare data'}"
-
-
-def _tensor_gpus(plan: Plan) -> int:
-    """How many cards share each layer. Nothing is replicated where they hold whole layers."""
-    if isinstance(plan, VllmPlan):
-        return plan.config.tensor_gpus
-    return plan.hardware.count if isinstance(plan, FormulaPlan) else 1
+        yield f"{estimate.plan.engine.label} {additions or 'holds more than the bare data'}"
 
 
 def _listed(phrases: list[str]) -> str:
@@ -159,6 +151,5 @@ def _additions(estimate: Estimate, sharing: int) -> Iterator[str]:
 def _data_bytes(estimate: Estimate, gpus: int, workload: Workload) -> int:
     scenario = estimate.scenario
     precision = next((name for name, known in FORMATS.items() if known == estimate.plan.cache), AUTO)
-    hardware = replace(scenario.hardware, count=gpus)
-    plan = plan_for(replace(scenario, engine="formula", cache_precision=precision, hardware=hardware))
+    plan = plan_for(replace(scenario.with_count(gpus), engine=BARE_ENGINE, cache_precision=precision))
     return plan.allocate(workload).total_bytes(KV_PARTS)

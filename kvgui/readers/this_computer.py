@@ -10,12 +10,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.hardware import ASSUMED_HOST_BYTES, Gpu, Hardware
-from kvgui.domain.scenario import Scenario
+from kvgui.domain.hardware import ASSUMED_HOST_BYTES, CPU, Gpu, Hardware
 from kvgui.domain.units import GIB, MIB
 from kvgui.storage.gpus import catalogue
 
-CPU = "cpu"  # the architecture of the stand-in for a missing GPU
 TIME_LIMIT_SECONDS = 5
 CUDA_KEEPS_BYTES = 460 * MIB  # what nvidia-smi typically counts and CUDA does not
 LEAST_CARD_BYTES = 3 * GIB  # less is an integrated GPU's corner of the RAM
@@ -37,7 +35,7 @@ def probe() -> Hardware:
     ram_bytes = _ram_bytes()
     if sys.platform == "darwin":
         chip = _output("sysctl", "-n", "machdep.cpu.brand_string")
-        return Hardware(apple_gpu(chip, ram_bytes, _output("sysctl", "-n", "iogpu.wired_limit_mb")))
+        return Hardware.of(apple_gpu(chip, ram_bytes, _output("sysctl", "-n", "iogpu.wired_limit_mb")))
     listing = _output("nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader,nounits")
     cards = nvidia_cards(listing) or _registry_cards() or sysfs_cards(Path("/sys/class/drm"))
     return hardware_of(cards, ram_bytes)
@@ -47,7 +45,7 @@ def hardware_of(cards: list[Card], ram_bytes: int) -> Hardware:
     """Of unlike cards, those with the most memory."""
     gpus = [_gpu(card, ram_bytes) for card in cards if (card.total_bytes or ram_bytes) >= LEAST_CARD_BYTES]
     best = max(gpus, key=lambda gpu: gpu.memory_bytes, default=cpu_only(ram_bytes))
-    return Hardware(best, max(1, gpus.count(best)), host_ram_bytes=ram_bytes)
+    return Hardware.of(best, max(1, gpus.count(best)), ram_bytes)
 
 
 def cpu_only(ram_bytes: int) -> Gpu:
@@ -56,16 +54,8 @@ def cpu_only(ram_bytes: int) -> Gpu:
 
 def with_ram(hardware: Hardware, ram_bytes: int | None) -> Hardware:
     if hardware.gpu.architecture == CPU:
-        hardware = replace(hardware, gpu=cpu_only(ram_bytes or ASSUMED_HOST_BYTES), vram_bytes=None)
-    return replace(hardware, host_ram_bytes=ram_bytes)
-
-
-def with_hardware(scenario: Scenario, hardware: Hardware) -> Scenario:
-    """No layer is offloaded without a GPU, and all are again once there is one."""
-    if CPU in (hardware.gpu.architecture, scenario.hardware.gpu.architecture):
-        layers = 0 if hardware.gpu.architecture == CPU else None
-        scenario = replace(scenario, llama_cpp=replace(scenario.llama_cpp, n_gpu_layers=layers))
-    return replace(scenario, hardware=hardware)
+        hardware = hardware.with_gpu(cpu_only(ram_bytes or ASSUMED_HOST_BYTES))
+    return replace(hardware, host=replace(hardware.host, ram_bytes=ram_bytes))
 
 
 def nvidia_cards(listing: str) -> list[Card]:
@@ -104,7 +94,8 @@ def _gpu(card: Card, ram_bytes: int) -> Gpu:
             return gpu
     if card.total_bytes is None:
         return Gpu(card.name, ram_bytes, unified_ram_bytes=ram_bytes, derived=True)
-    return Gpu(card.name, total_bytes - CUDA_KEEPS_BYTES * ("NVIDIA" in card.name), derived=True)
+    kept_bytes = CUDA_KEEPS_BYTES if "NVIDIA" in card.name else 0
+    return Gpu(card.name, total_bytes - kept_bytes, derived=True)
 
 
 def _model_words(name: str) -> list[str]:

@@ -43,4 +43,6 @@ def as_csv(columns: list[Column], axis: Axis) -> str:
 def _text(name: str) -> str:
     """A spreadsheet must not take a name for a formula, even if it splits cells at semicolons."""
     pieces = summary.printable(name).split(";")
-    return ";".join("'" * piece.lstrip(' "').startswith(_FORMULA_STARTS) + piece for piece in pieces)
+    return ";".join(
+        f"'{piece}" if piece.lstrip(' "').startswith(_FORMULA_STARTS) else piece for piece in pieces
+    )

@@ -7,7 +7,7 @@ from html import escape
 from kvgui import __version__
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Device
-from kvgui.launch import command_for
+from kvgui.engines.registry import command_for
 from kvgui.planning.compare import Column
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
@@ -39,7 +39,8 @@ def as_markdown(estimate: Estimate, units: Units, columns: Sequence[Column] = ()
         f"**{_text(summary.headline(estimate))}.** {_text(summary.reason(estimate, units))}",
     ]
     for title, content in sections.items():
-        blocks += [f"### {title}", *content] * any(content)
+        if any(content):
+            blocks += [f"### {title}", *content]
     return "\n\n".join([*blocks, f"Worked out by kvgui {__version__}."]) + "\n"
 
 
@@ -70,8 +71,8 @@ def _launch(estimate: Estimate) -> str:
     if command := command_for(estimate.scenario):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
         return f"{fence}sh\n{summary.printable(command)}\n{fence}"
-    settings = summary.lm_studio_settings(estimate)
-    return settings and _text(f"In LM Studio: {settings}")
+    instructions = summary.instructions(estimate)
+    return _text(": ".join(instructions)) if instructions else ""
 
 
 def _table(headings: Sequence[str], sides: str, rows: Iterable[Sequence[str]]) -> str:

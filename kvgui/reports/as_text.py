@@ -1,7 +1,7 @@
 """An estimate for a terminal."""
 
 from kvgui.domain.units import Units
-from kvgui.launch import command_for
+from kvgui.engines.registry import command_for
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
 from kvgui.reports.insights import insights
@@ -14,9 +14,9 @@ def as_text(estimate: Estimate, units: Units) -> str:
     lines += [f"Note: {remark}" for remark in estimate.remarks]
     if command := command_for(estimate.scenario):
         lines += ["", f"Command: {command}"]
-    elif settings := summary.lm_studio_settings(estimate):
-        lines += ["", f"In LM Studio: {settings}"]
-    lines += [f"Log: {line}" for line in estimate.plan.log_lines(estimate.workload)]
+    elif instructions := summary.instructions(estimate):
+        lines += ["", ": ".join(instructions)]
+    lines += [f"Log: {line}" for line in estimate.plan.log_lines(estimate.workload) or ()]
     figures = summary.figure_rows(estimate, units)
     lines += ["", *_aligned(figures)]
     for device in estimate.usage.devices:
@@ -38,7 +38,7 @@ def _quantizations(rows: list[Row]) -> list[str]:
     marked = [(HEADINGS, False), *((row.cells, row.current) for row in rows)]
     width = max(len(cells[0]) for cells, _ in marked)
     return [
-        f"  {name:<{width}}  {size:>9}  {context:>15}  {verdict}{'  (chosen)' * current}"
+        f"  {name:<{width}}  {size:>9}  {context:>15}  {verdict}{'  (chosen)' if current else ''}"
         for (name, size, context, verdict), current in marked
     ]
 

@@ -8,7 +8,7 @@ from kvgui.domain.units import Units
 from kvgui.planning.compare import Column
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
-from kvgui.reports.inputs import engine_settings, general_inputs, given_inputs
+from kvgui.reports.inputs import given_inputs, stated_inputs
 
 VERDICT, INVALID, BLANK = "Verdict", "Invalid", "–"
 MARKS = "▲ more, ▼ less, ≠ other than Current"
@@ -74,12 +74,9 @@ def _mark(value: Value, first: Value) -> str:
 @lru_cache(maxsize=64)
 def _described(column: Column, units: Units) -> tuple[set[str], dict[str, Value], dict[str, Value]]:
     scenario = column.scenario
-    exact = {"Model": scenario.model, "Measurements": scenario.measured}
-    exact_counts = {"Context": scenario.workload.context, "Batch": scenario.workload.batch}
-    texts = general_inputs(scenario, units) | engine_settings(scenario, units)
     asked = {
-        label: Value(text, exact.get(label, exact_counts.get(label))) if text else Value()
-        for label, text in texts.items()
+        one.label: Value(one.text, one.exact) if one.text else Value()
+        for one in stated_inputs(scenario, units)
     }
     invalid = {VERDICT: Value(INVALID, None, column.problem)}
     answered = _results(column.estimate, units) if column.estimate else invalid
@@ -88,9 +85,7 @@ def _described(column: Column, units: Units) -> tuple[set[str], dict[str, Value]
 
 def _results(estimate: Estimate, units: Units) -> dict[str, Value]:
     def size(size_bytes: int, where: str) -> Value:
-        return Value(
-            "−" * (size_bytes < 0) + units.size(abs(size_bytes)), size_bytes, f"{size_bytes:,} bytes {where}"
-        )
+        return Value(units.size(size_bytes).replace("-", "−"), size_bytes, f"{size_bytes:,} bytes {where}")
 
     device, (*_, sequences, context) = estimate.usage.tightest, summary.key_figures(estimate, units)
     where = f"on {summary.device_name(estimate, device)}"

@@ -1,54 +1,64 @@
 """What a scenario asks, as labelled values."""
 
+from collections.abc import Iterator
 from typing import Any
+
+from msgspec import Struct
 
 from kvgui.domain.inputs import Input, Quantity, inputs
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import WEIGHT_PRECISIONS
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
-from kvgui.engines import ENGINES
+from kvgui.engines.registry import engine_of
 
 
-def general_inputs(scenario: Scenario, units: Units) -> dict[str, str]:
-    """An input that was left alone is empty."""
-    engine, hardware, workload = ENGINES[scenario.engine], scenario.hardware, scenario.workload
-    caches = {AUTO: "Automatic"} | engine.cache_precisions
-    mix = ", ".join(f"{group.count:,} × {group.tokens:,}" for group in workload.lengths)
-    sizes = {
-        "Weights size": scenario.weights_bytes,
-        "VRAM": hardware.vram_bytes,
-        "Cache budget": hardware.cache_budget_bytes,
-        "Host RAM": hardware.host_ram_bytes,
-    }
-    return {
-        "Model": scenario.model.name,
-        "Engine": engine.label,
-        "GPU": hardware.label,
-        "Context": f"{workload.context:,}",
-        "Batch": f"{workload.batch:,}",
-        "Lengths": mix * (len(workload.lengths) > 1),
-        "Cache precision": caches.get(scenario.cache_precision, scenario.cache_precision),
-        "Weight precision": WEIGHT_PRECISIONS[scenario.weight_precision],
-        **{label: "" if size is None else units.size(size, 4) for label, size in sizes.items()},
-        "Measurements": "from a log" * bool(scenario.measurements),
-    }
+class Stated(Struct, frozen=True):
+    label: str
+    text: str  # empty where the input is not in use
+    exact: object = None  # two values that are written alike may still differ
+    is_default: bool = False  # a setting that nobody touched
 
 
-def engine_settings(scenario: Scenario, units: Units, changed_only: bool = False) -> dict[str, str]:
-    settings = getattr(scenario, ENGINES[scenario.engine].settings_field)
-    owner: type = type(settings)
-    return {
-        spec.label: _spelled(spec, getattr(settings, name), units)
-        for name, spec in inputs(owner).items()
-        if not changed_only or getattr(settings, name) != spec.default
-    }
+def stated_inputs(scenario: Scenario, units: Units) -> list[Stated]:
+    return [*_general(scenario, units), *_settings(scenario, units)]
 
 
 def given_inputs(scenario: Scenario, units: Units) -> dict[str, str]:
     """Enough to enter the scenario again."""
-    found = general_inputs(scenario, units) | engine_settings(scenario, units, changed_only=True)
-    return {label: text for label, text in found.items() if text}
+    return {one.label: one.text for one in stated_inputs(scenario, units) if one.text and not one.is_default}
+
+
+def _general(scenario: Scenario, units: Units) -> list[Stated]:
+    def size(label: str, size_bytes: int | None) -> Stated:
+        return Stated(label, "" if size_bytes is None else units.size(size_bytes, 4))
+
+    engine, hardware, workload = engine_of(scenario), scenario.hardware, scenario.workload
+    caches = {AUTO: "Automatic"} | engine.cache_precisions
+    mix = ", ".join(f"{group.count:,} × {group.tokens:,}" for group in workload.lengths)
+    return [
+        Stated("Model", scenario.model.name, scenario.model),
+        Stated("Engine", f"{engine.label} {engine.settings(scenario).release}".strip()),
+        Stated("GPU", hardware.label),
+        Stated("Context", f"{workload.context:,}", workload.context),
+        Stated("Batch", f"{workload.batch:,}", workload.batch),
+        Stated("Lengths", mix if len(workload.lengths) > 1 else ""),
+        Stated("Cache precision", caches.get(scenario.cache_precision, scenario.cache_precision)),
+        Stated("Weight precision", WEIGHT_PRECISIONS[scenario.weight_precision]),
+        size("Weights size", scenario.weights_bytes),
+        size("VRAM", hardware.smallest.vram_bytes),
+        size("Cache budget", hardware.cache_budget_bytes),
+        size("Host RAM", hardware.host.ram_bytes),
+        Stated("Measurements", "from a log" if engine.measurements(scenario) else "", scenario.measured),
+    ]
+
+
+def _settings(scenario: Scenario, units: Units) -> Iterator[Stated]:
+    engine = engine_of(scenario)
+    settings = engine.settings(scenario)
+    for name, spec in inputs(engine.settings_type).items():
+        value = getattr(settings, name)
+        yield Stated(spec.label, _spelled(spec, value, units), is_default=value == spec.default)
 
 
 def _spelled(spec: Input, value: Any, units: Units) -> str:

@@ -17,7 +17,7 @@ def insights(estimate: Estimate, units: Units) -> list[Figure]:
         beyond = ", beyond the model’s limit" if limit and context > limit else ""
         detail = f"That is the context per sequence at batch {estimate.workload.batch:,}{beyond}."
         found.append(Figure("Cache outgrows the weights", f"at {counted(context, 'token')}", detail))
-    return [*found, Figure("Left out", "", estimate.plan.leaves_out)]
+    return [*found, Figure("Left out", "", estimate.plan.engine.leaves_out)]
 
 
 def _textbook_difference(estimate: Estimate, units: Units) -> list[Figure]:
@@ -43,7 +43,7 @@ def _grouped_query_saving(estimate: Estimate, units: Units) -> list[Figure]:
         ]
     ratio = model.query_heads / kv_heads
     data = Scenario(
-        model=model, workload=estimate.workload, hardware=Hardware(estimate.scenario.hardware.gpu)
+        model=model, workload=estimate.workload, hardware=Hardware.of(estimate.scenario.hardware.gpu)
     )
     bare_bytes = Estimate(data).kv_bytes * estimate.plan.cache.bits / 16  # without replicas or padding
     saved_bytes = int(bare_bytes * (ratio - 1))

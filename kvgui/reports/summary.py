@@ -2,18 +2,15 @@
 
 from msgspec import Struct
 
+from kvgui.domain.hardware import CPU
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.model import Grade
 from kvgui.domain.stores import CACHE_PARTS, KV_PARTS
 from kvgui.domain.units import Units, counted
 from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Verdict
 from kvgui.domain.workload import Workload
-from kvgui.engines.llama_cpp.cells import Cells
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
-from kvgui.readers.this_computer import CPU
-
-_UNIFIED = "Unified memory"
 
 
 class Figure(Struct, frozen=True):
@@ -38,39 +35,35 @@ def subject(estimate: Estimate) -> str:
 
 
 def engine_name(estimate: Estimate) -> str:
-    return f"{estimate.plan.label} {estimate.plan.version}".strip()
+    return f"{estimate.plan.engine.label} {estimate.plan.release}".strip()
 
 
 def log_line(estimate: Estimate) -> str:
-    silence = "an error, and stops" if estimate.usage.will_not_start else "nothing about a cache"
-    predicted = estimate.scenario.engine != "llama.cpp"  # it does log its caches, in lines not written here
-    return " · ".join(estimate.plan.log_lines(estimate.workload)) or silence * predicted
-
-
-def lm_studio_settings(estimate: Estimate) -> str:
-    """What to set in the one app that takes no command."""
-    settings = estimate.scenario.llama_cpp
-    if estimate.scenario.engine != "llama.cpp" or settings.app != "LM Studio":
+    if (lines := estimate.plan.log_lines(estimate.workload)) is None:
         return ""
-    layers = "all" if settings.n_gpu_layers is None else settings.n_gpu_layers
-    parts = [f"Context Length {Cells.of(estimate.workload, settings).ctx_size}", f"GPU Offload {layers}"]
-    parts += [f"experts of {counted(settings.n_cpu_moe, 'layer')} on the CPU"] * bool(settings.n_cpu_moe)
-    parts += [f"K cache {estimate.plan.cache.label}"] * (estimate.plan.cache.bits != 16)
-    parts += [f"V cache {settings.cache_type_v}"] * (settings.cache_type_v != "as K")
-    parts += ["V cache the same"] * (estimate.plan.cache.bits != 16 and settings.cache_type_v == "as K")
-    return ", ".join(parts)
+    silence = "an error, and stops" if estimate.usage.will_not_start else "nothing about a cache"
+    return " · ".join(lines) or silence
+
+
+def instructions(estimate: Estimate) -> tuple[str, str] | None:
+    """A heading, and what to set in an app that takes no command."""
+    found = estimate.plan.engine.dialect().instructions(estimate.scenario)
+    return (f"In {found.app}", found.text) if found else None
 
 
 def device_name(estimate: Estimate, device: Device) -> str:
-    """With llama.cpp, a GPU that shares the RAM stands for the host as well."""
-    gpu = estimate.scenario.hardware.gpu
-    if estimate.scenario.engine != "llama.cpp" or not gpu.unified_ram_bytes or device.first:
+    if not device.holds_host:
         return device.name
-    return "Host RAM" if gpu.architecture == CPU else _UNIFIED
+    return "Unified memory" if _has_gpu(estimate) else "Host RAM"
+
+
+def _has_gpu(estimate: Estimate) -> bool:
+    return estimate.scenario.hardware.gpu.architecture != CPU
 
 
 def device_title(estimate: Estimate, device: Device) -> str:
-    return device_name(estimate, device) + ", each" * (device.count > 1)
+    name = device_name(estimate, device)
+    return f"{name}, each" if device.count > 1 else name
 
 
 def workload_words(workload: Workload) -> str:
@@ -85,7 +78,7 @@ def headline(estimate: Estimate) -> str:
     if hardware.cache_budget_bytes is not None:
         return f"{verdict} in the cache budget"
     edited = hardware.card_bytes != hardware.gpu.memory_bytes
-    return f"{verdict} on {hardware.label}{' with edited VRAM' * edited}"
+    return f"{verdict} on {hardware.label} with edited VRAM" if edited else f"{verdict} on {hardware.label}"
 
 
 def reason(estimate: Estimate, units: Units) -> str:
@@ -107,14 +100,14 @@ def reason(estimate: Estimate, units: Units) -> str:
     host = next((other for other in usage.devices if other.kind == HOST and other is not device), None)
     in_doubt = usage.verdict is Verdict.TIGHT and (not host or device.verdict is Verdict.TIGHT)
     doubt = _doubt(device, ", which is within the estimate’s range") * in_doubt
-    assumed = " assumed" * (hardware.host_ram_bytes is None)
+    assumed = " assumed" * (hardware.host.ram_bytes is None)
     if device.kind == HOST:
         where = f" of host RAM{assumed}"
     rest = ""
-    if host and estimate.scenario.engine == "llama.cpp":
+    if host:
         where = " on the fullest GPU" if hardware.count > 1 else " on the GPU"
         rest = f" Host RAM: {units.size(host.used_bytes)} of {units.size(host.budget_bytes)}{assumed}."
-    elif device_name(estimate, device) == _UNIFIED and not budget:
+    elif device.holds_host and _has_gpu(estimate) and not budget:
         rest = _beyond_the_gpu(device.budget_bytes, hardware.card_bytes, units)
     weightless = not estimate.model.weights_bytes and hardware.cache_budget_bytes is None
     caveat = ", with no weights counted" * weightless
@@ -145,7 +138,7 @@ def _pool_reason(estimate: Estimate, needed_bytes: int, pool_bytes: int, units: 
     needed, pool = units.size(needed_bytes, digits), units.size(pool_bytes, digits)
     need = f"{needed} of the {pool} of cache" if device.free_bytes >= 0 else f"{needed} of cache; {pool} is"
     card = "each card" if hardware.count > 1 else "the card"
-    share = f"in {estimate.plan.label}’s {units.size(device.budget_bytes)} share of"
+    share = f"in {estimate.plan.engine.label}’s {units.size(device.budget_bytes)} share of"
     where = f"{share if device.budget_bytes < hardware.card_bytes else 'on'} {card}"
     doubt = _doubt(device, ", too close to call") * (estimate.usage.verdict is Verdict.TIGHT)
     return f"This workload needs {need} preallocated {where}{doubt}."
@@ -244,7 +237,7 @@ def grade(estimate: Estimate, term: Term, units: Units) -> str:
 def fact_value(fact: Fact, units: Units) -> str:
     if isinstance(fact.value, float):
         return f"{fact.value:,.2f}×"
-    return "−" * (fact.value < 0) + units.size(abs(fact.value), 4) if fact.is_size else f"{fact.value:,}"
+    return units.size(fact.value, 4).replace("-", "−") if fact.is_size else f"{fact.value:,}"
 
 
 def _limit(value: int, ceiling: int) -> str:

@@ -10,4 +10,4 @@ DEFAULT_GPU = "NVIDIA GeForce RTX 4090"
 
 
 def default_scenario() -> Scenario:
-    return Scenario(model=preset(DEFAULT_PRESET), hardware=Hardware(find_gpu(DEFAULT_GPU)))
+    return Scenario(model=preset(DEFAULT_PRESET), hardware=Hardware.of(find_gpu(DEFAULT_GPU)))

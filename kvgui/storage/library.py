@@ -4,7 +4,7 @@ import hashlib
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -14,6 +14,7 @@ from kvgui.domain.model import Model
 from kvgui.storage.atomic import write_atomically
 from kvgui.storage.folders import data_folder
 from kvgui.storage.json_text import read_json, readable_json, spelled_out, typed
+from kvgui.storage.versions import VERSION, up_to_date
 
 Entry = TypeVar("Entry", Model, Gpu)
 
@@ -57,7 +58,9 @@ def _files(kind: type[Entry]) -> dict[Path, Entry]:
     with suppress(OSError):
         for path in (data_folder() / _FOLDERS[kind]).glob("*.json"):
             with suppress(InputError, ValueError, msgspec.ValidationError):
-                found[path] = typed(read_json(path), kind)
+                # Version 1 did not state its version.
+                content = {"version": 1} | typed(read_json(path), dict[str, Any])
+                found[path] = typed(up_to_date(content, path.name), kind)
     return dict(sorted(found.items(), key=lambda item: item[0] == _path(item[1])))
 
 
@@ -72,7 +75,7 @@ def _save(entry: Entry) -> None:
     if not entry.name.strip():
         raise InputError("It needs a name to be saved under.")
     try:
-        content = readable_json(spelled_out(validated(entry)))
+        content = readable_json({"version": VERSION} | spelled_out(validated(entry)))
     except msgspec.ValidationError as error:
         raise InputError(f"{entry.name[:40]!r} cannot be saved: {error}.") from error
     write_atomically(_path(entry), content, make_folder=True)

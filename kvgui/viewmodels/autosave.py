@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from kvgui.domain.base import InputError
-from kvgui.storage.recovery import State, load_state, locked_files, new_state_file, save_state, state_files
+from kvgui.profiles.recovery import State, load_state, locked_files, new_state_file, save_state, state_files
 from kvgui.viewmodels.profile_file import ProfileFile
 
 DELAY_MS = 500

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from kvgui.domain.scenario import Profile, Scenario
 from kvgui.domain.units import Units
+from kvgui.engines.registry import engine_of
 from kvgui.planning.estimate import Estimate
 
 UNDO_STEPS = 200
@@ -46,7 +47,7 @@ class Document(QObject):
 
     def commit(self, profile: Profile, gesture: object = None) -> None:
         """One undoable step; steps in a row with the same `gesture`, such as keystrokes, undo as one."""
-        if changed := profile.scenario.changed_since_measured:
+        if changed := engine_of(profile.scenario).changed_since_measured(profile.scenario):
             profile = replace(profile, scenario=replace(profile.scenario, measured=None))
         if profile == self.profile:
             return

@@ -5,14 +5,13 @@ from math import inf
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kvgui.domain.hardware import Gpu
+from kvgui.domain.hardware import CPU, Gpu
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
-from kvgui.engines import ENGINES
+from kvgui.engines.registry import engine_of, tactics_for
 from kvgui.planning.gpu_finder import Finding, find, layout_words, unfitted
 from kvgui.readers.files import Progress, unwatched
-from kvgui.readers.this_computer import CPU
 from kvgui.storage.gpus import catalogue
 from kvgui.storage.library import user_gpus
 
@@ -65,16 +64,16 @@ def question(scenario: Scenario) -> Scenario:
     """All that the rows depend on: choosing one of them changes nothing here."""
     bare, _ = unfitted(scenario)
     gpu = catalogue()[0] if bare.hardware.gpu in catalogue() else bare.hardware.gpu
-    return replace(bare, hardware=replace(bare.hardware, gpu=gpu))
+    return replace(bare, hardware=bare.hardware.with_gpu(gpu))
 
 
 def caption(scenario: Scenario) -> str:
     _, set_aside = unfitted(scenario)
     if set_aside:
         return f"Whole cards, without your {' and '.join(set_aside)}; a row clears that."
-    if scenario.engine == "formula":
-        return "Click a row to use it. The formula only splits by head; vLLM has more layouts."
-    return f"The fewest of each card that {ENGINES[scenario.engine].label} needs. Click a row to use it."
+    if caveat := tactics_for(scenario).caveat:
+        return f"Click a row to use it. {caveat}"
+    return f"The fewest of each card that {engine_of(scenario).label} needs. Click a row to use it."
 
 
 def _row(finding: Finding, asked: Scenario, units: Units) -> GpuRow:
@@ -84,13 +83,11 @@ def _row(finding: Finding, asked: Scenario, units: Units) -> GpuRow:
         return GpuRow(gpu, (*card, "–", "–", finding.obstacle, ""), figures)
     layout, trial = finding.fewest
     words, verdict, doubts = layout_words(layout, asked), trial.usage.verdict, tuple(trial.plan.unverified)
-    if (sequences := trial.scenario.vllm.max_num_seqs) != asked.vllm.max_num_seqs:
-        words += f", max-num-seqs {sequences:,}"
-    mark = (
-        verdict
-        + f"; {finding.safe_count} are safe" * bool(finding.safe_count)
-        + ", unverified" * bool(doubts)
-    )
+    if raised := tactics_for(asked).batch_limit_words(asked, trial.scenario):
+        words += f", {raised}"
+    mark = f"{verdict}; {finding.safe_count} are safe" if finding.safe_count else verdict.value
+    if doubts:
+        mark += ", unverified"
     free_bytes = trial.fullest.free_bytes
     cells = (*card, str(layout.count), units.size(free_bytes), words, mark)
     return GpuRow(

@@ -5,9 +5,8 @@ from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
+from kvgui.engines.logs import Log
 from kvgui.planning import calibration
-from kvgui.planning.log_gaps import gaps
-from kvgui.readers.logs.log import Log
 from kvgui.viewmodels.importing import as_stored
 
 
@@ -23,8 +22,8 @@ class LogReview:
 
     def choose(self, model: Model, gpu: Gpu) -> None:
         scenario = self._current if model == self._current.model else as_stored(model, self._current)
-        self.scenario = calibration.with_settings(calibration.with_card(scenario, gpu), self.log)
-        self.gaps = gaps(self.scenario, self.log, self.units)
+        self.scenario = calibration.with_logged_settings(calibration.with_card(scenario, gpu), self.log)
+        self.gaps = calibration.gaps(self.scenario, self.log, self.units)
         self.measured: Scenario | None = None
         self._problem = ""
         try:
@@ -63,7 +62,7 @@ class LogReview:
 
     def _about_card(self) -> str:
         gpu, current = self.scenario.hardware.gpu, self._current.hardware.gpu
-        if not self.log.cards:
+        if not self.log.used_gpus:
             return ""
         if gpu == self._guessed_gpu:
             return (

@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject, Signal
 
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
+from kvgui.profiles.files import SUFFIX, load_profile, save_profile
+from kvgui.profiles.recovery import State
 from kvgui.storage.bundled import RESOURCES
 from kvgui.storage.defaults import default_scenario
-from kvgui.storage.profiles import SUFFIX, load_profile, save_profile
-from kvgui.storage.recovery import State
 from kvgui.viewmodels.document import Document
 
 UNTITLED = "Untitled"

@@ -5,16 +5,14 @@ from collections.abc import Callable
 from math import ceil, log2
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from kvgui.domain.base import InputError
+from kvgui.domain.bisection import largest
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.traffic import Request, Traffic
 from kvgui.domain.units import Units, counted
-from kvgui.engines import plan_for, switch_engine, with_settings
-from kvgui.planning.limits import largest
-from kvgui.planning.replay.questions import Replay
-from kvgui.planning.replay.tally import Tally
+from kvgui.engines.registry import engine_of, plan_for, switch_engine, tactics_for
+from kvgui.engines.replay import Replay, Tally
+from kvgui.planning.traffic import replay_of, replaying_engine
 from kvgui.readers.files import Progress
 
 BINS_PER_DOUBLING = 4
@@ -68,8 +66,9 @@ class Answer(NamedTuple):
             return "Every request is too long to be served"
         count = self.tally.preemptions
         found = counted(count, "preemption") if count else "No preemption"
-        left_out = f", {'and' if count else 'but'} {self.tally.too_long:,} too long to serve"
-        return f"{found} at saturation" + left_out * bool(self.tally.too_long)
+        if not self.tally.too_long:
+            return f"{found} at saturation"
+        return f"{found} at saturation, {'and' if count else 'but'} {self.tally.too_long:,} too long to serve"
 
     @property
     def premise(self) -> str:
@@ -77,8 +76,9 @@ class Answer(NamedTuple):
             return ""
         users = counted(self.traffic.users, "always-busy user") if self.traffic.users else "an endless queue"
         requests = counted(len(self.replay.requests), "request")
-        replicas = self.replay.plan.config.replicas
-        return f"{requests} from {users}" + f"; figures are for one of {replicas} replicas" * (replicas > 1)
+        if self.replay.replicas == 1:
+            return f"{requests} from {users}"
+        return f"{requests} from {users}; figures are for one of {self.replay.replicas} replicas"
 
     @property
     def figures(self) -> tuple[str, ...]:
@@ -95,21 +95,21 @@ class Answer(NamedTuple):
         return [self._seats_line(self.replay), self._cache_line(self.replay, units), *self.notes]
 
     def _seats_line(self, replay: Replay) -> Line:
-        safe = self.safe_seats
+        safe, setting = self.safe_seats, replay.seats_setting
         if safe is None:
-            return Line("Highest max_num_seqs without preemption: …")
+            return Line(f"Highest {setting} without preemption: …")
         if not safe:
-            return Line("No max_num_seqs avoids preemption.")
-        text = f"Highest max_num_seqs without preemption: {safe:,}"
+            return Line(f"No {setting} avoids preemption.")
+        text = f"Highest {setting} without preemption: {safe:,}"
         text += " or more." if safe == replay.wanted_seats else "."
         if safe == replay.seats:
             return Line(text)
-        return Line(text, f"Use {safe:,}", with_settings(self.scenario, max_num_seqs=safe))
+        return Line(text, f"Use {safe:,}", replay.with_seats(safe))
 
     def _cache_line(self, replay: Replay, units: Units) -> Line:
-        seats = min(replay.wanted_seats, replay.plan.config.step_tokens, len(replay.requests))
+        seats = min(replay.possible_seats, len(replay.requests))
         needed = "…" if self.needed_bytes is None else units.size(self.needed_bytes)
-        there = units.size(replay.plan.num_blocks * replay.plan.block_bytes)
+        there = units.size(replay.pool_bytes)
         return Line(
             f"Running up to {seats:,} with no wait takes {needed} of cache per GPU; there is {there}."
         )
@@ -132,7 +132,7 @@ def binned(requests: list[Request], context: int | None) -> Lengths:
     for tokens, count in counts.items():
         index = ceil((log2(tokens) - low) * BINS_PER_DOUBLING) - 1
         bins[index] += count
-        served[index] += count * (tokens <= (context or tokens))
+        served[index] += count if tokens <= (context or tokens) else 0
     return Lengths(2**low, 2**high, bins, served)
 
 
@@ -140,13 +140,13 @@ def _replayed(answer: Answer, progress: Progress) -> Answer:
     scenario, traffic = answer.scenario, answer.traffic
     requests = traffic.requests()
     try:
-        replay = Replay(scenario, requests, traffic.users)
+        replay = replay_of(scenario, requests, traffic.users)
     except InputError as error:
         return answer._replace(lengths=binned(requests, None), refusal=_way_on(scenario, str(error)))
     tally = replay.run(progress)
     notes = [_too_long_line(answer, replay)] if replay.too_long else []
     if tally.peak_running == replay.seats and (replay.wanted_seats > replay.seats or not traffic.users):
-        notes.append(Line(f"max_num_seqs lets only {replay.seats:,} run at once; the rest wait."))
+        notes.append(Line(f"{replay.seats_setting} lets only {replay.seats:,} run at once; the rest wait."))
     notes += map(Line, replay.doubts(tally))
     lengths = binned(requests, replay.longest_tokens)
     return answer._replace(lengths=lengths, replay=replay, tally=tally, notes=tuple(notes))
@@ -164,25 +164,35 @@ def _with_needed_bytes(answer: Answer, progress: Progress) -> Answer:
 
 def _too_long_line(answer: Answer, replay: Replay) -> Line:
     longest = answer.traffic.longest_tokens
-    capped = min(longest, replay.plan.model.max_context or longest)
+    capped = min(longest, answer.scenario.model.max_context or longest)
     reach = _longest_that_starts(answer.scenario, capped)
     text = f"The longest request has {longest:,} tokens"
     if reach < longest:
-        text += f"; {'the model takes' if reach == capped else 'vLLM starts with'} at most {reach:,}"
+        limited_by = (
+            "the model takes" if reach == capped else f"{engine_of(answer.scenario).label} starts with"
+        )
+        text += f"; {limited_by} at most {reach:,}"
     if reach <= replay.longest_tokens:
         return Line(f"{text}.")
-    return Line(f"{text}.", f"Raise the context to {reach:,}", _with_longest(answer.scenario, reach))
+    return Line(
+        f"{text}.",
+        f"Raise the context to {reach:,}",
+        tactics_for(answer.scenario).with_longest(answer.scenario, reach),
+    )
 
 
 def _way_on(scenario: Scenario, reason: str) -> Line:
-    if scenario.engine != "vllm":
-        return Line(reason, "Switch to vLLM", switch_engine(scenario, "vllm"))
+    if not engine_of(scenario).replays_traffic:
+        engine = replaying_engine()
+        return Line(reason, f"Switch to {engine.label}", switch_engine(scenario, engine.name))
     if _starts(scenario):
         return Line(reason)
-    if reach := _longest_that_starts(scenario, scenario.vllm.max_model_len or scenario.workload.context):
-        return Line(reason, f"Lower the context to {reach:,}", _with_longest(scenario, reach))
+    if reach := _longest_that_starts(scenario, tactics_for(scenario).longest(scenario)):
+        return Line(
+            reason, f"Lower the context to {reach:,}", tactics_for(scenario).with_longest(scenario, reach)
+        )
     for count in _MORE_GPUS:
-        if _starts(larger := replace(scenario, hardware=replace(scenario.hardware, count=count))):
+        if _starts(larger := scenario.with_count(count)):
             return Line(reason, f"Use {count} GPUs", larger)
     return Line(reason)
 
@@ -192,13 +202,4 @@ def _starts(scenario: Scenario) -> bool:
 
 
 def _longest_that_starts(scenario: Scenario, ceiling: int) -> int:
-    return largest(lambda tokens: _starts(_with_longest(scenario, tokens)), ceiling)
-
-
-def _with_longest(scenario: Scenario, tokens: int) -> Scenario:
-    """The context sets the longest request, unless `--max-model-len` does."""
-    workload = scenario.workload
-    if not scenario.vllm.max_model_len:
-        return replace(scenario, workload=workload.with_context(tokens))
-    scenario = with_settings(scenario, max_model_len=tokens)
-    return replace(scenario, workload=workload.with_context(min(tokens, workload.context)))
+    return largest(lambda tokens: _starts(tactics_for(scenario).with_longest(scenario, tokens)), ceiling)

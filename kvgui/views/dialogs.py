@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from kvgui import __version__
-from kvgui.storage.profiles import SUFFIX
+from kvgui.profiles.files import SUFFIX
 
 Button = QMessageBox.StandardButton
 

@@ -15,7 +15,7 @@ from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.traffic import Trace, Traffic
 from kvgui.domain.units import counted
-from kvgui.storage.profiles import SUFFIX, load_profile
+from kvgui.profiles.files import SUFFIX, load_profile
 from kvgui.viewmodels import importing
 from kvgui.viewmodels.jobs import Runner, Work
 from kvgui.viewmodels.preferences import Preferences
@@ -26,7 +26,7 @@ from kvgui.views.notice_strip import NoticeStrip
 from kvgui.views.results.tabs import Tabs
 
 if TYPE_CHECKING:
-    from kvgui.readers.logs.log import Log
+    from kvgui.engines.logs import Log
 
 
 class FileActions(QObject):

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from kvgui.domain.base import InputError
 from kvgui.domain.usage import Verdict
-from kvgui.planning.log_gaps import Gap
+from kvgui.engines.gaps import Gap
 from kvgui.storage.gpus import catalogue
 from kvgui.storage.presets import preset, preset_names
 from kvgui.viewmodels.log_review import LogReview
@@ -153,7 +153,7 @@ class _Rows(QFrame):
 
 def _labels(gap: Gap, figures: tuple[str, str, str]) -> list[QLabel]:
     labels = [plain_label(text, muted=gap.is_part) for text in (gap.label, *figures)]
-    labels[0].setContentsMargins(14 * gap.is_part, 0, 0, 0)
+    labels[0].setContentsMargins(14 if gap.is_part else 0, 0, 0, 0)
     cause = plain_label("✓ Agrees" if gap.agrees else gap.cause, muted=not gap.agrees, wrap=True)
     if gap.agrees:
         tint(cause, verdict_colour(Verdict.FITS, cause.palette()))

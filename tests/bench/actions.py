@@ -5,7 +5,7 @@ import time
 from PySide6.QtWidgets import QApplication
 
 from kvgui.domain.scenario import Profile
-from kvgui.storage.profiles import load_profile
+from kvgui.profiles.files import load_profile
 from kvgui.viewmodels.jobs import is_working
 from kvgui.views.exports import Exports
 from tests.bench.inputs import input_folder

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QApplication
 
 from kvgui.domain.workload import Workload
-from kvgui.engines import ENGINES, switch_engine
+from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.storage.presets import preset
 from tests.bench.table import Row
 from tests.bench.window import open_window, settle
@@ -37,7 +37,7 @@ def fill_ms(window, scenario):
 def finder(options):
     window, stalls = open_window(), []
     first = window.document.scenario
-    for engine, plan in ENGINES.items():
+    for engine in ENGINES:
         medians = {}
         for name in LARGEST_PRESETS:
             asked = switch_engine(first.with_model(preset(name)), engine)
@@ -48,6 +48,11 @@ def finder(options):
             medians[name] = median(fills)
             stalls += longest
         worst = max(medians, key=medians.get)
-        yield Row(f"GPUs tab filled: {plan.label} (worst: {worst})", medians[worst], "ms", max_value=FILL_MS)
+        yield Row(
+            f"GPUs tab filled: {ENGINES[engine].label} (worst: {worst})",
+            medians[worst],
+            "ms",
+            max_value=FILL_MS,
+        )
     yield Row("Longest stall while the GPUs tab fills", max(stalls), "ms", max_value=STALL_MS)
     window.close()

@@ -57,9 +57,9 @@ def write_models(folder):
 def write_workloads(folder):
     from kvgui.domain.scenario import Profile
     from kvgui.domain.traffic import Traffic
+    from kvgui.profiles.files import save_profile
     from kvgui.readers.traces import read_trace
     from kvgui.storage.presets import preset_names
-    from kvgui.storage.profiles import save_profile
     from tests.readers.logs import OLD_MOE
     from tests.scenarios import scenario
 

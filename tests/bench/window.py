@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
-from kvgui.engines import ENGINES, switch_engine
+from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.storage.presets import preset, preset_names
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.views.form.hardware_section import HardwareSection
@@ -59,7 +59,7 @@ def plan_ms(window, rounds):
     times, hardware = [], window.document.scenario.hardware
     for _ in range(10 * rounds):
         for count, key in ((1, Qt.Key.Key_Up), (9, Qt.Key.Key_Down)):
-            hardware = replace(hardware, count=count, vram_bytes=hardware.card_bytes + 1)
+            hardware = hardware.with_count(count).with_vram(hardware.card_bytes + 1)
             window.document.edit(hardware=hardware)
             settle()
             times.append(press_ms(window, "gpu_count", key, HardwareSection))
@@ -72,7 +72,7 @@ def edit(options):
     tabs, document = window.results.tabs, window.document
     first, rounds = document.scenario, max(1, options.rounds // 4)
     cases = [(tab, "workload", workload_ms) for tab in range(tabs.count())] + [(0, "GPU count", plan_ms)]
-    for engine, plan in ENGINES.items():
+    for engine in ENGINES:
         for tab, kind, measure in cases:
             document.apply(switch_engine(first, engine))
             if not tabs.isTabVisible(tab):
@@ -80,11 +80,11 @@ def edit(options):
             tabs.setCurrentIndex(tab)
             p95 = {}
             for model in map(preset, preset_names()):
-                hardware = replace(first.hardware, count=8, vram_bytes=180 * 2**30)  # so that most start
+                hardware = first.hardware.with_count(8).with_vram(180 * 2**30)  # so that most start
                 document.apply(switch_engine(replace(first.with_model(model), hardware=hardware), engine))
                 settle()
                 p95[model.name] = quantiles(measure(window, rounds), n=20, method="inclusive")[-1]
             worst = max(p95, key=p95.get)
-            title = f"{plan.label}, {kind}, {tabs.tabText(tab)} tab (worst: {worst})"
+            title = f"{ENGINES[engine].label}, {kind}, {tabs.tabText(tab)} tab (worst: {worst})"
             yield Row(f"Edit to repaint, 95th percentile: {title}", p95[worst], "ms", max_value=FRAME_MS)
     window.close()

@@ -1,11 +1,11 @@
 import pytest
 
-from kvgui.domain.settings.formula import FormulaSettings
 from kvgui.domain.shape import custom_model
 from kvgui.domain.stores import KV_PARTS
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
 from kvgui.domain.workload import Sequences, Workload
+from kvgui.engines.formula.settings import FormulaSettings
 from tests.scenarios import estimate
 
 ELEMENTS = 2 * 32 * 32 * 128 * 4096  # Llama 2 7B at 4,096 tokens
@@ -51,7 +51,10 @@ def test_a_model_that_only_just_fits_on_paper_does_not_read_fits():
     on_paper_bytes = 6_738_415_616 * 2 + 2 * GIB
     assert estimate(vram=on_paper_bytes + GIB // 10).usage.verdict is Verdict.DOES_NOT_FIT
     assert estimate(vram=on_paper_bytes + 2 * GIB).usage.verdict is Verdict.TIGHT
-    assert estimate(vram=on_paper_bytes + GIB // 2, formula=FormulaSettings(0)).usage.verdict is Verdict.FITS
+    assert (
+        estimate(vram=on_paper_bytes + GIB // 2, settings=FormulaSettings(reserve_bytes=0)).usage.verdict
+        is Verdict.FITS
+    )
 
 
 def test_a_typed_size_replaces_the_weights_exactly():

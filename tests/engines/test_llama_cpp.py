@@ -2,12 +2,12 @@ import pytest
 
 from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.quantization import requantized
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.stores import KV_PARTS, Part
 from kvgui.domain.units import GIB, MIB
 from kvgui.domain.usage import Verdict
 from kvgui.domain.workload import Sequences, Workload
 from kvgui.engines.llama_cpp.cells import Cells
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 from tests.reference.llama_cpp.compare import answer, figures, from_config, from_gguf, heads
 from tests.reference.records import model_of, records
 from tests.scenarios import estimate
@@ -19,7 +19,7 @@ PLACED = [case for case in CASES if "by_device" in case]
 
 def local(*args, gpu="rtx 4090", gpus=1, weights="Q4_K_M", cache="auto", **settings):
     fields = {"engine": "llama.cpp", "weight_precision": weights, "cache_precision": cache}
-    return estimate(*args, gpu=gpu, gpus=gpus, llama_cpp=LlamaCppSettings(**settings), **fields)
+    return estimate(*args, gpu=gpu, gpus=gpus, settings=LlamaCppSettings(**settings), **fields)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -56,7 +56,9 @@ def test_the_compute_buffer_is_mostly_within_its_range():
     within = []
     for case in (case for case in STARTED if case not in PLACED):
         got = answer(case, from_gguf(case))
-        term = got.plan.compute.term(Cells.of(got.workload, got.scenario.llama_cpp), False, True)
+        term = got.plan.compute.term(
+            Cells.of(got.workload, got.scenario.settings_of(LlamaCppSettings)), False, True
+        )
         within.append(
             -term.below_bytes <= case["expect"]["compute_bytes"] - term.size_bytes <= term.above_bytes
         )
@@ -77,7 +79,7 @@ def test_a_unified_cache_holds_the_sum_of_the_lengths_and_slots_hold_the_longest
     workload = Workload((Sequences(3840, 1), Sequences(128, 2)))
     sizes = [
         estimate(
-            workload=workload, engine="llama.cpp", llama_cpp=LlamaCppSettings(kv_unified=unified)
+            workload=workload, engine="llama.cpp", settings=LlamaCppSettings(kv_unified=unified)
         ).kv_bytes
         for unified in (True, False)
     ]

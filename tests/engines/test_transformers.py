@@ -1,9 +1,9 @@
 import pytest
 
-from kvgui.domain.settings.transformers import TransformersSettings
 from kvgui.domain.stores import Part
 from kvgui.domain.units import GIB
 from kvgui.domain.workload import Sequences, Workload
+from kvgui.engines.transformers.settings import TransformersSettings
 from kvgui.storage.presets import preset_names
 from tests.reference.records import model_of, records
 from tests.reference.transformers.compare import answer
@@ -47,9 +47,9 @@ def test_published_checkpoint_sizes(case):
     "case", records("transformers/peaks.jsonl"), ids=lambda case: str(list(case.values()))
 )
 def test_the_range_covers_the_counted_peak(case):
-    settings = TransformersSettings(case["attention"])
+    settings = TransformersSettings(attention=case["attention"])
     usage = estimate(
-        case["model"], case["context"], case["batch"], engine="transformers", transformers=settings
+        case["model"], case["context"], case["batch"], engine="transformers", settings=settings
     ).usage
     terms = [term for term in usage.tightest.terms if term.label not in ("Weights", "Driver")]
     low_bytes = sum(term.size_bytes - term.below_bytes for term in terms)

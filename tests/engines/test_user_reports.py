@@ -6,10 +6,10 @@ Where a report is silent on a setting, a card or a file's type, a usual one is a
 import pytest
 from msgspec.structs import replace
 
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.stores import KV_PARTS, Latent, Part
 from kvgui.domain.units import GIB, MIB
-from kvgui.planning.local import with_most_layers
+from kvgui.engines.llama_cpp.fitting import with_most_layers
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 from kvgui.storage.presets import preset
 from tests.scenarios import estimate
 
@@ -18,7 +18,7 @@ GB = 10**9
 
 def local(model, context, batch=1, weights="Q4_K_M", cache="auto", gpu="h100", vram=None, **settings):
     fields = {"engine": "llama.cpp", "weight_precision": weights, "cache_precision": cache}
-    return estimate(model, context, batch, gpu, vram=vram, llama_cpp=LlamaCppSettings(**settings), **fields)
+    return estimate(model, context, batch, gpu, vram=vram, settings=LlamaCppSettings(**settings), **fields)
 
 
 def on_gpu_bytes(got):
@@ -39,7 +39,7 @@ def test_each_slot_has_a_context_of_its_own():
     """ollama#5756: Llama 3 with 64 slots leaves layers on the CPU of a 20 GB card."""
     got = local("llama-3-8b", 2048, 64, "Q4_0", vram=20 * GB, app="Ollama")
     assert got.kv_bytes == 16 * GIB
-    assert with_most_layers(got.scenario).llama_cpp.n_gpu_layers < 33
+    assert with_most_layers(got.scenario).settings_of(LlamaCppSettings).n_gpu_layers < 33
 
 
 def test_a_mixture_of_experts_is_not_overestimated():
@@ -51,7 +51,11 @@ def test_weights_are_counted_once():
     """ollama#16637: a 13.26 GiB file at 8,192 tokens took about 15.5 GiB, not 26.7."""
     scenario = local("gemma-4-26b-a4b", 8192, app="Ollama").scenario
     got = estimate(
-        scenario.model, 8192, engine="llama.cpp", llama_cpp=scenario.llama_cpp, weights_bytes=int(13.26 * GIB)
+        scenario.model,
+        8192,
+        engine="llama.cpp",
+        settings=scenario.settings_of(LlamaCppSettings),
+        weights_bytes=int(13.26 * GIB),
     )
     assert on_gpu_bytes(got) == pytest.approx(15.5 * GIB, rel=0.1)
 
@@ -96,7 +100,9 @@ def test_the_cache_of_offloaded_layers_is_budgeted():
 def test_ram_and_vram_are_judged_apart():
     """lmstudio-bug-tracker#1753: Gemma 4 26B does not fit an RTX 3070 just because 32 GB of RAM are there."""
     got = local("gemma-4-26b-a4b", 8192, gpu="rtx 3070", app="LM Studio")
-    assert not got.usage.fits and with_most_layers(got.scenario).llama_cpp.n_gpu_layers < 16
+    assert (
+        not got.usage.fits and with_most_layers(got.scenario).settings_of(LlamaCppSettings).n_gpu_layers < 16
+    )
 
 
 def test_a_quantized_cache_on_a_hybrid():

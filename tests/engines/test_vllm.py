@@ -1,9 +1,9 @@
 import pytest
 
-from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.stores import Part
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.storage.presets import preset_names
 from tests.reference.records import model_of, records
 from tests.reference.vllm.compare import answer, field_answer, figures
@@ -14,7 +14,7 @@ NOT_LOADED_BY_VLLM = {"llama-3.2-11b-vision", "mistral-large-4"}
 
 
 def vllm(*args, gpu="h100", gpus=1, **settings):
-    return estimate(*args, gpu=gpu, gpus=gpus, engine="vllm", vllm=VllmSettings(**settings))
+    return estimate(*args, gpu=gpu, gpus=gpus, engine="vllm", settings=VllmSettings(**settings))
 
 
 def facts(got):

@@ -3,15 +3,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kvgui.domain.gguf_mixes import MIXES
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
-from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
-from kvgui.engines import ENGINES
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
+from kvgui.engines.registry import ENGINES
+from kvgui.engines.trial import Change
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.advice import MOST_ADVICE, Advice, advise
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.gpu_finder import stands_alone
-from kvgui.planning.trial import Change
 from tests.scenarios import scenario, scenarios
 
 
@@ -40,11 +40,20 @@ def test_all_advice_fits_and_is_supported(engine, data):
         (scenario(batch=6), "FP8 cache"),  # 12.6 GiB of weights and 12 GiB of cache in 23.5
         (scenario("llama-3.1-70b", gpu="h100", gpus=3, engine="vllm"), "4 GPUs (TP 4)"),
         (scenario("llama-3.1-8b", 64, 1500, "h100", engine="vllm"), "max-num-seqs 1,500"),
-        (scenario(gpu="h100", engine="vllm", vllm=VllmSettings(max_model_len=1024)), "max-model-len 4,096"),
-        (scenario(gpu="h100", engine="vllm", vllm=VllmSettings(kv_cache_memory_bytes=GIB)), "Let vLLM size"),
-        (scenario(gpu="h100", engine="vllm", vllm=VllmSettings(gpu_memory_utilization=0.1)), "Memory util"),
+        (
+            scenario(gpu="h100", engine="vllm", settings=VllmSettings(max_model_len=1024)),
+            "max-model-len 4,096",
+        ),
+        (
+            scenario(gpu="h100", engine="vllm", settings=VllmSettings(kv_cache_memory_bytes=GIB)),
+            "Let vLLM size",
+        ),
+        (
+            scenario(gpu="h100", engine="vllm", settings=VllmSettings(gpu_memory_utilization=0.1)),
+            "Memory util",
+        ),
         (scenario(context=9000, gpu="h100", engine="vllm"), "Context of 4,096"),
-        (scenario(batch=2, engine="llama.cpp", llama_cpp=LlamaCppSettings(parallel=1)), "2 slots"),
+        (scenario(batch=2, engine="llama.cpp", settings=LlamaCppSettings(parallel=1)), "2 slots"),
     ],
 )
 def test_the_cause_gets_its_remedy(asked, title):

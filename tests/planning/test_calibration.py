@@ -10,9 +10,10 @@ from kvgui.domain.hardware import Hardware
 from kvgui.domain.model import Grade
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import GIB, MIB, Units
+from kvgui.engines.registry import engine_of, with_settings
 from kvgui.planning.calibration import with_log
 from kvgui.planning.estimate import Estimate
-from kvgui.readers.logs import parse_log
+from kvgui.planning.logs import parse_log
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.gpus import find_gpu
 from kvgui.storage.presets import preset
@@ -21,7 +22,7 @@ from tests.readers import logs
 
 
 def calibrated(text, model="qwen3-30b-a3b", gpu="H100 80GB"):
-    return with_log(Scenario(model=preset(model), hardware=Hardware(find_gpu(gpu))), parse_log(text))
+    return with_log(Scenario(model=preset(model), hardware=Hardware.of(find_gpu(gpu))), parse_log(text))
 
 
 def review(text):
@@ -33,7 +34,7 @@ def grades(scenario):
 
 
 def with_vllm(scenario, **changes):
-    return replace(scenario, vllm=replace(scenario.vllm, **changes))
+    return with_settings(scenario, **changes)
 
 
 @pytest.mark.parametrize(
@@ -63,16 +64,16 @@ def test_a_log_settles_the_doubt_about_a_card_only_if_it_agrees():
     ("what", "change"),
     [
         ("model", lambda s: s.with_model(preset("qwen3-8b"))),
-        ("card", lambda s: replace(s, hardware=Hardware(find_gpu("H200")))),
+        ("card", lambda s: replace(s, hardware=Hardware.of(find_gpu("H200")))),
         ("engine", lambda s: replace(s, engine="llama.cpp")),
         ("weights", lambda s: replace(s, weight_precision="fp8")),
-        ("layout", lambda s: replace(s, hardware=replace(s.hardware, count=2))),
+        ("layout", lambda s: replace(s, hardware=s.hardware.with_count(2))),
         ("layout", lambda s: with_vllm(s, cpu_offload_gb=4)),
     ],
 )
 def test_engines_ignore_measurements_of_something_else(what, change):
     scenario = change(calibrated(logs.OLD_MOE))
-    assert scenario.changed_since_measured == what
+    assert engine_of(scenario).changed_since_measured(scenario) == what
     assert Grade.MEASURED not in grades(scenario).values()
 
 

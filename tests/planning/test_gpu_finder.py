@@ -4,13 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.units import GIB, Units
-from kvgui.engines import ENGINES, _cached_plan
+from kvgui.engines.registry import ENGINES, _cached_plan, tactics_for
+from kvgui.engines.trial import Layout, Trial
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.gpu_finder import Search, find, stands_alone, unfitted
-from kvgui.planning.tactics import tactics_for
-from kvgui.planning.trial import Layout, Trial
 from kvgui.storage.gpus import catalogue, find_gpu
 from kvgui.viewmodels.gpu_table import gpu_rows
 from tests.scenarios import scenario, scenarios
@@ -49,11 +48,11 @@ def test_a_latent_cache_is_shared_out_by_context_parallelism():
 
 def test_a_batch_above_the_default_limit_raises_it():
     layout, trial = find(scenario("llama-3.1-8b", 64, 1500, engine="vllm"), H100).fewest
-    assert (layout.count, trial.scenario.vllm.max_num_seqs) == (1, 1500)
+    assert (layout.count, trial.scenario.settings_of(VllmSettings).max_num_seqs) == (1, 1500)
 
 
 @pytest.mark.parametrize(
-    "fitted", [{"vram": 500 * GIB}, {"budget": 500 * GIB}, {"vllm": VllmSettings(cpu_offload_gb=99)}]
+    "fitted", [{"vram": 500 * GIB}, {"budget": 500 * GIB}, {"settings": VllmSettings(cpu_offload_gb=99)}]
 )
 def test_what_was_typed_for_one_machine_is_set_aside(fitted):
     asked = scenario("llama-3.1-70b", engine="vllm", **fitted)

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from msgspec.structs import replace
 
-from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.shape import Shape, custom_model, reshaped
 from kvgui.domain.units import Units
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
 from kvgui.reports.insights import insights
@@ -77,5 +77,5 @@ def test_cards_that_hold_whole_layers_replicate_nothing(engine, stages, replicat
         "deepseek-v3" if replicated else "gemma-4-31b",
         VllmSettings(pipeline_parallel_size=stages),
     )
-    asked = scenario(model, gpu="h200", gpus=8, engine=engine, vllm=settings)
+    asked = scenario(model, gpu="h200", gpus=8, engine=engine, settings=settings)
     assert ("replicated" in textbook(Estimate(asked)).reason) == replicated

@@ -19,23 +19,23 @@ from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
 from kvgui.domain.traffic import Trace, Traffic
 from kvgui.domain.units import Units
-from kvgui.engines import ENGINES, switch_engine
-from kvgui.launch.commands import pasted
+from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.planning import calibration
+from kvgui.planning.calibration import gaps
 from kvgui.planning.estimate import Estimate
-from kvgui.planning.log_gaps import gaps
-from kvgui.planning.replay.questions import Replay
+from kvgui.planning.launch import pasted
+from kvgui.planning.logs import parse_log
+from kvgui.planning.traffic import replay_of
+from kvgui.profiles.files import decode_profile, encode_profile, load_profile
 from kvgui.readers.config.values import SPELLINGS
 from kvgui.readers.gguf.architecture import architectures
-from kvgui.readers.logs import parse_log
 from kvgui.readers.models import read_model, read_pasted_config
 from kvgui.readers.traces import read_trace
-from kvgui.reports.as_json import as_json
+from kvgui.reports.answer import answer_of
 from kvgui.reports.as_text import as_text
 from kvgui.storage.bundled import RESOURCES
 from kvgui.storage.json_text import readable_json
 from kvgui.storage.presets import preset_names
-from kvgui.storage.profiles import decode_profile, encode_profile, load_profile
 from tests.readers import logs, model_files
 from tests.readers.damage import (
     FRACTIONS,
@@ -143,7 +143,7 @@ def trace(random, folder):
     content = damaged_text(random, text).encode(random.choice(["utf-8", "utf-16"]), errors="surrogatepass")
     path = write(folder / "trace.csv", random.choice([content, damaged_bytes(random, text.encode())]))
     profile = Profile(scenario(engine="vllm"), traffic=Traffic(trace=read_trace(path)))
-    Replay.of(profile.scenario, profile.traffic).run()
+    replay_of(profile.scenario, profile.traffic.requests(), profile.traffic.users).run()
     return profile
 
 
@@ -151,7 +151,7 @@ def log(random, folder):
     read, before = parse_log(damaged_text(random, random.choice(logs.ALL))), _any_scenario(random)
     before = before.with_model(calibration.logged_model(read, before.model) or before.model)
     gpu = calibration.logged_gpu(read, before.hardware) or before.hardware.gpu
-    after = calibration.with_settings(calibration.with_card(before, gpu), read)
+    after = calibration.with_logged_settings(calibration.with_card(before, gpu), read)
     for gap in gaps(after, read):
         gap.cells(Units.BINARY)
     with suppress(InputError):
@@ -197,7 +197,7 @@ def outcome(reader, seed):
     for engine in ENGINES:
         with suppress(InputError):
             estimate = Estimate(switch_engine(accepted.scenario, engine))
-            readable_json(as_json(estimate))
+            readable_json(answer_of(estimate))
             as_text(estimate, Units.BINARY).encode()
     saved = json.loads(readable_json(encode_profile(accepted)))
     assert decode_profile(saved, "The saved profile") == accepted

@@ -4,7 +4,7 @@ import pytest
 
 from kvgui.domain.base import InputError
 from kvgui.domain.units import GIB, MIB
-from kvgui.readers.logs import MAX_LOG_BYTES, parse_log, read_log
+from kvgui.planning.logs import MAX_LOG_BYTES, parse_log, read_log
 from tests.readers import logs
 
 

@@ -20,7 +20,7 @@ from kvgui.storage.gpus import find_gpu
 )
 def test_nvidia_cards_are_found_in_the_catalogue(listing, name, count):
     hardware = hardware_of(nvidia_cards(listing), 120 * GIB)
-    assert (hardware.gpu, hardware.count, hardware.host_ram_bytes) == (find_gpu(name), count, 120 * GIB)
+    assert (hardware.gpu, hardware.count, hardware.host.ram_bytes) == (find_gpu(name), count, 120 * GIB)
 
 
 def test_a_known_name_in_another_size_keeps_its_own_size():

@@ -6,11 +6,11 @@ python -m tests.reference.write_examples
 from msgspec.structs import replace
 
 from kvgui.domain.scenario import Profile
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
-from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.traffic import RequestClass, Traffic
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
+from kvgui.engines.vllm.settings import VllmSettings
+from kvgui.profiles.files import SUFFIX, save_profile
 from kvgui.storage.bundled import RESOURCES
-from kvgui.storage.profiles import SUFFIX, save_profile
 from tests.scenarios import scenario
 
 FOLDER = RESOURCES / "examples"
@@ -25,7 +25,7 @@ def examples():
         "h200",
         8,
         engine="vllm",
-        vllm=VllmSettings(decode_context_parallel_size=8),
+        settings=VllmSettings(decode_context_parallel_size=8),
     )
     mac = scenario(
         "gemma-3-12b",
@@ -34,7 +34,7 @@ def examples():
         engine="llama.cpp",
         weight_precision="Q4_K_M",
         cache_precision="q8_0",
-        llama_cpp=LlamaCppSettings(app="Ollama"),
+        settings=LlamaCppSettings(app="Ollama"),
     )
     offloaded = scenario(
         "qwen3-30b-a3b",
@@ -42,7 +42,7 @@ def examples():
         gpu="rtx 3060 12gb",
         engine="llama.cpp",
         weight_precision="Q4_K_M",
-        llama_cpp=LlamaCppSettings(n_cpu_moe=32),
+        settings=LlamaCppSettings(n_cpu_moe=32),
     )
     busy = scenario("qwen3-32b-fp8", 16384, 2, "l40s", engine="vllm", cache_precision="fp8")
     chat_and_documents = (RequestClass(8, 1024, 512, 512), RequestClass(2, 12288, 1024))

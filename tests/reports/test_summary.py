@@ -4,10 +4,8 @@ from msgspec.structs import replace
 from kvgui.domain.units import GIB, Units
 from kvgui.domain.usage import Verdict
 from kvgui.planning.estimate import Estimate
+from kvgui.profiles.files import load_profile
 from kvgui.reports.summary import headline, reason
-from kvgui.storage.defaults import default_scenario
-from kvgui.storage.presets import preset
-from kvgui.storage.profiles import load_profile
 from kvgui.viewmodels.profile_file import examples
 from tests.scenarios import estimate, scenario
 
@@ -16,13 +14,12 @@ from tests.scenarios import estimate, scenario
     ("changes", "expected"),
     [
         ({}, "Does not fit on RTX 4090"),
-        ({"cache_budget_bytes": 40 * GIB}, "Fits in the cache budget"),
-        ({"vram_bytes": 200 * GIB}, "Fits on RTX 4090 with edited VRAM"),
+        ({"budget": 40 * GIB}, "Fits in the cache budget"),
+        ({"vram": 200 * GIB}, "Fits on RTX 4090 with edited VRAM"),
     ],
 )
 def test_a_70b_model_is_never_said_to_fit_a_plain_24_gb_card(changes, expected):
-    scenario = default_scenario().with_model(preset("llama-3-70b"))
-    assert headline(Estimate(replace(scenario, hardware=replace(scenario.hardware, **changes)))) == expected
+    assert headline(estimate("llama-3-70b", **changes)) == expected
 
 
 def test_a_tight_verdict_says_when_it_probably_does_not_fit():

@@ -8,9 +8,9 @@ from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.scenario import Profile
 from kvgui.domain.traffic import MAX_REQUESTS, Trace, Traffic
+from kvgui.profiles.files import VERSION, decode_profile, encode_profile, load_profile, save_profile
+from kvgui.profiles.recovery import State, load_state, new_state_file, save_state
 from kvgui.storage.defaults import default_scenario
-from kvgui.storage.profiles import VERSION, decode_profile, encode_profile, load_profile, save_profile
-from kvgui.storage.recovery import State, load_state, new_state_file, save_state
 
 PROFILE = Profile(default_scenario())
 TEXT = json.dumps(encode_profile(PROFILE))

@@ -7,19 +7,22 @@ from pathlib import Path
 
 import pytest
 
+import kvgui
 from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Grade
 from kvgui.domain.units import GIB, Units
+from kvgui.engines.registry import ENGINES
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
+from kvgui.profiles.files import decode_profile, encode_profile, load_profile, save_profile
 from kvgui.reports.as_text import as_text
 from kvgui.storage import library
 from kvgui.storage.folders import config_folder, data_folder
-from kvgui.storage.profiles import VERSION, decode_profile, load_profile, save_profile
+from kvgui.storage.json_text import spelled_out
 from kvgui.storage.settings import Settings, load_settings
 
 FOLDER = Path(__file__).with_name("profiles") / "v1"
 PROFILES = sorted(FOLDER.glob("*.kvprofile"))
-DOCUMENT = Path(__file__).parents[2] / "docs" / "profile-format.md"
 
 # Layers × elements per token × tokens × bytes per element.
 KV_BYTES = {
@@ -57,14 +60,62 @@ def saved_values(path):
     return leaves(json.loads(path.read_bytes()) | {"version": None})
 
 
+def moved(place):
+    """Where version 2 keeps what version 1 kept at `place`."""
+    text = "/".join(map(str, place))
+    text = re.sub(r"hardware/(gpu|count|vram_bytes)", r"hardware/cards/0/\1", text)
+    text = text.replace("host_ram_bytes", "host/ram_bytes").replace("llama_cpp", "llama.cpp")
+    return re.sub(r"/(formula|transformers|vllm|llama.cpp)/", r"/settings/\1/", text)
+
+
+def every_value(profile):
+    """With the settings of every engine, of which a file leaves out those that say nothing."""
+    content = json.loads(json.dumps(encode_profile(profile)))
+    saved = (content["scenario"], *content["pinned"])
+    for scenario, written in zip((profile.scenario, *profile.pinned), saved, strict=True):
+        written["settings"] = {
+            name: spelled_out(engine.settings(scenario)) for name, engine in ENGINES.items()
+        }
+    return {("/".join(map(str, place)), value) for place, value in leaves(content | {"version": None})}
+
+
 @pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.stem)
-def test_it_opens_whole_and_estimates(path, tmp_path):
+def test_it_opens_whole_and_saves_again(path, tmp_path):
     profile = load_profile(path)
+    assert {(moved(place), value) for place, value in saved_values(path)} <= every_value(profile)
     save_profile(again := tmp_path / path.name, profile)
-    assert saved_values(path) <= saved_values(again)
-    assert VERSION > 1 or saved_values(path) == saved_values(again), "a new key needs a new version"
+    assert load_profile(again) == profile
     for scenario in (profile.scenario, *profile.pinned):
         assert scenario.model.name in as_text(Estimate(scenario), Units.BINARY)
+
+
+@pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.stem)
+def test_the_answer_is_the_one_that_the_first_release_gave(path):
+    """answers.json holds what kvgui 1.0.0 printed for each file."""
+    then = json.loads((FOLDER / "answers.json").read_bytes())[path.stem]
+    now = kvgui.estimate(path).as_dict()
+    assert {key: now[key] for key in then} == then
+
+
+@pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.stem)
+def test_vllm_stays_at_the_release_that_was_followed(path):
+    profile = load_profile(path)
+    assert {each.settings_of(VllmSettings).release for each in (profile.scenario, *profile.pinned)} == {
+        "0.33"
+    }
+
+
+def test_a_file_written_by_hand_gets_the_defaults_of_its_time():
+    layers = [{"stores": [{"store": "keyvalue", "heads": 8, "key_dim": 128, "value_dim": 128}]}]
+    scenario = {
+        "engine": "vllm",
+        "hardware": {"gpu": {"name": "My card", "memory_bytes": 25 * GIB}},
+        "model": {"name": "Two layers", "distinct_layers": layers, "layer_order": [0, 0]},
+    }
+    got = Estimate(
+        decode_profile({"format": "kvprofile", "version": 1, "scenario": scenario}, "old").scenario
+    )
+    assert (got.plan.release, got.kv_bytes, got.usage.tightest.budget_bytes) == ("0.33", GIB // 32, 23 * GIB)
 
 
 @pytest.mark.parametrize(("name", "kv_bytes"), KV_BYTES.items())
@@ -72,15 +123,10 @@ def test_it_means_what_it_meant(name, kv_bytes):
     assert Estimate(opened(name).scenario).kv_bytes == kv_bytes
 
 
-def test_raising_the_version_does_not_shut_it_out(monkeypatch):
-    monkeypatch.setattr("kvgui.storage.profiles.VERSION", VERSION + 1)
-    assert Estimate(opened("formula").scenario).kv_bytes == KV_BYTES["formula"]
-
-
 def test_measurements_still_hold():
     """They would be dropped if a checksum were ever worked out differently."""
     scenario = opened("measured").scenario
-    assert scenario.measurements
+    assert Estimate(scenario).plan.measured
     assert Grade.MEASURED in {term.grade for term in Estimate(scenario).usage.devices[0].terms}
 
 
@@ -100,17 +146,3 @@ def test_settings_and_the_library_open():
     assert library.user_gpus() == [Gpu("Лаборатория 48", 48 * GIB, "sm89")]
     [model] = library.user_models()
     assert (model.name, model.layers) == ("Моя модель", opened("custom-shape").scenario.model.layers)
-
-
-def test_the_manual_names_every_key_and_no_other():
-    text = DOCUMENT.read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (?!Object|---).*?\|(.*)\|$", text, re.MULTILINE)
-    documented = set(re.findall(r"`(\w+)`", "".join(rows)))
-    of_every_version = FOLDER.parent.glob("v*/*.kvprofile")
-    saved = {key for path in of_every_version for place, _ in saved_values(path) for key in place}
-    assert documented == {key for key in saved if isinstance(key, str)}
-
-
-def test_the_manual_s_example_opens():
-    [example] = re.findall(r"```json\n(.*?)```", DOCUMENT.read_text(encoding="utf-8"), re.DOTALL)
-    assert Estimate(decode_profile(json.loads(example), "example").scenario).kv_bytes == 4 * GIB // 32

@@ -5,9 +5,9 @@ import pytest
 
 from kvgui.domain.scenario import Profile
 from kvgui.domain.workload import Workload
+from kvgui.profiles.recovery import load_state, new_state_file, state_files
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.folders import state_folder
-from kvgui.storage.recovery import load_state, new_state_file, state_files
 from kvgui.viewmodels.autosave import Autosave
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.profile_file import ProfileFile

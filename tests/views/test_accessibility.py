@@ -8,7 +8,7 @@ from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from kvgui.domain.scenario import Profile
-from kvgui.engines import ENGINES, switch_engine
+from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.views.app import wait_for_answers
 from kvgui.views.results.card import Card
 from kvgui.views.results.tabs import Tabs

@@ -4,7 +4,8 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.units import Units
-from kvgui.reports.as_json import as_json
+from kvgui.engines.vllm.settings import VllmSettings
+from kvgui.reports.answer import answer_of
 from kvgui.reports.as_text import as_text
 from kvgui.views import dialogs
 
@@ -51,7 +52,7 @@ def test_copy_takes_the_whole_command_that_the_reports_print(window, paste):
     named(window, "copy_command").click()
     copied, estimate = QApplication.clipboard().text(), window.document.estimate
     assert "--block-size 32" in copied and named(window, "copy_command").text() == "Copied"
-    assert as_json(estimate)["command"] == copied and copied in as_text(estimate, Units.BINARY)
+    assert answer_of(estimate)["command"] == copied and copied in as_text(estimate, Units.BINARY)
     named(window, "command").setFocus()
     assert named(window, "command").text() == copied
 
@@ -80,16 +81,16 @@ def test_advanced_scrolls_into_view_and_edits(qtbot, window, paste):
     qtbot.keyClick(share, Qt.Key.Key_Up)
     qtbot.keyClick(named(window, "cpu_offload_gb"), Qt.Key.Key_Up)
     caching.setCurrentText("Off")
-    settings = window.document.scenario.vllm
+    settings = window.document.scenario.settings_of(VllmSettings)
     assert (settings.gpu_memory_utilization, settings.cpu_offload_gb) == (0.93, 1)
     assert settings.enable_prefix_caching is False
     caching.setCurrentText("by model")
-    assert window.document.scenario.vllm.enable_prefix_caching is None
+    assert window.document.scenario.settings_of(VllmSettings).enable_prefix_caching is None
     flags = named(window, "unmodelled_flags")
     assert flags.text() == "--enable-lora" and window.document.estimate.unverified
     flags.selectAll()
     qtbot.keyClick(flags, Qt.Key.Key_Delete)
-    assert not window.document.scenario.vllm.unmodelled_flags
+    assert not window.document.scenario.settings_of(VllmSettings).unmodelled_flags
 
 
 def test_switching_engines_keeps_the_model_and_workload(window, paste):

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QWidget
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.units import GIB, Units
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 from kvgui.readers.this_computer import hardware_of
 from kvgui.reports.summary import key_figures
 from kvgui.storage.gpus import find_gpu
@@ -16,7 +17,7 @@ from tests.readers.model_files import GGUF, isolate_stores, write, write_ollama
 
 @pytest.fixture
 def laptop(window):
-    hardware = Hardware(find_gpu("4060 laptop"))
+    hardware = Hardware.of(find_gpu("4060 laptop"))
     model = preset("qwen3-30b-a3b")
     window.document.edit(engine="llama.cpp", model=model, weight_precision="Q4_K_M", hardware=hardware)
     return window
@@ -37,14 +38,14 @@ def test_fit_says_when_nothing_does(qtbot, laptop):
     qtbot.keyClicks(laptop.findChild(QWidget, "host_ram_bytes"), "2")
     laptop.findChild(QWidget, "fit_n_gpu_layers").click()
     assert "No number of GPU layers fits" in laptop.findChild(QWidget, "n_gpu_layers").problem
-    assert laptop.document.scenario.hardware.host_ram_bytes == 2 * GIB
+    assert laptop.document.scenario.hardware.host.ram_bytes == 2 * GIB
 
 
 def test_bars_and_fields_follow_the_hardware_and_model(laptop):
     card, host = laptop.results.bars.accessibleDescription().splitlines()
     assert card.endswith("Does not fit.")
     assert host.endswith("Fits.")
-    laptop.document.edit(hardware=Hardware(find_gpu("m3 pro")), model=preset("gemma-3-27b"))
+    laptop.document.edit(hardware=Hardware.of(find_gpu("m3 pro")), model=preset("gemma-3-27b"))
     assert laptop.results.bars.accessibleDescription().startswith("Unified memory: ")
     assert not any(laptop.findChild(QWidget, name).isVisible() for name in ("host_ram_bytes", "n_cpu_moe"))
 
@@ -76,7 +77,7 @@ def test_a_file_brings_its_app(laptop, private_home, monkeypatch):
     for expected, path in files.items():
         opened = read_file(path)(laptop.document.scenario)
         assert (opened.engine, opened.weight_precision) == ("llama.cpp", PUBLISHED)
-        assert (opened.llama_cpp.app, opened.workload.context) == expected
+        assert (opened.settings_of(LlamaCppSettings).app, opened.workload.context) == expected
 
 
 def test_lm_studio_gets_settings_for_a_command(laptop):
@@ -88,7 +89,7 @@ def test_this_computer_without_a_gpu(qtbot, window, monkeypatch):
     monkeypatch.setattr(hardware_section, "probe", lambda: hardware_of([], 16 * GIB))
     window.findChild(QWidget, "gpu").activated.emit(0)
     qtbot.waitUntil(lambda: window.document.scenario.engine == "llama.cpp")
-    assert window.document.scenario.llama_cpp.n_gpu_layers == 0
+    assert "--n-gpu-layers 0" in window.results.command_bar.line.command
     assert "no GPU found" in window.findChild(QWidget, "headline").text()
     ram = window.findChild(QWidget, "host_ram_bytes")
     ram.selectAll()
@@ -97,6 +98,6 @@ def test_this_computer_without_a_gpu(qtbot, window, monkeypatch):
 
 
 def test_a_cache_partly_in_ram_is_not_said_to_be_on_the_gpus(laptop):
-    laptop.document.edit(hardware=Hardware(find_gpu("4060 laptop"), 2))
+    laptop.document.edit(hardware=Hardware.of(find_gpu("4060 laptop"), 2))
     laptop.findChild(QWidget, "fit_n_gpu_layers").click()
     assert "on GPUs and host" in repr(key_figures(laptop.document.estimate, Units.BINARY))

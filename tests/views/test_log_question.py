@@ -3,7 +3,8 @@
 from PySide6.QtWidgets import QApplication, QLabel, QToolButton
 
 from kvgui.domain.units import GIB
-from kvgui.storage.profiles import load_profile, save_profile
+from kvgui.planning.estimate import Estimate
+from kvgui.profiles.files import load_profile, save_profile
 from kvgui.views.log_dialog import LogDialog
 from tests.readers import logs
 
@@ -30,7 +31,7 @@ def test_a_pasted_log_is_compared_used_saved_and_dropped(qtbot, window, tmp_path
     assert document.estimate.plan.available_bytes == round(8.68 * GIB)
     assert forget.isVisible()
     save_profile(path := tmp_path / "a.kvprofile", document.profile)
-    assert load_profile(path).scenario.measurements == document.scenario.measured
+    assert Estimate(load_profile(path).scenario).plan.measured == document.scenario.measured
     assert "secret" not in path.read_text(encoding="utf-8")
 
     window.files.open_text("vllm serve Qwen/Qwen3-8B")
@@ -38,7 +39,7 @@ def test_a_pasted_log_is_compared_used_saved_and_dropped(qtbot, window, tmp_path
     qtbot.waitUntil(lambda: "measurements are dropped" in window.strip.label.text())
     assert "Took the settings" in window.strip.label.text()
     document.undo()
-    assert document.scenario.measurements
+    assert document.estimate.plan.measured
     forget.click()
     assert document.scenario.measured is None
 

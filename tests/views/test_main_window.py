@@ -6,8 +6,8 @@ from PySide6.QtCore import QMimeData, QPointF, QSize, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QFileOpenEvent
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox, QWidget
 
+from kvgui.profiles.files import load_profile
 from kvgui.storage.folders import log_folder
-from kvgui.storage.profiles import load_profile
 from kvgui.viewmodels import importing
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.viewmodels.profile_file import examples

@@ -26,15 +26,15 @@ from PySide6.QtWidgets import (
 
 from kvgui.cli import estimate as command_line
 from kvgui.domain.inputs import inputs
-from kvgui.domain.settings.formula import FormulaSettings
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
-from kvgui.domain.settings.transformers import TransformersSettings
-from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.shape import Shape
 from kvgui.domain.workload import Sequences
-from kvgui.reports.as_json import as_json
+from kvgui.engines.formula.settings import FormulaSettings
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
+from kvgui.engines.transformers.settings import TransformersSettings
+from kvgui.engines.vllm.settings import VllmSettings
+from kvgui.profiles.files import load_profile
+from kvgui.reports.answer import answer_of
 from kvgui.storage.json_text import readable_json
-from kvgui.storage.profiles import load_profile
 from kvgui.viewmodels import jobs
 from kvgui.viewmodels.document import UNDO_STEPS
 from kvgui.viewmodels.profile_file import examples
@@ -175,7 +175,7 @@ class Walker:
         assert not window.isWindowModified()
         assert load_profile(window.file.path) == window.document.profile
         answer = json.loads(self.estimate("--json"))
-        assert answer == json.loads(readable_json(as_json(window.document.estimate)))
+        assert answer == json.loads(readable_json(answer_of(window.document.estimate)))
         printed = " ".join(self.estimate("--units", window.document.units.value).split())
         for name in ("reason", "figure_0", "figure_1", "figure_2", "figure_3"):
             assert " ".join(window.findChild(QLabel, name).text().split()) in printed

@@ -18,11 +18,11 @@ from kvgui.domain.hardware import Gpu
 from kvgui.domain.scenario import Profile
 from kvgui.domain.units import GIB, Units
 from kvgui.domain.workload import Workload
+from kvgui.profiles.files import load_profile, save_profile
+from kvgui.profiles.recovery import load_state, recovery_folder, state_files
 from kvgui.storage import library
 from kvgui.storage.atomic import ABANDONED_AFTER_SECONDS
 from kvgui.storage.defaults import default_scenario
-from kvgui.storage.profiles import load_profile, save_profile
-from kvgui.storage.recovery import load_state, recovery_folder, state_files
 from kvgui.storage.settings import load_settings, update_settings
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.views.main_window import MainWindow

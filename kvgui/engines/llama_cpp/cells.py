@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.units import round_up
 from kvgui.domain.workload import Workload
 from kvgui.engines.llama_cpp.quirks import APPS
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 
 MAX_SLOTS = 256
 

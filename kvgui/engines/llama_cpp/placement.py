@@ -7,8 +7,8 @@ from itertools import accumulate
 from msgspec import Struct, field
 
 from kvgui.domain.model import Layer, Model
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.weights import EXPERT_ROLES, IDLE_ROLES, Role
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 
 
 class Share(Struct):
@@ -41,7 +41,7 @@ def place(model: Model, settings: LlamaCppSettings, gpus: int, one_memory: bool)
     for weight in model.weights:
         if weight.role is Role.VISION:
             first = next((share for share in shares if share.computed_layers), host)
-            first.projector_bytes += weight.stored_bytes * settings.mmproj
+            first.projector_bytes += weight.stored_bytes if settings.mmproj else 0
         elif weight.role in (Role.EMBEDDING, Role.LOOKUP):
             host.weights_bytes += weight.stored_bytes
         elif weight.role is Role.MLP:  # a typed size, with no tensors to say where it lies

@@ -1,7 +1,6 @@
 """What each GPU and the host allocate for a workload."""
 
 from collections.abc import Iterator
-from typing import ClassVar
 
 from msgspec import Struct
 
@@ -10,21 +9,20 @@ from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.model import Grade
 from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
 from kvgui.domain.stores import KeyValue, Latent, Part
 from kvgui.domain.units import counted
 from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Usage
 from kvgui.domain.weights import IDLE_ROLES, Role
 from kvgui.domain.workload import Workload
-from kvgui.engines.base import Plan
 from kvgui.engines.llama_cpp.caches import Cache, CacheLayout
 from kvgui.engines.llama_cpp.cells import MAX_SLOTS, Cells
 from kvgui.engines.llama_cpp.compute import COMPUTE, DRIVER, METAL_DRIVER, PROJECTOR_COMPUTE, Compute
 from kvgui.engines.llama_cpp.placement import Share, place
 from kvgui.engines.llama_cpp.quirks import APPS, QUIRKS, Quirk, departs_from_architecture
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings, settings_in_force
 from kvgui.engines.measured import measured_overhead, measured_weights
-
-CACHE_TYPES = ("fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl")
+from kvgui.engines.plan import Plan
+from kvgui.engines.protocol import Engine
 
 
 class _Holder(Struct, frozen=True):
@@ -44,19 +42,11 @@ def _beyond_ollama(settings: LlamaCppSettings) -> str:
 
 
 class LlamaCppPlan(Plan):
-    label = "llama.cpp"
-    version = "1.0.0-dev"
-    settings_field = "llama_cpp"
-    cache_precisions: ClassVar = {name: FORMATS[name].title for name in CACHE_TYPES}
     measured_as = "llama.cpp"
-    leaves_out = (
-        "The server’s prompt cache and checkpoints in the host’s RAM (up to 8 GiB by default), draft models, "
-        "and whatever else runs on the computer."
-    )
 
-    def __init__(self, scenario: Scenario) -> None:
-        super().__init__(scenario)
-        self.settings = settings = scenario.llama_cpp
+    def __init__(self, engine: Engine, scenario: Scenario) -> None:
+        super().__init__(engine, scenario)
+        self.settings = settings = settings_in_force(scenario)
         self.quirk = QUIRKS.get(self.model.family, Quirk())
         self.key_type = "fp16" if scenario.cache_precision == AUTO else scenario.cache_precision
         self.value_type = self.key_type if settings.cache_type_v == "as K" else settings.cache_type_v
@@ -70,7 +60,7 @@ class LlamaCppPlan(Plan):
         self.host = self._holder(host, HOST, self.measured.host if self.measured else MeasuredCard())
         self.sequence_limit = 1 if settings.app == "Ollama" and self.quirk.one_slot_in_ollama else MAX_SLOTS
         self._refusal = next(self._refusals(flash), None)
-        if not scenario.model.quantization.startswith("GGUF") and departs_from_architecture(self.model):
+        if not scenario.model.gguf_type and departs_from_architecture(self.model):
             self.doubts.append(
                 "llama.cpp has its own idea of which layers of this family slide or share a cache, "
                 "and this config differs from it; open the GGUF file."
@@ -93,7 +83,7 @@ class LlamaCppPlan(Plan):
             budget_bytes = min(
                 max(hardware.host_bytes, hardware.card_bytes), hardware.card_bytes + host.used_bytes
             )
-            cards[0] = Device(GPU, budget_bytes, cards[0].terms + host.terms)
+            cards[0] = Device(GPU, budget_bytes, cards[0].terms + host.terms, holds_host=True)
         too_many = f"llama.cpp has at most {MAX_SLOTS} slots." if cells.slots > MAX_SLOTS else None
         one_at_a_time = (
             "Ollama runs this family one sequence at a time."
@@ -142,16 +132,19 @@ class LlamaCppPlan(Plan):
     def _holder(self, share: Share, kind: str, measured: MeasuredCard) -> _Holder:
         def working() -> str:
             whole = self.weights_working({*IDLE_ROLES, Role.VISION})
-            parts = [counted(share.computed_layers, "layer")] * bool(share.computed_layers)
-            parts += ["the output"] * share.has_output
-            if kind == HOST:
-                parts += ["the embeddings", *["the experts kept back"] * bool(self.settings.n_cpu_moe)]
+            held = {
+                counted(share.computed_layers, "layer"): share.computed_layers,
+                "the output": share.has_output,
+                "the embeddings": kind == HOST,
+                "the experts kept back": kind == HOST and self.settings.n_cpu_moe,
+            }
+            parts = [part for part, is_here in held.items() if is_here]
             return f"{whole}, of which here: {', '.join(parts) or 'nothing'}"
 
         weights = measured_weights(measured, self.weights_term(share.weights_bytes, working))
         fixed = [weights] if weights.size_bytes else []
         if share.projector_bytes:
-            grade = Grade.EXACT if self.model.quantization.startswith("GGUF") else self.model.weights_grade
+            grade = Grade.EXACT if self.model.gguf_type else self.model.weights_grade
             fixed.append(
                 Term(Part.WEIGHTS, "Vision projector", share.projector_bytes, lambda: "as stored", grade)
             )
@@ -165,7 +158,8 @@ class LlamaCppPlan(Plan):
         for layer, count in share.cached_layers.items():
             for cache in self.layout.caches(layer):
                 key = cache.label, cache.row_bytes
-                caches[key] = cache, count + caches.get(key, (cache, 0))[1]
+                _, before = caches.get(key, (cache, 0))
+                caches[key] = cache, before + count
         return _Holder(share, fixed, list(caches.values()), measured)
 
     def _refusals(self, flash: bool) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from kvgui.domain.model import Model
-from kvgui.domain.settings.llama_cpp import App
+from kvgui.engines.llama_cpp.settings import App
 
 
 class Quirk(Struct, frozen=True):

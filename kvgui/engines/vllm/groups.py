@@ -30,8 +30,8 @@ def _kind(page: Page) -> Hashable:
 
 def _gathered(pages: Placed, key: Callable[[Page], Hashable]) -> list[Placed]:
     found: dict[Hashable, Placed] = defaultdict(list)
-    for placed in pages:
-        found[key(placed[1])].append(placed)
+    for index, page in pages:
+        found[key(page)].append((index, page))
     return list(found.values())
 
 
@@ -52,35 +52,49 @@ def _equalized(pages: Placed) -> list[Placed]:
     return [group for kind in kinds for group in _dealt([kind], ceil_div(len(kind), layers_per_group))]
 
 
-def _packed(kinds: list[Placed]) -> list[Placed]:
-    """Pages keep their sizes, and each kind is cut into as many groups as makes them about equally wide."""
-    sized = [_gathered(kind, lambda page: page.size_bytes) for kind in kinds]
-    even = [sizes for sizes in sized if len(set(map(len, sizes))) == 1]
-    repeats = None
-    if least := max((len(sizes[0]) for sizes in even if len(sizes) > 1), default=0):
-        repeats = _least_padding([len(sizes[0]) for sizes in even], least)
+class _Kind:
+    """The pages of one kind, apart by size."""
 
-    def cuts(sizes: list[Placed]) -> int:
-        return ceil_div(len(sizes[0]), repeats) if repeats and sizes in even else 1
+    def __init__(self, pages: Placed) -> None:
+        self.by_size = _gathered(pages, lambda page: page.size_bytes)
+        _, self.first = pages[0]
+        self.pages = len(pages)
+        self.layers = len(self.by_size[0])
+        self.is_even = all(len(alike) == self.layers for alike in self.by_size)  # each layer has every size
 
-    def is_small(sizes: list[Placed]) -> bool:
-        """Such a kind fills up a block that the others have sized."""
-        retention = sizes[0][0][1].retention
-        return retention in (Retention.STATE, Retention.RING) or (
-            retention is Retention.SLIDING and not repeats
-        )
+    def width_bytes(self, groups: int) -> int:
+        """Of the widest group, once the kind is dealt out to so many."""
+        widths = ((len(alike), alike[0]) for alike in self.by_size)
+        return sum(ceil_div(count, groups) * page.size_bytes for count, (_, page) in widths)
 
-    def width_bytes(sizes: list[Placed]) -> int:
-        count = sum(map(len, sizes)) if is_small(sizes) else cuts(sizes)
-        return sum(ceil_div(len(pages), count) * pages[0][1].size_bytes for pages in sizes)
 
-    block_bytes = max(map(width_bytes, sized))
+def _packed(placed_by_kind: list[Placed]) -> list[Placed]:
+    """Pages keep their sizes, and each kind is cut into as many groups as makes them about equally wide.
+
+    This follows vLLM's v1/core/kv_cache_planning.py.
+    """
+    kinds = [_Kind(pages) for pages in placed_by_kind]
+    even = [kind for kind in kinds if kind.is_even]
+    layers_per_group = None
+    if least := max((kind.layers for kind in even if len(kind.by_size) > 1), default=0):
+        layers_per_group = _least_padding([kind.layers for kind in even], least)
+
+    def cuts(kind: _Kind) -> int:
+        return ceil_div(kind.layers, layers_per_group) if layers_per_group and kind.is_even else 1
+
+    def is_small(kind: _Kind) -> bool:
+        """A small kind does not widen the block: as many of its pages as fit are put into each one."""
+        if kind.first.retention is Retention.SLIDING:
+            return not layers_per_group
+        return kind.first.retention in (Retention.STATE, Retention.RING)
+
+    block_bytes = max(kind.width_bytes(kind.pages if is_small(kind) else cuts(kind)) for kind in kinds)
     groups = []
-    for sizes in sized:
-        count = cuts(sizes)
-        if is_small(sizes):
-            count = max(count, ceil_div(sum(map(len, sizes)), block_bytes // sizes[0][0][1].size_bytes))
-        groups += _dealt(sizes, count)
+    for kind in kinds:
+        count = cuts(kind)
+        if is_small(kind):
+            count = max(count, ceil_div(kind.pages, block_bytes // kind.first.size_bytes))
+        groups += _dealt(kind.by_size, count)
     return groups
 
 

@@ -58,7 +58,7 @@ def causes(config: Resolved, layers: int) -> dict[str, Cause]:
 
 
 def overhead_terms(config: Resolved, layers: int) -> list[Term]:
-    terms = [_term(cause, _fit().bytes_per_unit[name]) for name, cause in causes(config, layers).items()]
+    terms = [_term(name, cause) for name, cause in causes(config, layers).items()]
     return [term for term in (*terms, _rotary_tables(config)) if term.size_bytes]
 
 
@@ -67,15 +67,17 @@ def _graph_count(largest_tokens: int) -> int:
     return 3 + min(largest_tokens, 256) // 8 + max(0, largest_tokens - 256) // 16
 
 
-def _term(cause: Cause, unit_bytes: float) -> Term:
-    size_bytes, fit = round(cause.amount * unit_bytes), _fit()
+def _term(name: str, cause: Cause) -> Term:
+    fit = _fit()
+    unit_bytes = fit.bytes_per_unit[name]
+    size_bytes = round(cause.amount * unit_bytes)
 
     def working() -> str:
         each = f"{unit_bytes:.3g} B" if unit_bytes < 1000 else Units.BINARY.size(round(unit_bytes))
         return f"{cause.amount:,} {cause.unit} × {each}, fitted to start-up logs"
 
     margins = round(size_bytes * fit.below), round(size_bytes * fit.above)
-    return Term(Part.RUNTIME, cause.label, size_bytes, working, Grade.ESTIMATED, *margins)
+    return Term(Part.RUNTIME, cause.label, size_bytes, working, Grade.ESTIMATED, *margins, key=name)
 
 
 def _rotary_tables(config: Resolved) -> Term:

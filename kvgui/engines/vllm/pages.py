@@ -7,6 +7,7 @@ from math import lcm
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kvgui.domain.generations import Generation
 from kvgui.domain.stores import (
     KV_PARTS,
     Compressed,
@@ -21,11 +22,14 @@ from kvgui.domain.stores import (
     Store,
 )
 from kvgui.domain.units import ceil_div, round_up
-from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
 
 _INDEX_SCALE_BYTES = 4  # an index key is FP8 with one float32 scale
 _PACKED_PAGE_ALIGNMENT = 576
+# DeepSeek V4's compressor keeps the tokens that wait to be pooled in float32, in short blocks of their own.
+_TAIL_ELEMENT_BYTES = 4
+_TAIL_BLOCK_TOKENS = 8
+_OVERLAPPING_TAIL_BLOCK_TOKENS = 4
 
 
 class Retention(Enum):
@@ -63,9 +67,10 @@ def layer_pages(config: Resolved) -> list[tuple[int, Page]]:
     pages = []
     for index, stores in enumerate(layers):
         for store in stores:
-            key = store, not boundary <= index < len(layers) - boundary
+            at_boundary = not boundary <= index < len(layers) - boundary
+            key = store, at_boundary
             if key not in known:
-                known[key] = list(_pages(config, store, block_tokens, state_page_bytes, key[1]))
+                known[key] = list(_pages(config, store, block_tokens, state_page_bytes, at_boundary))
             pages += [(min(index, len(model.layers) - 1), page) for page in known[key]]
     return pages
 
@@ -192,11 +197,12 @@ def _pooled_pages(config: Resolved, store: Index | Compressed, tokens: int) -> I
     if not store.tail_tokens:
         return
     if not config.quirk.ring_tails:
-        tokens = 4 if store.overlapping else 8
-        size_bytes = round_up(tokens * store.tail_dim * 4, alignment)
+        tokens = _OVERLAPPING_TAIL_BLOCK_TOKENS if store.overlapping else _TAIL_BLOCK_TOKENS
+        size_bytes = round_up(tokens * store.tail_dim * _TAIL_ELEMENT_BYTES, alignment)
         yield Page(Part.STATE, Retention.SLIDING, tokens, size_bytes, store.tail_tokens)
     elif not windowed:
         row_bytes = 2 * (store.tail_dim if config.latent else store.dim)
         yield Page(Part.STATE, Retention.RING, store.stride, store.stride * row_bytes)
     elif isinstance(store, Compressed):
-        yield Page(Part.STATE, Retention.RING, 8, 8 * store.tail_dim * 4)
+        size_bytes = _TAIL_BLOCK_TOKENS * store.tail_dim * _TAIL_ELEMENT_BYTES
+        yield Page(Part.STATE, Retention.RING, _TAIL_BLOCK_TOKENS, size_bytes)

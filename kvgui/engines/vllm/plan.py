@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from math import ceil
-from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,47 +13,47 @@ from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.units import GIB, Units, ceil_div, counted
 from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.workload import Workload
-from kvgui.engines.base import Plan
 from kvgui.engines.measured import measured_overhead, measured_weights
-from kvgui.engines.vllm.cache_types import CACHE_TYPES, FP8_TYPES
+from kvgui.engines.plan import Plan
+from kvgui.engines.protocol import Engine
+from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.overhead import overhead_terms
 from kvgui.engines.vllm.pages import Retention
 from kvgui.engines.vllm.pool import Demand, Stage, stages
 from kvgui.engines.vllm.refusals import doubts, refusals
 from kvgui.engines.vllm.resolved import Resolved
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.engines.vllm.sharding import shard, unloaded_roles
 
-_NULL_BLOCK = "Block that is never handed out"
+_NULL_BLOCK = "null block"
 _size = Units.BINARY.size
 
 
 class _Card(Struct, frozen=True):
     stage: Stage
-    fixed: list[Term]  # weights and overhead
+    weights: Term
+    overhead: list[Term]
     available_bytes: int  # for the cache
 
     @property
+    def overhead_bytes(self) -> int:
+        return sum([term.size_bytes for term in self.overhead])
+
+    @property
     def fixed_bytes(self) -> int:
-        return sum(term.size_bytes for term in self.fixed)
+        return self.weights.size_bytes + self.overhead_bytes
 
 
 class VllmPlan(Plan):
-    label = "vLLM"
-    version = "0.33"
-    settings_field = "vllm"
-    cache_precisions: ClassVar = {name: kind.label for name, kind in CACHE_TYPES.items()}
     measured_as = "vLLM"
-    leaves_out = (
-        "Prefixes that requests share, LoRA adapters, other programs on the card, "
-        "and the memory lost on a first start with a cold compile cache."
-    )
 
-    def __init__(self, scenario: Scenario) -> None:
-        super().__init__(scenario)
+    def __init__(self, engine: Engine, scenario: Scenario) -> None:
+        super().__init__(engine, scenario)
         self.config = config = Resolved(scenario, self.model)
-        self.cache = config.cache.format
+        self.cache, self.tensor_gpus = config.cache.format, config.tensor_gpus
         confirmed = self.measured and self.measured.confirmed_cache == config.cache_name
         self.doubts += doubts(config, confirmed_by_log=bool(confirmed))
+        self.share_bytes = ceil(self.hardware.card_bytes * config.settings.gpu_memory_utilization)
         self.cards = [
             self._card(stage, self.measured_card(rank)) for rank, stage in enumerate(stages(config))
         ]
@@ -79,7 +78,7 @@ class VllmPlan(Plan):
             if model.precision == "fp32" and self.scenario.weight_precision != "fp32"
             else model.precision
         )
-        return PLAIN_PRECISIONS.get(self.scenario.vllm.dtype, own)
+        return PLAIN_PRECISIONS.get(self.scenario.settings_of(VllmSettings).dtype, own)
 
     def allocate(self, workload: Workload) -> Usage:
         config, share = self.config, self._share(workload)
@@ -89,7 +88,7 @@ class VllmPlan(Plan):
             Device(
                 GPU,
                 card.fixed_bytes + card.available_bytes,
-                card.fixed + _cache_terms(card.stage, needs),
+                [card.weights, *card.overhead, *_cache_terms(card.stage, needs)],
                 rank * gpus,
                 gpus,
             )
@@ -102,7 +101,7 @@ class VllmPlan(Plan):
         )
 
     def counts_as_cache(self, term: Term) -> bool:
-        return term.part in CACHE_PARTS or term.label == _NULL_BLOCK
+        return term.part in CACHE_PARTS or term.key == _NULL_BLOCK
 
     def facts(self, workload: Workload) -> list[Fact]:
         available = Fact("kv_available_bytes", "Available KV cache memory", self.available_bytes, "Per GPU.")
@@ -176,19 +175,18 @@ class VllmPlan(Plan):
     def _card(self, stage: Stage, measured: MeasuredCard) -> _Card:
         settings = self.config.settings
         overhead = measured_overhead(measured, "Overhead", overhead_terms(self.config, len(stage.layers)))
-        fixed = [measured_weights(measured, self._weights(stage)), *overhead]
+        weights = measured_weights(measured, self._weights(stage))
+        fixed = [weights, *overhead]
         fixed_bytes = sum(term.size_bytes for term in fixed)
         pinned_bytes = self.hardware.cache_budget_bytes or settings.kv_cache_memory_bytes
         if settings.num_gpu_blocks_override:
             pinned_bytes = settings.num_gpu_blocks_override * stage.block_bytes
         if pinned_bytes is None:
-            return _Card(
-                stage, fixed, ceil(self.hardware.card_bytes * settings.gpu_memory_utilization) - fixed_bytes
-            )
+            return _Card(stage, weights, overhead, self.share_bytes - fixed_bytes)
         if fixed_bytes + sum(term.above_bytes for term in fixed) + pinned_bytes <= self.hardware.card_bytes:
             # Their errors cannot move a pinned pool.
-            fixed = [replace(term, below_bytes=0, above_bytes=0) for term in fixed]
-        return _Card(stage, fixed, pinned_bytes)
+            weights, *overhead = [replace(term, below_bytes=0, above_bytes=0) for term in fixed]
+        return _Card(stage, weights, overhead, pinned_bytes)
 
     def _weights(self, stage: Stage) -> Term:
         config, part = self.config, shard(self.config, stage.layers)
@@ -246,11 +244,17 @@ class VllmPlan(Plan):
 
 def _cache_terms(stage: Stage, needs: list[tuple[Demand, int, int, int]]) -> list[Term]:
     terms = [
-        _blocks_term(part, part_bytes, *need)
-        for need in needs
-        for part, part_bytes in stage.parts[need[0]].items()
+        _blocks_term(part, part_bytes, demand, *blocks)
+        for demand, *blocks in needs
+        for part, part_bytes in stage.parts[demand].items()
     ]
-    null_block = Term(Part.RUNTIME, _NULL_BLOCK, stage.block_bytes, lambda: "vLLM keeps one for padding")
+    null_block = Term(
+        Part.RUNTIME,
+        "Block that is never handed out",
+        stage.block_bytes,
+        lambda: "vLLM keeps one for padding",
+        key=_NULL_BLOCK,
+    )
     return [null_block, *terms] if needs else []
 
 

@@ -6,12 +6,12 @@ from math import lcm
 
 from msgspec import Struct
 
+from kvgui.domain.generations import Generation
 from kvgui.domain.stores import Latent, Part
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.workload import Workload
 from kvgui.engines.vllm.groups import Placed, grouped
 from kvgui.engines.vllm.pages import WINDOWS, Retention, latent_row_bytes, layer_pages
-from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import Resolved
 
 _INDEX_ROW_BYTES = 132
@@ -88,7 +88,8 @@ def stages(config: Resolved) -> list[Stage]:
 def stage_layers(layers: int, count: int) -> list[range]:
     """Spare layers go one each to the stages before the last, from the back."""
     each, spare = divmod(layers, count)
-    sizes = (each + (count - 1 - spare <= rank < count - 1) for rank in range(count))
+    longer = range(count - 1 - spare, count - 1)
+    sizes = (each + 1 if rank in longer else each for rank in range(count))
     return [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
@@ -98,8 +99,8 @@ def _stage(layers: range, groups: list[Placed], config: Resolved) -> Stage:
     for group in groups:
         sizes: Counter[Part] = Counter()
         for index, page in group:
-            sizes[page.part] += page.size_bytes * (index in layers)
-        first = group[0][1]
+            sizes[page.part] += page.size_bytes if index in layers else 0
+        _, first = group[0]
         demand = Demand(first.retention, first.block_tokens, first.window, first.checkpoints)
         counts[demand] += 1  # a group with no layer here still takes its blocks
         widest[demand] = max(widest.get(demand, sizes), sizes, key=Counter.total)

@@ -1,25 +1,7 @@
-"""Where vLLM treats a family, or a generation of GPU, differently from the rest."""
-
-from enum import StrEnum
+"""Where vLLM treats a family differently from the rest."""
 
 from msgspec import Struct
 from msgspec.structs import replace
-
-
-class Generation(StrEnum):
-    """Those on which vLLM's choice of attention back end was measured."""
-
-    AMPERE = "sm8"
-    ADA = "sm89"
-    HOPPER = "sm9"
-    BLACKWELL = "sm10"
-    BLACKWELL_RTX = "sm12"
-    OTHER = ""
-
-    @classmethod
-    def of(cls, architecture: str) -> "Generation":
-        by_name = {known.value: known for known in cls}
-        return by_name.get(architecture) or by_name.get(architecture[:-1], cls.OTHER)
 
 
 class Quirk(Struct, frozen=True):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from kvgui.domain.generations import Generation
 from kvgui.domain.model import PLAIN_PRECISIONS
 from kvgui.domain.stores import KV_PARTS, Index, KeyValue, Mixer, Recurrent
 from kvgui.domain.units import counted
 from kvgui.domain.weights import Role
 from kvgui.engines.vllm.pool import stage_layers
-from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
 
 _SPLIT_ALONG_ROWS = (Role.MLP_DOWN, Role.ATTENTION_OUT)

@@ -1,5 +1,6 @@
 """The settings with every default filled in, as vLLM does from the model and the card."""
 
+from kvgui.domain.generations import Generation
 from kvgui.domain.model import PLAIN_PRECISIONS, Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.scenario import Scenario
@@ -7,7 +8,8 @@ from kvgui.domain.stores import KV_PARTS, Cross, Index, KeyValue, Latent, Part, 
 from kvgui.domain.units import GIB, round_up
 from kvgui.domain.weights import Role
 from kvgui.engines.vllm.cache_types import CACHE_TYPES, FLOAT32, FP8_TYPES
-from kvgui.engines.vllm.quirks import QUIRKS, Generation, Quirk
+from kvgui.engines.vllm.quirks import QUIRKS, Quirk
+from kvgui.engines.vllm.settings import VllmSettings
 
 DEFAULT_BLOCK_TOKENS = 16
 _VOCABULARY_MULTIPLE = 64
@@ -15,7 +17,8 @@ _VOCABULARY_MULTIPLE = 64
 
 class Resolved:
     def __init__(self, scenario: Scenario, model: Model) -> None:
-        self.model, self.gpu, self.settings = model, scenario.hardware.gpu, (settings := scenario.vllm)
+        self.model, self.gpu = model, scenario.hardware.gpu
+        self.settings = settings = scenario.settings_of(VllmSettings)
         self.quirk = QUIRKS.get(model.family, Quirk())
         self.generation = Generation.of(self.gpu.architecture)
         self.stages, self.replicas = settings.pipeline_parallel_size, settings.data_parallel_size
@@ -46,7 +49,8 @@ class Resolved:
         wanted = settings.enable_prefix_caching
         self.prefix_caching = self.attends and not crosses if wanted is None else wanted
         self.step_tokens, self.max_sequences = self._batch_limits()
-        self.in_flight_tokens = self.step_tokens * (self.stages + settings.async_scheduling)
+        steps_in_flight = self.stages + 1 if settings.async_scheduling else self.stages
+        self.in_flight_tokens = self.step_tokens * steps_in_flight
 
     @property
     def state_bytes(self) -> int:
@@ -91,5 +95,7 @@ class Resolved:
         )
         if settings.performance_mode == "throughput":
             tokens, sequences = 2 * tokens, 2 * sequences
-        tokens = settings.max_num_batched_tokens or max(tokens, self.quirk.media_tokens * self.sees_media)
+        if self.sees_media:
+            tokens = max(tokens, self.quirk.media_tokens)
+        tokens = settings.max_num_batched_tokens or tokens
         return tokens, settings.max_num_seqs or min(sequences, tokens)

@@ -4,12 +4,12 @@ from collections import Counter
 
 from msgspec import Struct
 
+from kvgui.domain.generations import Generation
 from kvgui.domain.model import Layer
 from kvgui.domain.stores import Cross, KeyValue, Mixer, Recurrent
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.weights import EXPERT_ROLES, KV_ROLES, REPLICATED_ROLES, Role, Weight, scaled
 from kvgui.engines.vllm.pages import copied_channels
-from kvgui.engines.vllm.quirks import Generation
 from kvgui.engines.vllm.resolved import Resolved
 
 
@@ -24,7 +24,7 @@ def unloaded_roles(config: Resolved) -> set[Role]:
 
 
 def shard(config: Resolved, layers: range) -> Shard:
-    model, sizes = config.model, Counter[bool]()
+    model = config.model
     first, last = layers.start == 0, layers.stop == len(model.layers)
     here = {
         Role.EMBEDDING: first or config.quirk.embeds_on_every_stage or (last and model.ties_embeddings),
@@ -38,17 +38,18 @@ def shard(config: Resolved, layers: range) -> Shard:
     )
     if config.stages > 1:  # a typed size with no layers to spread it over
         outer = tuple(_spread(weight, len(layers), len(model.layers)) for weight in outer)
+    all_split_bytes = all_whole_bytes = 0
     for layer, count in Counter([Layer(weights=outer), *model.layers[layers.start : layers.stop]]).items():
         for weight in layer.weights:
-            whole_bytes = weight.stored_bytes * (weight.role in REPLICATED_ROLES)
+            whole_bytes = weight.stored_bytes if weight.role in REPLICATED_ROLES else 0
             if weight.role is Role.NORM:
                 whole_bytes = max(0, whole_bytes - _per_channel_bytes(layer, config))
             if weight.role is Role.VISION:
                 whole_bytes = int(weight.stored_bytes * config.quirk.unsplit_towers)
             split_bytes = weight.stored_bytes - whole_bytes + _copied_bytes(weight, layer, config)
-            sizes[True] += count * whole_bytes
-            sizes[False] += count * _share_bytes(weight.role, split_bytes, layer, config)
-    return Shard(sizes[False], sizes[True])
+            all_whole_bytes += count * whole_bytes
+            all_split_bytes += count * _share_bytes(weight.role, split_bytes, layer, config)
+    return Shard(all_split_bytes, all_whole_bytes)
 
 
 def _spread(weight: Weight, layers: int, of_layers: int) -> Weight:
@@ -58,7 +59,7 @@ def _spread(weight: Weight, layers: int, of_layers: int) -> Weight:
 def _per_channel_bytes(layer: Layer, config: Resolved) -> int:
     """A mixer's convolution, and Mamba 1's decay rates, are split with its channels, unlike other vectors."""
     elements = sum(
-        store.conv_channels * store.conv_kernel + store.state_elements * (store.mixer is Mixer.MAMBA1)
+        store.conv_channels * store.conv_kernel + (store.state_elements if store.mixer is Mixer.MAMBA1 else 0)
         for store in layer.stores
         if isinstance(store, Recurrent) and store.mixer is not Mixer.NGRAM
     )

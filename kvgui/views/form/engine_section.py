@@ -1,21 +1,22 @@
 """Which engine, and its settings, generated from their declarations."""
 
-from msgspec import Struct
-from msgspec.structs import replace
+from collections.abc import Callable
+from functools import cache
+
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
 from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.settings.llama_cpp import LlamaCppSettings
-from kvgui.engines import ENGINES, switch_engine
+from kvgui.engines.protocol import Engine
+from kvgui.engines.registry import ENGINES, engine_of, switch_engine, with_settings
 from kvgui.viewmodels.document import Document
-from kvgui.views.form.editors import ChoiceBox, editor_for
-from kvgui.views.form.offload import FITTED, Offload
+from kvgui.views.form.editors import ChoiceBox
+from kvgui.views.form.offload import Offload
 from kvgui.views.form.section import Section, tool_button
 from kvgui.views.labels import ElidedLabel
 
 MOST_SHOWN_DIRECTLY = 2
-_AT_HAND = {"app", *FITTED}  # of llama.cpp’s settings; these are never folded away
 
 
 class EngineSection(Section):
@@ -23,8 +24,7 @@ class EngineSection(Section):
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._pages: dict[str, Settings] = {}
-        names = {name: f"{plan.label} {plan.version}".strip() for name, plan in ENGINES.items()}
+        names = {name: " ".join((engine.label, *engine.releases[-1:])) for name, engine in ENGINES.items()}
         box = self.bind(ChoiceBox(inputs(Scenario)["engine"], names), lambda s: s.engine, switch_engine)
         self._advanced = tool_button("advanced", "Advanced", "The engine’s own settings.")
         self._advanced.setCheckable(True)
@@ -38,28 +38,22 @@ class EngineSection(Section):
             "reset_settings", "Reset", "Return every advanced setting to the engine’s default."
         )
         self._reset.clicked.connect(lambda: box.attempt(self._reset_settings))
-        self._app = self.bind_field(editor_for(inputs(LlamaCppSettings)["app"]), "app", "llama_cpp").widget
-        self._offload = Offload(document)
+        self._variant = _ByEngine(document, _Variant)
+        self._variant.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._offload = _ByEngine(document, Offload)
+        self._settings = _ByEngine(document, _Advanced)
         self.add_heading("Engine", box)
-        self.add_line(box, self._app)
+        self.add_line(box, self._variant)
         self.add_line(self._offload)
         self.add_line(self._advanced, self._changed, self._reset)
-
-    @property
-    def _owner(self) -> str:
-        return ENGINES[self.document.scenario.engine].settings_field
+        self.add_line(self._settings)
 
     def refresh(self) -> None:
         super().refresh()
-        owner = self._owner
-        settings = getattr(self.document.scenario, owner)
-        specs, defaults = _advanced_inputs(settings), type(settings)()
-        if local := owner == "llama_cpp":
-            self._offload.refresh()
-        self._offload.setVisible(local)
-        self._app.setVisible(local)
+        engine = engine_of(self.document.scenario)
+        settings, specs = engine.settings(self.document.scenario), _advanced_inputs(engine)
         folded = len(specs) > MOST_SHOWN_DIRECTLY
-        changed = sum(getattr(settings, name) != getattr(defaults, name) for name in specs)
+        changed = sum(getattr(settings, name) != spec.default for name, spec in specs.items())
         self._advanced.setVisible(folded)
         self._reset.setVisible(folded and changed > 0)
         self._changed.setText(f"{changed} changed" if changed else "all at their defaults")
@@ -68,14 +62,9 @@ class EngineSection(Section):
         arrow = Qt.ArrowType.DownArrow if opened else Qt.ArrowType.RightArrow
         if arrow != self._advanced.arrowType():
             self._advanced.setArrowType(arrow)
-        shown = owner if opened or not folded else None
-        if shown and shown not in self._pages:
-            self._pages[shown] = Settings(self.document, shown)
-            self.add_line(self._pages[shown])
-        for name, page in self._pages.items():
-            if name == shown:
-                page.refresh()
-            page.setVisible(name == shown)
+        self._variant.present(engine if engine.variant else None)
+        self._offload.present(engine if engine.tactics().fitters else None)
+        self._settings.present(engine if opened or not folded else None)
 
     def _fold(self, opened: bool) -> None:
         self.refresh()
@@ -83,19 +72,46 @@ class EngineSection(Section):
             self.unfolded.emit()
 
     def _reset_settings(self) -> None:
-        settings = getattr(self.document.scenario, self._owner)
-        defaults = {name: getattr(type(settings)(), name) for name in _advanced_inputs(settings)}
-        self.document.edit(**{self._owner: replace(settings, **defaults)})
+        scenario = self.document.scenario
+        defaults = {name: spec.default for name, spec in _advanced_inputs(engine_of(scenario)).items()}
+        self.document.apply(with_settings(scenario, **defaults))
 
 
-def _advanced_inputs(settings: Struct) -> dict[str, Input]:
-    return {name: spec for name, spec in inputs(settings.__class__).items() if name not in _AT_HAND}
+@cache
+def _advanced_inputs(engine: Engine) -> dict[str, Input]:
+    at_hand = {engine.variant, *(fitter.setting for fitter in engine.tactics().fitters)}
+    return {name: spec for name, spec in inputs(engine.settings_type).items() if name not in at_hand}
 
 
-class Settings(Section):
-    """An editor for each input of the struct in the scenario's field `owner`."""
+class _ByEngine(QWidget):
+    """A section for each engine, built when first shown."""
 
-    def __init__(self, document: Document, owner: str) -> None:
+    def __init__(self, document: Document, build: Callable[[Document, Engine], Section]) -> None:
+        super().__init__()
+        self._document, self._build = document, build
+        self._sections: dict[Engine, Section] = {}
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(0, 0, 0, 0)
+
+    def present(self, shown: Engine | None) -> None:
+        if shown and shown not in self._sections:
+            self._sections[shown] = self._build(self._document, shown)
+            self._row.addWidget(self._sections[shown])
+        for engine, section in self._sections.items():
+            if engine is shown:
+                section.refresh()
+            section.setVisible(engine is shown)
+        self.setVisible(shown is not None)
+
+
+class _Variant(Section):
+    def __init__(self, document: Document, engine: Engine) -> None:
         super().__init__(document)
-        for name, spec in _advanced_inputs(getattr(document.scenario, owner)).items():
-            self.add_field(self.bind_field(editor_for(spec), name, owner))
+        self.add_line(self.bind_setting(engine, engine.variant).widget)
+
+
+class _Advanced(Section):
+    def __init__(self, document: Document, engine: Engine) -> None:
+        super().__init__(document)
+        for name in _advanced_inputs(engine):
+            self.add_field(self.bind_setting(engine, name))

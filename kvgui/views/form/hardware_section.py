@@ -4,12 +4,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from kvgui.domain.hardware import Gpu, Hardware
+from kvgui.domain.hardware import CPU, Cards, Gpu, Hardware, Host
 from kvgui.domain.inputs import inputs
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
-from kvgui.engines import switch_engine
-from kvgui.readers.this_computer import CPU, probe, with_hardware, with_ram
+from kvgui.engines.registry import ENGINES, engine_of, switch_engine
+from kvgui.readers.this_computer import probe, with_ram
 from kvgui.storage import library
 from kvgui.storage.gpus import catalogue
 from kvgui.viewmodels.document import Document
@@ -26,7 +26,7 @@ HELP = "Pick a card, or type words of its name: rtx 4090."
 DERIVED = "No reading was found for this card, so its usable memory is derived from its nominal size."
 THIS_COMPUTER = Entry("This computer", lambda: None, "detect its RAM and GPU")
 
-_SPECS = inputs(Hardware)
+_SPECS = inputs(Hardware) | inputs(Cards) | inputs(Host)
 _VRAM = replace(_SPECS["vram_bytes"], unset="the card’s own")
 _BUDGET = replace(_SPECS["cache_budget_bytes"], optional=False)
 
@@ -58,16 +58,17 @@ class HardwareSection(Section):
         self.add_line(self._box, menu)
         self.add_line(self._caption)
         count = TypedField(replace(_SPECS["count"], name="gpu_count"))
-        self.add_field(self.bind_field(count, "count", "hardware"))
+        self.add_field(self.bind(count, lambda s: s.hardware.count, Scenario.with_count))
         self._memory_label = self.add_field(self._memory, cache_only)
-        ram = self.bind(TypedField(_SPECS["host_ram_bytes"]), lambda s: s.hardware.host_ram_bytes, _with_ram)
+        ram = TypedField(replace(_SPECS["ram_bytes"], name="host_ram_bytes"))
+        self.bind(ram, lambda s: s.hardware.host.ram_bytes, _with_ram)
         self._ram_line = (self.add_field(ram), ram)
 
     def refresh(self) -> None:
         super().refresh()
         scenario = self.document.scenario
         no_gpu = scenario.hardware.gpu.architecture == CPU
-        own_ram = scenario.engine == "llama.cpp" and not scenario.hardware.gpu.unified_ram_bytes
+        own_ram = engine_of(scenario).uses_host_ram and not scenario.hardware.gpu.unified_ram_bytes
         for widget in self._ram_line:
             widget.setVisible(own_ram or no_gpu)
         self._memory.setEnabled(not no_gpu or scenario.hardware.cache_budget_bytes is not None)
@@ -96,28 +97,27 @@ class HardwareSection(Section):
         return scenario
 
     def _take_this_computer(self, hardware: Hardware) -> None:
-        scenario = with_hardware(self.document.scenario, hardware)
-        no_gpu = hardware.gpu.architecture == CPU
-        self.document.apply(switch_engine(scenario, "llama.cpp") if no_gpu else scenario)
+        scenario = replace(self.document.scenario, hardware=hardware)
+        if hardware.gpu.architecture == CPU and not engine_of(scenario).runs_without_gpu:
+            able = next(name for name, engine in ENGINES.items() if engine.runs_without_gpu)
+            scenario = switch_engine(scenario, able)
+        self.document.apply(scenario)
 
     def _entries(self) -> list[Entry]:
         def entry(gpu: Gpu, note: str) -> Entry:
-            notes = (
-                self.document.units.size(gpu.memory_bytes),
-                "unified" * bool(gpu.unified_ram_bytes),
-                note,
-            )
+            size = self.document.units.size(gpu.memory_bytes)
+            notes = filter(None, (size, "unified" if gpu.unified_ram_bytes else "", note))
             return Entry(
-                gpu.short_name, partial(replace, gpu), ", ".join(filter(None, notes)), DERIVED * gpu.derived
+                gpu.short_name, partial(replace, gpu), ", ".join(notes), DERIVED if gpu.derived else ""
             )
 
         own = [entry(gpu, "saved") for gpu in library.user_gpus()]
-        return [THIS_COMPUTER, *own, *(entry(gpu, "derived" * gpu.derived) for gpu in catalogue())]
+        return [THIS_COMPUTER, *own, *(entry(gpu, "derived" if gpu.derived else "") for gpu in catalogue())]
 
     def _save(self, name: str) -> None:
         refuse_bundled(name, [known for gpu in catalogue() for known in (gpu.name, gpu.short_name)])
         hardware = self.document.scenario.hardware
-        derived = hardware.gpu.derived and hardware.vram_bytes is None
+        derived = hardware.gpu.derived and hardware.smallest.vram_bytes is None
         gpu = replace(hardware.gpu, name=name, memory_bytes=hardware.card_bytes, derived=derived)
         library.save_gpu(gpu)
         self.document.apply(_with_gpu(self.document.scenario, gpu))
@@ -130,15 +130,17 @@ def _caption(hardware: Hardware, units: Units) -> str:
     text = f"{units.size(gpu.memory_bytes, SIZE_DIGITS)} usable"
     if gpu.unified_ram_bytes:
         text += f" of {units.size(gpu.unified_ram_bytes)} unified memory"
-    return text + " (derived)" * gpu.derived + ", overridden below" * bool(hardware.vram_bytes)
-
-
-def _changed(scenario: Scenario, **changes: object) -> Scenario:
-    return replace(scenario, hardware=replace(scenario.hardware, **changes))
+    if gpu.derived:
+        text += " (derived)"
+    return f"{text}, overridden below" if hardware.smallest.vram_bytes else text
 
 
 def _with_gpu(scenario: Scenario, gpu: Gpu) -> Scenario:
-    return with_hardware(scenario, replace(scenario.hardware, gpu=gpu, vram_bytes=None))
+    return replace(scenario, hardware=scenario.hardware.with_gpu(gpu))
+
+
+def _with_cache_budget(scenario: Scenario, size_bytes: int | None) -> Scenario:
+    return replace(scenario, hardware=replace(scenario.hardware, cache_budget_bytes=size_bytes))
 
 
 def _with_ram(scenario: Scenario, ram_bytes: int | None) -> Scenario:
@@ -151,9 +153,9 @@ def _memory(scenario: Scenario) -> int:
 
 def _with_memory(scenario: Scenario, size_bytes: int | None) -> Scenario:
     if scenario.hardware.cache_budget_bytes is None:
-        return _changed(scenario, vram_bytes=size_bytes)
-    return _changed(scenario, cache_budget_bytes=size_bytes)
+        return replace(scenario, hardware=scenario.hardware.with_vram(size_bytes))
+    return _with_cache_budget(scenario, size_bytes)
 
 
 def _with_cache_only(scenario: Scenario, cache_only: bool) -> Scenario:
-    return _changed(scenario, cache_budget_bytes=scenario.hardware.card_bytes if cache_only else None)
+    return _with_cache_budget(scenario, scenario.hardware.card_bytes if cache_only else None)

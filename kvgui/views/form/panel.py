@@ -3,6 +3,7 @@
 from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
+from kvgui.engines.registry import tactics_for
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.engine_section import EngineSection
 from kvgui.views.form.hardware_section import HardwareSection
@@ -52,10 +53,10 @@ class Form(QScrollArea):
         return super().focusNextPrevChild(forwards)
 
     def _follow_engine(self) -> None:
-        """Scroll to llama.cpp's controls, which come last, unless that would hide a new model's name."""
+        """Scroll to the controls for offloading, unless that would hide a new model's name."""
         before, now = self._followed, self._document.scenario
         self._followed = now
-        if before.engine != now.engine == "llama.cpp" and before.model == now.model:
+        if before.engine != now.engine and before.model == now.model and tactics_for(now).fitters:
             QTimer.singleShot(0, self, self._scroll_to_engine)
 
     def _scroll_to_engine(self) -> None:

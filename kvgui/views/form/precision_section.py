@@ -4,7 +4,7 @@ from kvgui.domain.inputs import inputs
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import WEIGHT_PRECISIONS
 from kvgui.domain.scenario import Scenario
-from kvgui.engines import ENGINES
+from kvgui.engines.registry import engine_of
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editors import ChoiceBox, editor_for
 from kvgui.views.form.section import Section, tool_button
@@ -26,9 +26,10 @@ class PrecisionSection(Section):
         self.add_line(self._measured, self._forget)
 
     def refresh(self) -> None:
-        self._cache.set_choices({AUTO: "Automatic"} | ENGINES[self.document.scenario.engine].cache_precisions)
+        engine = engine_of(self.document.scenario)
+        self._cache.set_choices({AUTO: "Automatic"} | engine.cache_precisions)
         self._weights.setEnabled(self.document.scenario.weights_bytes is None)
-        measured = self.document.scenario.measurements
+        measured = engine.measurements(self.document.scenario)
         self._measured.setText(f"Measured: {measured.source} log" if measured else "")
         for widget in (self._measured, self._forget):
             widget.setVisible(measured is not None)

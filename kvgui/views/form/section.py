@@ -7,10 +7,13 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QSizePolicy, QToolButton, QWidget
 
+from kvgui.domain.inputs import inputs
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.usage import Verdict
+from kvgui.engines.protocol import Engine
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editor import Editor
+from kvgui.views.form.editors import editor_for
 from kvgui.views.labels import heading, plain_label, tint
 from kvgui.views.theme import verdict_colour
 
@@ -52,14 +55,16 @@ class Section(QWidget):
         self._bound.append((editor, read))
         return editor
 
-    def bind_field(self, editor: E, name: str, owner: str = "") -> E:
-        """To a field of the scenario, or of the struct in its field `owner`."""
-        if not owner:
-            return self.bind(editor, lambda s: getattr(s, name), lambda s, value: replace(s, **{name: value}))
+    def bind_field(self, editor: E, name: str) -> E:
+        """To a field of the scenario."""
+        return self.bind(editor, lambda s: getattr(s, name), lambda s, value: replace(s, **{name: value}))
+
+    def bind_setting(self, engine: Engine, name: str) -> Editor:
+        """A new editor for one of an engine's settings."""
         return self.bind(
-            editor,
-            lambda s: getattr(getattr(s, owner), name),
-            lambda s, value: replace(s, **{owner: replace(getattr(s, owner), **{name: value})}),
+            editor_for(inputs(engine.settings_type)[name]),
+            lambda s: getattr(engine.settings(s), name),
+            lambda s, value: s.with_settings(replace(engine.settings(s), **{name: value})),
         )
 
     def add_heading(self, title: str, buddy: QWidget | None = None) -> None:

@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QFont, QFontDatabase, QPalette, QResizeEvent
 from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QSizePolicy
 
-from kvgui.launch import command_for
+from kvgui.engines.registry import command_for
 from kvgui.planning.estimate import Estimate
-from kvgui.reports.summary import engine_name, lm_studio_settings, log_line
+from kvgui.reports.summary import engine_name, instructions, log_line
 from kvgui.views.form.section import tool_button
 from kvgui.views.labels import ElidedLabel, plain_label, plain_tooltip
 from kvgui.views.results.card import Card
@@ -52,9 +52,10 @@ class CommandBar(Card):
 
     def present(self, estimate: Estimate) -> None:
         command = command_for(estimate.scenario)
-        if text := command or lm_studio_settings(estimate):
+        title, text = instructions(estimate) or ("Command", command)
+        if text:
             self.line.set_command(text)
-            self._title.setText("Command" if command else "In LM Studio")
+            self._title.setText(title)
             self._copy.setVisible(bool(command))
             self._engine.setText(f"{engine_name(estimate)} logs")
             self._log.setText(log_line(estimate))

@@ -53,7 +53,7 @@ class Quantizations(Page):
             item = self.table.topLevelItem(index) or _align(QTreeWidgetItem(root))
             font = scaled(self.font(), 1, bold=row.current)
             for column, text in enumerate(row.cells):
-                item.setText(column, text + "  ✓" * (row.current and not column))
+                item.setText(column, f"{text}  ✓" if row.current and not column else text)
                 item.setFont(column, font)
             item.setSizeHint(0, self.fontMetrics().size(0, "x").grownBy(_PADDING))
             item.setForeground(len(row.cells) - 1, verdict_colour(row.verdict, self.palette()))

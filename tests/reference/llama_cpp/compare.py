@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 
 from kvgui.domain.units import TIB
-from kvgui.launch.commands import with_flags
-from kvgui.launch.dialect import Given
+from kvgui.engines.dialect import Given
 from kvgui.planning.estimate import Estimate
+from kvgui.planning.launch import with_flags
 from kvgui.readers.models import read_model
 from tests.reference.flags import flags
 from tests.reference.records import model_of, records

@@ -1,9 +1,9 @@
 """kvgui's answers to the cases measured on vLLM, and to start-up logs from real cards."""
 
 from kvgui.domain.units import GIB, TIB
-from kvgui.launch.commands import with_flags
-from kvgui.launch.dialect import Given
+from kvgui.engines.dialect import Given
 from kvgui.planning.estimate import Estimate
+from kvgui.planning.launch import with_flags
 from tests.reference.flags import flags
 from tests.reference.records import model_of, records
 from tests.scenarios import scenario

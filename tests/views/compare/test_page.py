@@ -6,8 +6,8 @@ from PySide6.QtTest import QTest
 
 from kvgui.domain.scenario import MAX_PINNED, Profile
 from kvgui.domain.workload import Workload
-from kvgui.engines import ENGINES
-from kvgui.storage.profiles import load_profile
+from kvgui.engines.registry import ENGINES
+from kvgui.profiles.files import load_profile
 from tests.scenarios import scenario
 
 
@@ -66,7 +66,8 @@ def test_one_click_comparisons_leave_the_pins_alone(qtbot, window, page):
     before = window.document.profile
     page.engines.click()
     qtbot.waitUntil(lambda: "Engine" in rows(page))
-    assert rows(page)["Engine"][1:] == ["≠ Transformers", "≠ vLLM", "≠ llama.cpp"]
+    assert rows(page)["Engine"][1:3] == ["≠ Transformers 5.27", "≠ vLLM 0.33"]
+    assert len(rows(page)["Engine"]) == len(ENGINES)
     assert page.curves.caption == "Share of own budget"
     page.precisions.click()
     qtbot.waitUntil(lambda: "Engine" not in rows(page))

@@ -15,6 +15,7 @@ from kvgui.domain.scenario import Profile
 from kvgui.domain.stores import KeyValue, Latent
 from kvgui.domain.units import GIB, Units
 from kvgui.domain.workload import Sequences, Workload
+from kvgui.engines.formula.settings import FormulaSettings
 from kvgui.storage import library
 from kvgui.storage.defaults import default_scenario
 from kvgui.viewmodels.document import Document
@@ -88,7 +89,7 @@ def test_counts_follow_the_keys_and_keep_their_spelling(user, locale, text, toke
 def test_sizes_are_never_misread(user, locale, text):
     user.form.setLocale(QLocale(locale))
     user.type("vram_bytes", text)
-    assert user.scenario.hardware.vram_bytes == 7.5 * GIB
+    assert user.scenario.hardware.smallest.vram_bytes == 7.5 * GIB
 
 
 @given(st.integers(1, MAX_TOKENS), st.sampled_from(["C", "de_DE", "ru_RU", "fr_FR", "de_CH", "ar_EG"]))
@@ -173,13 +174,16 @@ def test_choosing_a_card_clears_the_override(user):
     user.type("vram_bytes", "10")
     box = user.type("gpu", "t4 tesla")
     user.qtbot.keyClick(QApplication.activePopupWidget(), Key.Key_Return)
-    assert (box.currentText(), user.scenario.hardware.vram_bytes) == ("Tesla T4", None)
+    assert (box.currentText(), user.scenario.hardware.smallest.vram_bytes) == ("Tesla T4", None)
 
 
 def test_cache_only_turns_the_field_into_a_budget(user):
     user["cache_only"].click()
     user.type("vram_bytes", "40")
-    assert (user.scenario.hardware.cache_budget_bytes, user.scenario.hardware.vram_bytes) == (40 * GIB, None)
+    assert (user.scenario.hardware.cache_budget_bytes, user.scenario.hardware.smallest.vram_bytes) == (
+        40 * GIB,
+        None,
+    )
 
 
 def test_a_mix_is_edited_in_its_table_and_scaled_by_batch(user):
@@ -216,7 +220,7 @@ def test_many_settings_fold_away_and_reset(user, monkeypatch):
     user["advanced"].click()
     assert user["reserve_bytes"].isVisible()
     user["reset_settings"].click()
-    assert user.scenario.formula.reserve_bytes is None
+    assert user.scenario.settings_of(FormulaSettings).reserve_bytes is None
 
 
 class Knobs(Frozen, frozen=True):

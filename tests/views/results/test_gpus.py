@@ -1,5 +1,4 @@
 import pytest
-from msgspec.structs import replace
 from PySide6.QtCore import QPoint, Qt
 
 from kvgui.domain.hardware import Gpu
@@ -74,5 +73,5 @@ def test_it_opens_at_the_current_card(page):
 def test_the_tick_goes_when_the_count_is_changed(qtbot, page):
     qtbot.keyClicks(page.filter, "h100 80gb")
     click_first_row(qtbot, page)
-    page.document.edit(hardware=replace(page.document.scenario.hardware, count=32))
+    page.document.edit(hardware=page.document.scenario.hardware.with_count(32))
     assert page.table.item(0, CARD).text() == "H100 80GB HBM3"

@@ -118,7 +118,7 @@ def test_the_limit_says_what_sets_it(results, document):
     document.edit(hardware=replace(document.scenario.hardware, cache_budget_bytes=GIB))
     assert plot.guides.limit_caption == "Fits up to 2,048 tokens"  # at 512 KiB each
     assert (Part.FULL, "Full-attention cache", "512 MiB") in plot.guides.readout(1024)
-    document.edit(hardware=replace(document.scenario.hardware, cache_budget_bytes=None, vram_bytes=GIB))
+    document.edit(hardware=replace(document.scenario.hardware.with_vram(GIB), cache_budget_bytes=None))
     assert plot.guides.limit_caption == "Not even one token fits"
 
 

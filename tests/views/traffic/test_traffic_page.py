@@ -4,9 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from kvgui.domain.scenario import Profile
-from kvgui.domain.settings.vllm import VllmSettings
 from kvgui.domain.traffic import Request, RequestClass, Traffic
 from kvgui.domain.units import GIB
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.profile_file import ProfileFile
 from kvgui.viewmodels.traffic_answer import binned
@@ -78,7 +78,7 @@ def test_a_mix_is_preempted_until_the_advice_is_taken(show):
     assert tab.figure("Peak running") == "8"
     assert "8 with no wait takes 4.01 GiB of cache per GPU; there is 2 GiB" in tab.text  # 8 × 64 + 1 blocks
     assert tab.take("Use 3") == "No preemption at saturation"
-    assert tab.document.scenario.vllm.max_num_seqs == 3
+    assert tab.document.scenario.settings_of(VllmSettings).max_num_seqs == 3
     assert (tab.figure("Peak running"), tab.figure("Recomputed tokens")) == ("3", "0")
     assert "max_num_seqs lets only 3 run at once" in tab.text
 
@@ -129,7 +129,7 @@ def test_a_bad_trace_is_explained_and_changes_nothing(show, trace_file, monkeypa
 
 @pytest.mark.parametrize("max_model_len", [None, 2048])
 def test_the_context_is_raised_no_further_than_the_model_allows(show, max_model_len):
-    roomy = scenario(context=2048, engine="vllm", vllm=VllmSettings(max_model_len=max_model_len))
+    roomy = scenario(context=2048, engine="vllm", settings=VllmSettings(max_model_len=max_model_len))
     tab = show(roomy, replace(GROWING, classes=(RequestClass(1, 5000, 10),)))
     assert tab.settle() == "Every request is too long to be served"
     tab.take("Raise the context to 4,096")

@@ -1,0 +1,51 @@
+"""kvgui for Python programs. It imports no Qt. docs/python.md is its manual."""
+
+from collections.abc import Sequence
+from os import PathLike
+
+from kvgui.api.options import Options
+from kvgui.api.result import result_of
+from kvgui.domain.base import InputError
+from kvgui.reports.answer import Answer
+
+__all__ = ["Answer", "InputError", "estimate"]
+
+Count = int | str  # 4096 or "4k"
+Size = int | str  # bytes, or "24GiB"
+File = str | PathLike[str]
+
+
+def estimate(
+    model: File | None = None,
+    *,
+    layers: Count | None = None,
+    kv_heads: Count | None = None,
+    head_dim: Count | None = None,
+    context: Count | None = None,
+    batch: Count | None = None,
+    lengths: str | Sequence[int] | None = None,
+    precision: str | None = None,
+    weight_precision: str | None = None,
+    weights: Size | None = None,
+    gpu: str | None = None,
+    gpus: Count | None = None,
+    vram: Size | None = None,
+    host_ram: Size | None = None,
+    cache_budget: Size | None = None,
+    reserve: Size | None = None,
+    engine: str | None = None,
+    release: str | None = None,
+    log: File | None = None,
+    trace: File | None = None,
+    replay: bool = False,
+    users: Count | None = None,
+    save: File | None = None,
+    flags: str | Sequence[str] = (),
+) -> Answer:
+    """How much memory a workload needs, and whether it fits.
+
+    `model` is a preset's name, or the path of a model or a profile. The keywords are the options of
+    `kvgui estimate`, and `flags` are the engine's own, which follow `--` there. Input that cannot be
+    used raises `InputError`, with one sentence that names the cause.
+    """
+    return result_of(Options.parsed(locals())).answer

@@ -1,0 +1,50 @@
+"""The options, carried out."""
+
+import os.path
+from pathlib import Path
+
+from msgspec import Struct
+
+from kvgui.api.options import Options
+from kvgui.api.scenario import profile_from
+from kvgui.domain.base import InputError
+from kvgui.domain.scenario import Profile
+from kvgui.planning.estimate import Estimate
+from kvgui.reports.answer import Answer, answer_of
+
+
+class Result(Struct, frozen=True):
+    estimate: Estimate
+    replay: dict[str, int] | None = None
+
+    @property
+    def answer(self) -> Answer:
+        return answer_of(self.estimate, self.replay)
+
+
+def result_of(options: Options) -> Result:
+    profile, doubts = profile_from(options)
+    figures = None
+    if options.trace or options.replay:
+        from kvgui.reports.replay import replayed
+
+        figures, replay_doubts = replayed(profile, with_limits=options.replay)
+        doubts += replay_doubts
+    result = Result(Estimate(profile.scenario, doubts), figures)  # first, so that a refusal saves nothing
+    if options.save:
+        _save(options.save, profile)
+    return result
+
+
+def _save(path: Path, profile: Profile) -> None:
+    """Nobody is asked here, so only a sound profile is ever replaced."""
+    from kvgui.profiles.files import SUFFIX, load_profile, save_profile
+
+    if path.suffix.lower() != SUFFIX:
+        raise InputError(f"--save: {path.name!r} must end in {SUFFIX} to open as a profile.")
+    if os.path.lexists(path):
+        try:
+            load_profile(path)
+        except InputError as error:
+            raise InputError(f"--save: {error} It is left as it is; choose another name.") from error
+    save_profile(path, profile)

@@ -1,0 +1,168 @@
+"""The profile that the options describe.
+
+Later sources win over earlier ones: the model or profile, a trace, a log, what was typed, the engine's flags.
+"""
+
+import os.path
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from kvgui.api.options import Options
+from kvgui.domain.base import InputError
+from kvgui.domain.hardware import Gpu, Hardware
+from kvgui.domain.inputs import MAX_TOKENS, inputs
+from kvgui.domain.model import Model
+from kvgui.domain.scenario import Profile, Scenario
+from kvgui.domain.settings import RESERVE
+from kvgui.domain.shape import Shape, custom_model, reshaped
+from kvgui.domain.workload import Workload
+from kvgui.engines.dialect import Given
+from kvgui.engines.registry import engine_of, switch_engine, with_settings
+from kvgui.planning.launch import with_flags
+from kvgui.readers import this_computer
+from kvgui.storage.defaults import default_scenario
+from kvgui.storage.gpus import find_gpu
+from kvgui.storage.presets import preset, preset_names
+
+
+def profile_from(options: Options) -> tuple[Profile, list[str]]:
+    """The profile, and any reasons to doubt that it is the one meant."""
+    profile = _with_traffic(_opened(options), options)
+    scenario = _with_shape(profile.scenario, options)
+    scenario = replace(scenario, hardware=_machine(scenario.hardware, options))  # a log is read against these
+    scenario, doubts = _with_log(scenario, options.log) if options.log else (scenario, [])
+    scenario = _with_precisions(_with_engine(scenario, options), options)
+    scenario = replace(
+        scenario, workload=_workload(scenario.workload, options), hardware=_budget(scenario.hardware, options)
+    )
+    if options.flags:
+        given = Given(bool(options.context or options.lengths), bool(options.batch or options.lengths))
+        scenario = with_flags(scenario, list(options.flags), given)
+    return replace(profile, scenario=scenario), doubts
+
+
+def _opened(options: Options) -> Profile:
+    if options.model is None or Path(options.model).suffix.lower() != ".kvprofile":
+        return Profile(default_scenario().with_model(_model(options)))
+    from kvgui.profiles.files import load_profile
+
+    return load_profile(Path(options.model))
+
+
+def _model(options: Options) -> Model:
+    """Readers and the user's library are imported only when needed: each costs milliseconds."""
+    if (name := options.model) is None:
+        if options.layers and options.kv_heads and options.head_dim:
+            return custom_model(options.layers, options.kv_heads, options.head_dim)
+        return default_scenario().model
+    if os.path.exists(name):  # noqa: PTH110 (Path.exists raises on an overlong name)
+        from kvgui.readers.models import read_model
+
+        return read_model(Path(name))
+    if (slug := name.lower().replace(" ", "-")) in preset_names():
+        return preset(slug)
+    from difflib import get_close_matches
+
+    from kvgui.storage.library import user_models
+
+    if own := [model for model in user_models() if model.name.lower() == name.lower()]:
+        return own[0]
+    near = get_close_matches(slug, preset_names(), n=1)
+    hint = f"did you mean {near[0]}?" if near else "see kvgui estimate --list presets."
+    raise InputError(f"{name!r} is not a preset, a file or a folder; {hint}")
+
+
+def _with_traffic(profile: Profile, options: Options) -> Profile:
+    """A trace brings an engine that can replay it, and its longest request as the context."""
+    scenario, traffic = (
+        profile.scenario,
+        replace(profile.traffic, users=options.users or profile.traffic.users),
+    )
+    if options.trace:
+        from kvgui.planning.traffic import replaying_engine
+        from kvgui.readers.traces import read_trace
+
+        traffic = replace(traffic, trace=read_trace(options.trace))
+        tokens = min(traffic.longest_tokens, scenario.model.max_context or MAX_TOKENS)
+        if not options.context:
+            scenario = replace(scenario, workload=scenario.workload.with_context(tokens))
+        scenario = switch_engine(scenario, replaying_engine().name)
+    return replace(profile, scenario=scenario, traffic=traffic)
+
+
+def _with_shape(scenario: Scenario, options: Options) -> Scenario:
+    if not (options.layers or options.kv_heads or options.head_dim):
+        return scenario
+    shape = Shape(options.layers or len(scenario.model.layers), options.kv_heads, options.head_dim)
+    return replace(scenario, model=reshaped(scenario.model, shape))
+
+
+def _machine(hardware: Hardware, options: Options) -> Hardware:
+    if options.gpu is not None or options.vram:  # a saved cache budget would override either
+        hardware = replace(hardware, cache_budget_bytes=None)
+    if options.gpu is not None:
+        detect = options.gpu.lower() in ("this", "this computer")
+        hardware = this_computer.probe() if detect else hardware.with_gpu(_gpu(options.gpu))
+    if options.host_ram:
+        hardware = this_computer.with_ram(hardware, options.host_ram)
+    return hardware.with_vram(options.vram) if options.vram else hardware
+
+
+def _gpu(name: str) -> Gpu:
+    try:
+        return find_gpu(name)
+    except InputError:
+        from kvgui.storage.library import user_gpus
+
+        return find_gpu(name, user_gpus())
+
+
+def _with_log(scenario: Scenario, path: Path) -> tuple[Scenario, list[str]]:
+    from kvgui.planning.calibration import logged_model, with_log
+    from kvgui.planning.logs import read_log
+
+    log, model = read_log(path), scenario.model
+    scenario = with_log(scenario, log)
+    if logged_model(log, model) == model:
+        return scenario, []
+    said = f"names {log.model_names[0]}" if log.model_names else "names no model"
+    return scenario, [f"The log {said}; its measurements hold only if it ran {model.name}."]
+
+
+def _with_engine(scenario: Scenario, options: Options) -> Scenario:
+    if options.engine:
+        scenario = switch_engine(scenario, options.engine)
+    engine = engine_of(scenario)
+    if options.release is not None:
+        try:
+            scenario = with_settings(scenario, release=engine.release_named(options.release))
+        except InputError as error:
+            raise InputError(f"--release: {error}") from error
+    if options.reserve is not None:
+        if RESERVE.name not in inputs(engine.settings_type):
+            raise InputError(f"--reserve is for the formula engine; {engine.name} works out its own runtime.")
+        scenario = with_settings(scenario, **{RESERVE.name: options.reserve})
+    return scenario
+
+
+def _with_precisions(scenario: Scenario, options: Options) -> Scenario:
+    if options.precision is not None:
+        scenario = replace(scenario, cache_precision=options.precision)
+    if options.weight_precision:  # a size saved in a profile would override it
+        scenario = replace(scenario, weight_precision=options.weight_precision, weights_bytes=None)
+    return scenario if options.weights is None else replace(scenario, weights_bytes=options.weights)
+
+
+def _workload(workload: Workload, options: Options) -> Workload:
+    if options.lengths:
+        return replace(workload, lengths=options.lengths.lengths)
+    if options.context:
+        workload = workload.with_context(options.context)
+    return workload.with_batch(options.batch) if options.batch else workload
+
+
+def _budget(hardware: Hardware, options: Options) -> Hardware:
+    if options.gpus:
+        hardware = hardware.with_count(options.gpus)
+    return replace(hardware, cache_budget_bytes=options.cache_budget or hardware.cache_budget_bytes)

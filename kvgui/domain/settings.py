@@ -1,0 +1,41 @@
+"""What the settings of every engine have in common."""
+
+from typing import Annotated, ClassVar, Self
+
+from msgspec import Meta
+
+from kvgui.domain.base import Frozen
+from kvgui.domain.inputs import MAX_BYTES, Quantity, declare, input_of
+from kvgui.domain.model import Model
+
+Release = Annotated[str, Meta(pattern=r"\A[0-9A-Za-z.-]{0,40}\Z")]
+UnmodelledFlags = Annotated[
+    str,
+    declare(
+        "Not modelled",
+        "Pasted flags that may change memory in ways that kvgui does not follow; clear them to go without.",
+        unset="no other flags",
+    ),
+]
+Reserve = Annotated[
+    int,
+    declare(
+        "Runtime reserve",
+        "Memory on each card for activations, workspaces and the driver.",
+        between=(0, MAX_BYTES),
+        quantity=Quantity.BYTES,
+        unset="about 1.5 GiB",
+    ),
+]
+RESERVE = input_of("reserve_bytes", Reserve | None, None)
+
+
+class Settings(Frozen, frozen=True, kw_only=True):
+    """An engine declares its own in a subclass, each at that engine's default."""
+
+    engine: ClassVar[str]
+    release: Release = ""  # a subclass makes its newest the default
+
+    def for_model(self, model: Model) -> Self:
+        """Without whatever was set for something that `model` does not have."""
+        return self

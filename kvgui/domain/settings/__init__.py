@@ -1,1 +1,0 @@
-"""The settings of each engine, at that engine’s own defaults."""

@@ -1,0 +1,122 @@
+"""What all launch commands share. A setting's flags are declared with it; a dialect adds the rest."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from kvgui.domain.base import InputError
+from kvgui.domain.inputs import Input, Quantity, inputs
+from kvgui.domain.scenario import Scenario
+from kvgui.engines.protocol import Engine
+from kvgui.engines.registry import with_settings
+from kvgui.recipes.words import Flag
+
+_TRUTHS = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
+
+
+class Reading(Struct):
+    """What a command's flags said."""
+
+    program: str = ""
+    settings: dict[str, Any] = {}
+    extras: dict[str, Any] = {}  # what belongs elsewhere in the scenario
+    unmodelled: list[str] = []  # names only, since a value may be a key
+    notices: list[str] = []  # what had to be assumed
+
+
+FlagReader = Callable[[Flag, Reading], None]
+
+
+class Given(Struct, frozen=True):
+    """Which parts of the workload the user gave. Flags set the others."""
+
+    context: bool = False
+    batch: bool = False
+
+
+class Instructions(Struct, frozen=True):
+    app: str
+    text: str
+
+
+class Dialect:
+    program: ClassVar[re.Pattern[str] | None] = None  # the word after which the engine's arguments begin
+    harmless: ClassVar[re.Pattern[str] | None] = None  # flags that do not touch memory
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.settings_type = engine, engine.settings_type
+
+    def command(self, scenario: Scenario) -> str | None:
+        """Quoted for a POSIX shell."""
+        return None
+
+    def instructions(self, scenario: Scenario) -> Instructions | None:
+        """In place of a command, for an app that is set up in its own window."""
+        return None
+
+    def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
+        """The scenario with the flags in force."""
+        changes = dict(reading.settings)
+        if "model" in reading.extras and not self.program:
+            raise InputError(f"{reading.extras['model'][:40]!r} is not a flag; the model goes before “--”.")
+        if reading.unmodelled and "unmodelled_flags" not in inputs(self.settings_type):
+            raise InputError(f"The {self.engine.name} engine has no flag {reading.unmodelled[0]}.")
+        if reading.unmodelled:
+            changes["unmodelled_flags"] = " ".join(dict.fromkeys(reading.unmodelled))
+        return with_settings(scenario, **changes)
+
+    def starts_at(self, word: str) -> bool:
+        return bool(self.program and self.program.fullmatch(word))
+
+    def completed(self, reading: Reading, scenario: Scenario) -> Reading:
+        """With what the engine assumes where a whole command is silent."""
+        return reading
+
+    def variable_flag(self, name: str, value: str) -> Flag | None:
+        """The flag that an environment variable amounts to, if it may change memory."""
+        return None
+
+    def special_flags(self) -> dict[str, FlagReader]:
+        return {}
+
+    def number(self, declared: Input, text: str) -> Any:
+        return declared.parse(text + "B" if declared.quantity is Quantity.BYTES and text.isdigit() else text)
+
+    def read(self, flags: Iterable[Flag]) -> Reading:
+        reading, special = Reading(), self.special_flags()
+        declared = {flag: spec for spec in inputs(self.settings_type).values() for flag in spec.flags}
+        for flag in flags:
+            positive = flag.name.replace("--no-", "--", 1)
+            try:
+                if flag.name in special:
+                    special[flag.name](flag, reading)
+                elif (spec := declared.get(flag.name) or declared.get(positive)) and spec.type is bool:
+                    said = _TRUTHS.get(flag.values[0].lower(), True) if flag.values else True
+                    reading.settings[spec.name] = said == (flag.name in declared)
+                elif flag.name in declared:
+                    reading.settings[declared[flag.name].name] = self.number(declared[flag.name], flag.value)
+                elif not flag.name:
+                    reading.extras |= {"model": flag.values[0]} if flag.values else {}
+                elif not (self.harmless and self.harmless.fullmatch(positive.lstrip("-").partition(".")[0])):
+                    reading.unmodelled.append(flag.name[:60])
+            except InputError as error:
+                raise InputError(f"{flag.name}: {error}") from error
+        return reading
+
+    def settings_words(self, settings: Struct) -> Iterator[str]:
+        """The declared flags of whatever differs from the engine's defaults."""
+        for spec in inputs(self.settings_type).values():
+            value = getattr(settings, spec.name)
+            if not spec.flags or value == spec.default:
+                continue
+            if spec.type is bool:
+                yield spec.flags[0] if value else spec.flags[0].replace("--", "--no-", 1)
+            else:
+                yield from (spec.flags[0], str(value))
+
+
+def model_word(name: str) -> str:
+    """A model's name where a command expects one: it can be taken neither for a flag nor for a new line."""
+    return "".join(c for c in name if c.isprintable()).lstrip("- ") or "MODEL"

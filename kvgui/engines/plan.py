@@ -1,0 +1,147 @@
+"""A plan: made once from model, hardware and settings, then asked about workloads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from typing import ClassVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kvgui.domain.base import InputError
+from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
+from kvgui.domain.measured import MeasuredCard
+from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
+from kvgui.domain.precision import AUTO, FORMATS, Format
+from kvgui.domain.quantization import requantized, resized
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import CACHE_PARTS, Part
+from kvgui.domain.usage import GPU, Fact, Term, Usage
+from kvgui.domain.weights import Role
+from kvgui.domain.workload import Workload
+from kvgui.engines.protocol import Engine
+from kvgui.storage.measured import WEIGHTS, is_measured
+
+WEIGHTS_KEY = "weights"
+
+
+class Plan(ABC):
+    """Subclasses do everything that does not depend on the workload in `__init__`."""
+
+    measured_as: ClassVar[str]  # the engine whose measurements vouch for a family
+    cache: Format  # what the cache turned out to be in
+    tensor_gpus = 1  # how many cards share each layer
+
+    def __init__(self, engine: Engine, scenario: Scenario) -> None:
+        if scenario.cache_precision not in (AUTO, *engine.cache_precisions):
+            raise InputError(
+                f"{engine.label} has no cache precision {scenario.cache_precision!r}; "
+                f"it takes {', '.join(engine.cache_precisions)}."
+            )
+        self.engine, self.scenario, self.hardware = engine, scenario, scenario.hardware
+        self.release = engine.followed_release(scenario)
+        self.model = self.loaded_model()
+        self.measured = engine.measurements(scenario)
+        self.doubts = [*self.model.doubts, *self._beyond_the_plan()]  # of this scenario in particular
+        self.remarks: list[str] = []
+        if changed := engine.changed_since_measured(scenario):
+            self.remarks.append(f"The {changed} changed, so the log’s measurements are not used.")
+        self.sequence_limit = MAX_SEQUENCES
+        self.context_limit = self.model.max_context or MAX_TOKENS
+
+    def _beyond_the_plan(self) -> Iterator[str]:
+        """What the scenario asks for and the plan does not follow."""
+        scenario, label = self.scenario, self.engine.label
+        if (asked := self.engine.settings(scenario).release) != self.release:
+            yield f"kvgui does not follow {label} {asked}; this is the answer for {self.release}."
+        if len(self.hardware.cards) > 1:
+            yield f"Each of the unlike cards is counted as the smallest, the {self.hardware.gpu.short_name}."
+        if scenario.draft:
+            yield f"The draft model, {scenario.draft.name}, is not counted."
+        if scenario.adapters:
+            yield "The room for LoRA adapters is not counted."
+
+    @property
+    def unverified(self) -> list[str]:
+        if is_measured(self.model.family, self.measured_as):
+            return self.doubts
+        return [*self.doubts, f"The {self.model.family} family has not been measured on {self.measured_as}."]
+
+    def loaded_precision(self, model: Model) -> str:
+        """Of whatever is not quantized."""
+        return model.precision
+
+    def loaded_model(self) -> Model:
+        model = requantized(self.scenario.model, self.scenario.weight_precision)
+        precision = PLAIN_PRECISIONS[self.loaded_precision(model)]
+        if not model.quantization and FORMATS[precision].bits != FORMATS[model.precision].bits:
+            model = requantized(model, precision)
+        model = model if precision == model.precision else replace(model, precision=precision)
+        return model if self.scenario.weights_bytes is None else resized(model, self.scenario.weights_bytes)
+
+    @abstractmethod
+    def allocate(self, workload: Workload) -> Usage:
+        """Every term on every device. Charts and limits call this often, so it must be quick."""
+
+    def facts(self, workload: Workload) -> list[Fact]:
+        return []
+
+    def log_lines(self, workload: Workload) -> list[str] | None:
+        """What the engine will print about its cache as it starts; None where that is not predicted."""
+        return None
+
+    def remarks_on(self, workload: Workload, max_sequences: int) -> list[str]:
+        return []
+
+    def counts_as_cache(self, term: Term) -> bool:
+        """Whether a budget for the cache alone has to cover `term`."""
+        return term.part in CACHE_PARTS
+
+    def usage(self, workload: Workload) -> Usage:
+        usage = self.allocate(workload)
+        if (budget_bytes := self.hardware.cache_budget_bytes) is None:
+            return usage
+        cards = [
+            replace(card, budget_bytes=budget_bytes, terms=[t for t in card.terms if self.counts_as_cache(t)])
+            if card.kind == GPU
+            else card
+            for card in usage.devices
+        ]
+        return replace(usage, devices=cards)
+
+    def measured_card(self, rank: int) -> MeasuredCard:
+        return self.measured.card(rank) if self.measured else MeasuredCard()
+
+    def weights_term(self, size_bytes: int, working: Callable[[], str]) -> Term:
+        """Without the files, quantized checkpoints and unmeasured families are harder to predict."""
+        grade = self.model.weights_grade
+        percent = 15 if not is_measured(self.model.family, WEIGHTS) else 3 if self.model.quantization else 1
+        slack_bytes = size_bytes * percent // 100 if grade is Grade.ESTIMATED else 0
+        return Term(
+            Part.WEIGHTS, "Weights", size_bytes, working, grade, slack_bytes, slack_bytes, WEIGHTS_KEY
+        )
+
+    def weights_working(self, without: Collection[Role] = ()) -> str:
+        """The whole model's weights, less the roles that the engine does not load."""
+        model = self.model
+        size_bytes = model.bytes_without(without)
+        if model.weights_grade is Grade.GIVEN:
+            return f"{size_bytes:,} B of the size typed"
+        counts = model.weight_counts.items()
+        parameters = sum(weight.parameters * count for weight, count in counts if weight.role not in without)
+        if not parameters:
+            return "unknown for a bare shape: type their size"
+        drafts = ", draft layers included," if parameters > model.parameters else ""
+        kind = model.quantization or model.precision.upper()
+        return f"{parameters:,} parameters{drafts} × {8 * size_bytes / parameters:.4g} bits ({kind}) ÷ 8"
+
+
+class Overhead(Struct, frozen=True):
+    """An estimated cost and the range that it was seen in."""
+
+    typical_bytes: int
+    low_bytes: int
+    high_bytes: int
+
+    def term(self, label: str, working: Callable[[], str], key: str = "") -> Term:
+        margins = self.typical_bytes - self.low_bytes, self.high_bytes - self.typical_bytes
+        return Term(Part.RUNTIME, label, self.typical_bytes, working, Grade.ESTIMATED, *margins, key)

@@ -1,0 +1,145 @@
+"""Hugging Face Transformers: its dynamic cache, and the peak of a prefill in one pass."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kvgui.domain.model import PLAIN_PRECISIONS, Layer, Model
+from kvgui.domain.precision import FORMATS
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import CACHE_PARTS, Latent, Part, Store
+from kvgui.domain.units import GIB, MIB, counted
+from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
+from kvgui.domain.weights import IDLE_ROLES, Role
+from kvgui.domain.workload import Workload
+from kvgui.engines.dense import Rows, rows_of
+from kvgui.engines.plan import Overhead, Plan
+from kvgui.engines.protocol import Engine
+from kvgui.engines.transformers.prefill import Prefill
+from kvgui.engines.transformers.settings import TransformersSettings
+
+DRIVER = Overhead(600 * MIB, 300 * MIB, GIB)
+_HELD_PROMPT = "held prompt"
+
+
+class Quirk(Struct, frozen=True):
+    eager_only: bool = False  # it has no SDPA path, so eager is what it loads with
+    keeps_whole_window: bool = False  # others keep one token less
+
+
+_EAGER_ONLY = (
+    *("bloom", "deepseek_v4", "flint", "gemma2", "gpt_neo", "gpt_oss", "granite_swa", "granitemoe_swa"),
+    *("hy_v4", "inkling2", "mpt", "vaultgemma", "xglm"),
+)
+QUIRKS = dict.fromkeys(_EAGER_ONLY, Quirk(eager_only=True)) | {
+    "mimo_v2_flash": Quirk(eager_only=True, keeps_whole_window=True)
+}
+
+
+class _Card(Struct, frozen=True):
+    fixed: list[Term]
+    rows: list[Rows]
+    has_layers: bool
+
+
+class TransformersPlan(Plan):
+    measured_as = "Transformers"
+
+    def __init__(self, engine: Engine, scenario: Scenario) -> None:
+        super().__init__(engine, scenario)
+        self.quirk = QUIRKS.get(self.model.family, Quirk())
+        self.cache = FORMATS[self.model.precision]
+        settings = scenario.settings_of(TransformersSettings)
+        if settings.attention == "auto":
+            settings = replace(settings, attention="eager" if self.quirk.eager_only else "sdpa")
+        self.prefill = Prefill(self.model, settings, self.cache.block_bytes)
+        self.cards = [self._card(rank, layers) for rank, layers in enumerate(self._balanced_layers())]
+        if self.hardware.count > 1:
+            self.remarks.append('Layers are dealt out to the GPUs in order, as device_map="auto" does.')
+
+    def loaded_precision(self, model: Model) -> str:
+        """The cache is in the model's own precision, so asking for another one loads the model in it."""
+        return PLAIN_PRECISIONS.get(self.scenario.cache_precision, model.precision)
+
+    def allocate(self, workload: Workload) -> Usage:
+        padded = Workload.uniform(workload.context, workload.batch)  # a batch is one rectangular tensor
+        passing = self.prefill.terms(workload)
+        devices = []
+        for rank, card in enumerate(self.cards):
+            cache = [rows.term(padded) for rows in card.rows]
+            logits = [self.prefill.logits(workload)] if rank == len(self.cards) - 1 else []
+            terms = card.fixed + cache + (passing if card.has_layers else []) + logits
+            devices.append(
+                Device(GPU, self.hardware.card_bytes, [term for term in terms if term.size_bytes], rank)
+            )
+        return Usage(devices)
+
+    def counts_as_cache(self, term: Term) -> bool:
+        return term.part in CACHE_PARTS or term.key == _HELD_PROMPT
+
+    def facts(self, workload: Workload) -> list[Fact]:
+        terms = (term for device in self.allocate(workload).devices for term in device.terms)
+        peak_bytes = sum(term.size_bytes for term in terms if self.counts_as_cache(term))
+        why = "Sliding layers hold the whole prompt until the first new token."
+        return [Fact("peak_cache_bytes", "Cache at its peak", peak_bytes, why)]
+
+    def _balanced_layers(self) -> list[list[Layer]]:
+        """Consecutive layers for each card, as equal in weight as whole layers allow."""
+        sizes = [sum(weight.stored_bytes for weight in layer.weights) or 1 for layer in self.model.layers]
+        before_bytes, after_bytes = self._outer_bytes()
+        share_bytes = (before_bytes + sum(sizes) + after_bytes) / self.hardware.count
+        middles = [before_bytes + end - size / 2 for size, end in zip(sizes, accumulate(sizes), strict=True)]
+        edges = [bisect_right(middles, share_bytes * rank) for rank in range(self.hardware.count)]
+        return [list(self.model.layers[a:b]) for a, b in zip(edges, [*edges[1:], len(sizes)], strict=True)]
+
+    def _outer_bytes(self) -> tuple[int, int]:
+        """Weights before the first layer and after the last. Draft layers are never built."""
+        loaded = [weight for weight in self.model.weights if weight.role not in IDLE_ROLES]
+        after_bytes = sum(weight.stored_bytes for weight in loaded if weight.role is Role.OUTPUT)
+        return sum(weight.stored_bytes for weight in loaded) - after_bytes, after_bytes
+
+    def _card(self, rank: int, layers: list[Layer]) -> _Card:
+        before_bytes, after_bytes = self._outer_bytes()
+        size_bytes = sum(weight.stored_bytes for layer in layers for weight in layer.weights)
+        if rank == 0:
+            size_bytes += before_bytes
+        if rank == self.hardware.count - 1:
+            size_bytes += after_bytes
+
+        def working() -> str:
+            part = f", of which {counted(len(layers), 'layer')} are here" if self.hardware.count > 1 else ""
+            return self.weights_working(IDLE_ROLES) + part
+
+        fixed = [
+            self.weights_term(size_bytes, working),
+            DRIVER.term("Driver", lambda: "context and workspaces"),
+        ]
+        stores = Counter(store for layer in layers for store in layer.stores)
+        return _Card(fixed, [rows for item in stores.items() for rows in self._rows(*item)], bool(layers))
+
+    def _rows(self, store: Store, layers: int) -> Iterator[Rows]:
+        for rows in rows_of(store, layers, self.cache, self.cache):
+            if (window := getattr(store, "window", None)) is None:
+                yield rows
+            else:
+                yield from self._windowed(rows, window, isinstance(store, Latent) and not store.expanded)
+
+    def _windowed(self, rows: Rows, window: int, stored_twice: bool) -> Iterator[Rows]:
+        """What a sliding layer shows is a view: the prompt behind it lives until the first decode step."""
+        if stored_twice:
+            rows = replace(
+                rows, row_bytes=2 * rows.row_bytes, row_working=f"2 (as K and V) × {rows.row_working}"
+            )
+        kept = window if self.quirk.keeps_whole_window else window - 1
+        yield replace(rows, rows_for=lambda tokens: min(tokens, kept))
+        yield replace(
+            rows,
+            part=Part.RUNTIME,
+            label="Prompt held by sliding layers",
+            key=_HELD_PROMPT,
+            rows_for=lambda tokens: max(0, tokens - kept),
+        )

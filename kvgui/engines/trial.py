@@ -1,0 +1,53 @@
+"""What a search for a scenario that fits deals in."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import CACHE_PARTS, Part
+from kvgui.domain.usage import Verdict
+from kvgui.engines.registry import engine_of
+
+_DIVISIBLE_PARTS = {Part.WEIGHTS, *CACHE_PARTS}
+
+
+class Trial:
+    """A scenario put to its engine. It passes `plan_for` by, whose small cache is for the user's edits."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.plan = engine_of(scenario).plan(scenario)
+        self.usage = self.plan.usage(scenario.workload)
+        self.fullest = self.usage.fullest_card
+
+    @property
+    def safe(self) -> bool:
+        """It fits even at the top of the estimate's range."""
+        return self.usage.verdict is Verdict.FITS
+
+    @property
+    def divisible_bytes(self) -> int:
+        """Weights and cache on all GPUs: spreading them further never makes the sum smaller."""
+        return sum(card.bytes_of(_DIVISIBLE_PARTS) * card.count for card in self.usage.cards)
+
+
+class Layout(Struct, frozen=True):
+    tensor: int = 1  # GPUs that share each layer
+    stages: int = 1  # groups of them, which take the layers in turn
+    context: int = 1  # GPUs among the `tensor` that share each sequence's cache
+
+    @property
+    def count(self) -> int:
+        return self.tensor * self.stages
+
+
+class Change(Struct, frozen=True):
+    scenario: Scenario
+    title: str
+    cost: str
+    pain: float  # a judgement, used only for ordering: 1 for 8 bits, 2 for half the context
+    bits: float | None = None  # of each element afterwards, where the cost is accuracy
+
+
+Remedy = Callable[[Trial], Iterator[Change]]  # one kind of change; its steps come mildest first

@@ -1,0 +1,82 @@
+"""A log's figures as measurements, and as a clue to the card that it ran on."""
+
+from math import isclose
+
+from msgspec.structs import replace
+
+from kvgui.domain.hardware import Gpu
+from kvgui.domain.measured import Measured, MeasuredCard
+from kvgui.domain.scenario import Scenario
+from kvgui.domain.units import GIB, Units
+from kvgui.engines.gaps import AGREEMENT, Gap
+from kvgui.engines.logs import LogReader
+from kvgui.engines.registry import plan_for
+from kvgui.engines.vllm.log import MARKS, WANTED, VllmLog, parse
+from kvgui.engines.vllm.log_gaps import capacity_gaps, memory_gaps
+from kvgui.engines.vllm.plan import VllmPlan
+from kvgui.storage.gpus import catalogue
+
+
+class VllmLogReader(LogReader[VllmLog]):
+    program, marks, wanted = "vllm", MARKS, WANTED
+
+    def parse(self, text: str) -> VllmLog | None:
+        return parse(text)
+
+    def measurements(self, scenario: Scenario, log: VllmLog) -> Measured:
+        plan = _plan(scenario)
+        cards = [
+            MeasuredCard(logged.weights_bytes, logged.overhead_bytes(plan.share_bytes), card.overhead_bytes)
+            for logged, card in zip(log.cards, plan.cards, strict=False)
+        ]
+        measured = Measured(log.source, plan.engine.basis(scenario), tuple(cards))
+        plan = _plan(scenario, measured)
+        if plan.groups and log.concurrency:
+            agrees = isclose(plan.concurrency(scenario.workload), log.concurrency, rel_tol=AGREEMENT)
+            measured = replace(measured, confirmed_cache=plan.config.cache_name if agrees else "")
+        return measured
+
+    def gaps(self, scenario: Scenario, log: VllmLog, units: Units) -> list[Gap]:
+        plan, wrong_card = _plan(scenario), bool(self.card_problem(scenario, log))
+        given_memory = None if wrong_card else _plan(scenario, self.measurements(scenario, log))
+        return [
+            *memory_gaps(plan, log, wrong_card, units),
+            *capacity_gaps(plan, given_memory, scenario.workload, log),
+        ]
+
+    def card_problem(self, scenario: Scenario, log: VllmLog) -> str:
+        plan, hardware = _plan(scenario), scenario.hardware
+        most_bytes = 2 * GIB + hardware.card_bytes * 15 // 100  # nearly twice the most in any public log
+        for logged in log.cards:
+            left_bytes = logged.overhead_bytes(plan.share_bytes)
+            if left_bytes is not None and not 0 <= left_bytes <= most_bytes:
+                taken = Units.BINARY.size(plan.share_bytes - left_bytes)
+                amount = "much" if left_bytes < 0 else "little"
+                share = plan.config.settings.gpu_memory_utilization
+                return (
+                    f"The log’s weights and cache come to {taken}, which is too {amount} "
+                    f"for {share:.0%} of the {hardware.gpu.short_name}; "
+                    "choose the card that it ran on."
+                )
+        return ""
+
+    def likelier_gpu(self, scenario: Scenario, log: VllmLog) -> Gpu | None:
+        """The one on which the overhead comes nearest the estimate."""
+
+        def on(gpu: Gpu) -> Scenario:
+            return replace(scenario, hardware=scenario.hardware.with_gpu(gpu))
+
+        def surprise_bytes(gpu: Gpu) -> int:
+            plan = _plan(on(gpu))
+            return abs((log.cards[0].overhead_bytes(plan.share_bytes) or 0) - plan.cards[0].overhead_bytes)
+
+        able = (gpu for gpu in catalogue() if gpu.architecture.startswith("gfx" if log.on_rocm else "sm"))
+        return min(
+            (gpu for gpu in able if not self.card_problem(on(gpu), log)), key=surprise_bytes, default=None
+        )
+
+
+def _plan(scenario: Scenario, measured: Measured | None = None) -> VllmPlan:
+    plan = plan_for(replace(scenario, measured=measured))
+    assert isinstance(plan, VllmPlan)
+    return plan

@@ -1,0 +1,229 @@
+"""The flags of `vllm serve` that move memory. Tensor parallelism takes whichever GPUs the others leave."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from msgspec.structs import replace
+
+from kvgui.domain.hardware import MAX_GPUS
+from kvgui.domain.inputs import MAX_BYTES, MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
+from kvgui.domain.model import Model
+from kvgui.domain.settings import Release, Settings, UnmodelledFlags
+
+_GPUS, _TOKENS = (1, MAX_GPUS), (1, MAX_TOKENS)
+
+RELEASES = ("0.33",)
+
+
+class VllmSettings(Settings, frozen=True, kw_only=True):
+    engine: ClassVar = "vllm"
+    release: Release = RELEASES[-1]
+    gpu_memory_utilization: Annotated[
+        float,
+        declare(
+            "Memory share",
+            "The share of each card that vLLM takes at start-up, whatever the load.",
+            "--gpu-memory-utilization",
+            "--device-memory-utilization",
+            between=(0.01, 1),
+        ),
+    ] = 0.92
+    max_model_len: (
+        Annotated[
+            int,
+            declare(
+                "Longest request",
+                "One request of this length must fit, or vLLM will not start.",
+                "--max-model-len",
+                between=_TOKENS,
+                quantity=Quantity.TOKENS,
+                unset="the context",
+            ),
+        ]
+        | None
+    ) = None
+    max_num_seqs: (
+        Annotated[
+            int,
+            declare(
+                "Running requests",
+                "The most requests that run at once; the rest wait.",
+                "--max-num-seqs",
+                between=(1, MAX_SEQUENCES),
+                unset="by card",
+            ),
+        ]
+        | None
+    ) = None
+    max_num_batched_tokens: (
+        Annotated[
+            int,
+            declare(
+                "Tokens per step",
+                "The most tokens in one step; sliding layers keep room for them.",
+                "--max-num-batched-tokens",
+                between=_TOKENS,
+                quantity=Quantity.TOKENS,
+                unset="by card",
+            ),
+        ]
+        | None
+    ) = None
+    pipeline_parallel_size: Annotated[
+        int,
+        declare(
+            "Pipeline stages",
+            "Groups of GPUs that each hold some of the layers.",
+            "--pipeline-parallel-size",
+            "-pp",
+            between=_GPUS,
+        ),
+    ] = 1
+    data_parallel_size: Annotated[
+        int,
+        declare(
+            "Replicas",
+            "Groups of GPUs that each serve their own requests; they share a model’s experts.",
+            "--data-parallel-size",
+            "-dp",
+            between=_GPUS,
+        ),
+    ] = 1
+    decode_context_parallel_size: Annotated[
+        int,
+        declare(
+            "Context parallel",
+            "GPUs that would hold the same heads split the tokens instead.",
+            "--decode-context-parallel-size",
+            "-dcp",
+            between=_GPUS,
+        ),
+    ] = 1
+    enable_expert_parallel: Annotated[
+        bool,
+        declare(
+            "Expert parallel",
+            "Each GPU holds whole experts instead of a slice of every one.",
+            "--enable-expert-parallel",
+            "-ep",
+        ),
+    ] = False
+    enable_prefix_caching: (
+        Annotated[
+            bool,
+            declare(
+                "Prefix caching",
+                "Reuse shared prefixes; recurrent layers then keep more copies of their state.",
+                "--enable-prefix-caching",
+                unset="by model",
+            ),
+        ]
+        | None
+    ) = None
+    async_scheduling: Annotated[
+        bool,
+        declare(
+            "Async scheduling",
+            "Plan a step while the last one runs, which doubles the tokens in flight.",
+            "--async-scheduling",
+        ),
+    ] = True
+    enforce_eager: Annotated[
+        bool,
+        declare(
+            "No CUDA graphs", "Frees the graphs’ memory, at the cost of slower decoding.", "--enforce-eager"
+        ),
+    ] = False
+    language_model_only: Annotated[
+        bool, declare("Text only", "Do not load the towers for images and sound.", "--language-model-only")
+    ] = False
+    draft_tokens: Annotated[
+        int,
+        declare(
+            "Draft tokens",
+            "Speculate so many tokens with the model’s own multi-token-prediction layers.",
+            between=(0, 32),
+        ),
+    ] = 0
+    cpu_offload_gb: Annotated[
+        float,
+        declare(
+            "Offload (GiB)",
+            "Weights per GPU that stay in the host’s RAM, at a large cost in speed.",
+            "--cpu-offload-gb",
+            between=(0, 2**20),
+        ),
+    ] = 0.0
+    kv_cache_memory_bytes: (
+        Annotated[
+            int,
+            declare(
+                "Cache size",
+                "The cache on each GPU, in place of what the memory share leaves; it makes the result exact.",
+                "--kv-cache-memory-bytes",
+                "--kv-cache-memory",
+                between=(1, MAX_BYTES),
+                quantity=Quantity.BYTES,
+                unset="what is left",
+            ),
+        ]
+        | None
+    ) = None
+    num_gpu_blocks_override: (
+        Annotated[
+            int,
+            declare(
+                "Blocks",
+                "The number of blocks, in place of as many as fit.",
+                "--num-gpu-blocks-override",
+                between=(1, 2**31),
+                unset="as many as fit",
+            ),
+        ]
+        | None
+    ) = None
+    block_size: (
+        Annotated[
+            int,
+            declare(
+                "Block size",
+                "Tokens in a block; recurrent layers may raise it.",
+                "--block-size",
+                between=(1, 2**16),
+                quantity=Quantity.TOKENS,
+                unset="by back end",
+            ),
+        ]
+        | None
+    ) = None
+    dtype: Annotated[
+        Literal["auto", "bfloat16", "float16", "float32"],
+        declare("Model type", "The precision of activations and of unquantized weights.", "--dtype"),
+    ] = "auto"
+    mamba_ssm_cache_dtype: Annotated[
+        Literal["auto", "bfloat16", "float16", "float32"],
+        declare("State type", "The precision of recurrent states.", "--mamba-ssm-cache-dtype"),
+    ] = "auto"
+    sliding_layers_unquantized: Annotated[
+        bool,
+        declare("16-bit windows", "Sliding layers keep the model’s precision when the cache is quantized."),
+    ] = False
+    disable_hybrid_kv_cache_manager: Annotated[
+        bool,
+        declare(
+            "Windows as full", "Store sliding layers like full ones.", "--disable-hybrid-kv-cache-manager"
+        ),
+    ] = False
+    performance_mode: Annotated[
+        Literal["balanced", "interactivity", "throughput"],
+        declare(
+            "Tuned for", "Throughput doubles the default requests and tokens per step.", "--performance-mode"
+        ),
+    ] = "balanced"
+    unmodelled_flags: UnmodelledFlags = ""
+
+    def for_model(self, model: Model) -> Self:
+        return replace(
+            self,
+            draft_tokens=self.draft_tokens if model.draft_layers else 0,
+            enable_expert_parallel=self.enable_expert_parallel and model.experts > 1,
+        )
