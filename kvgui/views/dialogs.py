@@ -1,5 +1,6 @@
 """Message boxes and file choosers. Their text is always plain, since it quotes the user's files."""
 
+import os
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -10,7 +11,7 @@ from kvgui.storage.profiles import SUFFIX
 
 Button = QMessageBox.StandardButton
 
-PROFILES = f"Profiles (*{SUFFIX})"
+_SAVED_KINDS = {SUFFIX: "Profiles", ".png": "PNG files", ".csv": "CSV files"}
 _KINDS = {
     "Profiles": f"*{SUFFIX}",
     "Models": "*.json *.gguf *.safetensors",
@@ -63,6 +64,18 @@ def choose_folder(parent: QWidget, folder: Path) -> Path | None:
     return Path(name) if name else None
 
 
-def choose_save_path(parent: QWidget, suggestion: Path) -> Path | None:
-    name, _ = QFileDialog.getSaveFileName(parent, "Save Profile", str(suggestion), PROFILES)
-    return Path(name) if name else None
+def choose_save_path(parent: QWidget, title: str, suggestion: Path, suffix: str) -> Path | None:
+    """A path that ends in `suffix`, and that the user has agreed to replace if it exists."""
+    name, _ = QFileDialog.getSaveFileName(
+        parent, title, str(suggestion), f"{_SAVED_KINDS[suffix]} (*{suffix})"
+    )
+    if not name:
+        return None
+    if name.lower().endswith(suffix):
+        return Path(name)
+    # Qt's own default suffix would pass over a name with a dot in it, such as llama-3.1.
+    path = Path(name + suffix)
+    question = f"{path.name} already exists. Replace it?"  # the chooser asked only about the name as typed
+    if os.path.lexists(path) and ask(parent, question, Button.No, Button.Yes) != Button.Yes:
+        return None
+    return path

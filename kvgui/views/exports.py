@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QObject
 from PySide6.QtGui import QImage, QImageWriter
-from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.base import InputError
 from kvgui.planning.compare import Column, with_pins
@@ -40,7 +40,7 @@ class Exports(QObject):
     def save_chart(self) -> None:
         buffer = QBuffer()
         QImageWriter(buffer, b"png").write(self._image())
-        self._save("Save Chart", "png", bytes(buffer.data().data()))
+        self._save("Save Chart", ".png", bytes(buffer.data().data()))
 
     def copy_data(self) -> None:
         QApplication.clipboard().setText(as_csv(*self._charted()))
@@ -48,7 +48,7 @@ class Exports(QObject):
 
     def save_data(self) -> None:
         # Without the byte order mark, Excel misreads anything but ASCII.
-        self._save("Save Chart Data", "csv", as_csv(*self._charted()).encode("utf-8-sig"))
+        self._save("Save Chart Data", ".csv", as_csv(*self._charted()).encode("utf-8-sig"))
 
     def _comparing(self) -> ComparePage | None:
         page = self._window.findChild(ComparePage)
@@ -68,8 +68,10 @@ class Exports(QObject):
         return memory_poster(self._document.estimate, axis, units, bool(chart and chart.cache_alone))
 
     def _save(self, title: str, suffix: str, content: bytes) -> None:
-        name = f"{'comparison' if self._comparing() else 'memory'}-by-{self._charted()[1].lower()}.{suffix}"
-        if not (path := choose_path(self._window, title, self._folder / name)):
+        subject = "comparison" if self._comparing() else "memory"
+        _, axis = self._charted()
+        suggestion = self._folder / f"{subject}-by-{axis.name.lower()}{suffix}"
+        if not (path := dialogs.choose_save_path(self._window, title, suggestion, suffix)):
             return
         try:
             write_atomically(path, content)
@@ -78,14 +80,3 @@ class Exports(QObject):
         else:
             self._folder = path.parent
             self._notify(f"Saved {path.name}.")
-
-
-def choose_path(parent: QWidget, title: str, suggestion: Path) -> Path | None:
-    """The chooser adds a missing suffix itself, so it asks before replacing the file really written."""
-    suffix = suggestion.suffix.removeprefix(".")
-    chooser = QFileDialog(parent, title, str(suggestion), f"{suffix.upper()} files (*.{suffix})")
-    chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    chooser.setDefaultSuffix(suffix)
-    path = Path(chooser.selectedFiles()[0]) if chooser.exec() else None
-    chooser.deleteLater()
-    return path

@@ -1,6 +1,5 @@
 """New, Open, Save and their kin: the questions that each asks, and what it says afterwards."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +26,8 @@ from kvgui.views.results.tabs import Tabs
 
 if TYPE_CHECKING:
     from kvgui.readers.logs.log import Log
+
+_LONGEST_SUGGESTED_STEM = 60
 
 
 class FileActions(QObject):
@@ -113,19 +114,9 @@ class FileActions(QObject):
         return self._save_to(self._file.path)
 
     def save_as(self) -> bool:
-        stem = re.sub(r"[^\w.]+", "-", self._file.document.scenario.model.name.lower())[:60].strip("-.")
-        suggestion = self._file.path or self._folder() / f"{stem or 'untitled'}{SUFFIX}"
-        if not (path := dialogs.choose_save_path(self._window, suggestion)):
-            return False
-        if not is_profile_path(path):  # the chooser has then not asked about the file really written
-            path = path.with_name(path.name + SUFFIX)
-            question = f"{path.name} already exists. Replace it?"
-            if (
-                os.path.lexists(path)
-                and dialogs.ask(self._window, question, Button.No, Button.Yes) != Button.Yes
-            ):
-                return False
-        return self._save_to(path)
+        suggestion = self._file.path or self._folder() / _file_name(self._file.document.scenario.model.name)
+        path = dialogs.choose_save_path(self._window, "Save Profile", suggestion, SUFFIX)
+        return path is not None and self._save_to(path)
 
     def may_discard(self) -> bool:
         """Offer to save any changes; False if the user would rather stay."""
@@ -206,3 +197,8 @@ class FileActions(QObject):
             yield
         except InputError as error:
             self._show_error(str(error))
+
+
+def _file_name(model_name: str) -> str:
+    stem = re.sub(r"[^\w.]+", "-", model_name.lower())[:_LONGEST_SUGGESTED_STEM].strip("-.")
+    return f"{stem or 'untitled'}{SUFFIX}"

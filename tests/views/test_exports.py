@@ -9,7 +9,7 @@ from kvgui.domain.scenario import Profile
 from kvgui.domain.units import Units
 from kvgui.reports.as_markdown import as_markdown
 from kvgui.reports.as_text import as_text
-from kvgui.views import exports
+from kvgui.views import dialogs
 from kvgui.views.results.share_button import ShareButton
 from tests.scenarios import estimate, scenario
 
@@ -25,7 +25,9 @@ def named(name, **fields):
 
 
 def test_send_it_to_my_lead(window, monkeypatch, tmp_path):
-    monkeypatch.setattr(exports, "choose_path", lambda _parent, _title, suggested: tmp_path / suggested.name)
+    monkeypatch.setattr(
+        dialogs, "choose_save_path", lambda _parent, _title, suggested, _suffix: tmp_path / suggested.name
+    )
     window.document.load(Profile(scenario(engine="vllm"), (scenario(engine="vllm", batch=2),)))
     window.results.tabs.setCurrentIndex(1)
     share(window, "Copy Summary as Markdown")
@@ -53,7 +55,7 @@ def test_send_it_to_my_lead(window, monkeypatch, tmp_path):
 
 
 def test_a_failed_save_says_why(window, monkeypatch, tmp_path):
-    monkeypatch.setattr(exports, "choose_path", lambda *_: tmp_path / "gone" / "a.csv")
+    monkeypatch.setattr(dialogs, "choose_save_path", lambda *_: tmp_path / "gone" / "a.csv")
     share(window, "Save Chart Data as CSV…")
     assert "a.csv could not be saved" in window.findChild(QMessageBox).text()
 

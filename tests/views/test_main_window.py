@@ -4,7 +4,7 @@ import threading
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, QSize, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QFileOpenEvent
-from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMessageBox, QWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QLineEdit, QMessageBox, QWidget
 
 from kvgui.storage.folders import log_folder
 from kvgui.storage.profiles import load_profile
@@ -36,7 +36,7 @@ CONFIG_KV_BYTES = 2 * 10 * 2 * 64 * 4096 * 2
 def path(tmp_path, monkeypatch):
     """The file that the user picks in any chooser."""
     path = tmp_path / "chat.kvprofile"
-    monkeypatch.setattr(dialogs, "choose_save_path", lambda *_: path.with_suffix(""))
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path.with_suffix("")), ""))
     monkeypatch.setattr(dialogs, "choose_file", lambda *_: path)
     return path
 
