@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,25 @@ class State(NamedTuple):
     @property
     def modified(self) -> bool:
         return self.profile != self.saved
+
+
+class LeftBehind(NamedTuple):
+    """The state of a window that was closed or killed."""
+
+    file: Path
+    state: State
+    written: datetime
+
+    @property
+    def name(self) -> str:
+        """The profile's name, or the model's if it was never saved."""
+        return self.state.path.name if self.state.path else self.state.profile.scenario.model.name
+
+    def belongs_to(self, profile_path: Path) -> bool:
+        """However either path is spelled, and through any link."""
+        with suppress(OSError):
+            return self.state.path is not None and self.state.path.samefile(profile_path)
+        return False
 
 
 def recovery_folder() -> Path:
@@ -69,4 +89,12 @@ def load_state(file: Path) -> State | None:
             case {"path": str() | None as path, "profile": profile, "saved": saved}:
                 profiles = decode_profile(profile, file.name), decode_profile(saved, file.name)
                 return State(*profiles, Path(path) if path else None)
+    return None
+
+
+def load_left_behind(file: Path) -> LeftBehind | None:
+    with suppress(OSError):
+        written = datetime.fromtimestamp(file.stat().st_mtime)
+        if state := load_state(file):
+            return LeftBehind(file, state, written)
     return None

@@ -1,12 +1,22 @@
-"""Brings the last state back. Each running copy writes its own file, and holds a lock on it."""
+"""Keeps unsaved work, and brings it back. Each running copy writes its own file, and holds a lock on it."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from kvgui.domain.base import InputError
-from kvgui.storage.recovery import State, load_state, locked_files, new_state_file, save_state, state_files
+from kvgui.storage.recovery import (
+    LeftBehind,
+    State,
+    load_left_behind,
+    load_state,
+    locked_files,
+    new_state_file,
+    save_state,
+    state_files,
+)
 from kvgui.viewmodels.profile_file import ProfileFile
 
 DELAY_MS = 500
@@ -17,10 +27,15 @@ class _Claim:
 
     def __init__(self, file: Path) -> None:
         self.file = file
+        # Qt breaks a lock whose process has gone. It also tries to break any old lock, which the system
+        # prevents while the owner lives; that frees a lock whose process number has since been reused.
         self.lock = QLockFile(f"{file}.lock")
-        self.lock.setStaleLockTime(0)  # stale only once its owner has died, however old it is
         # In a read-only folder nobody can lock, yet the file can still be read.
         self.granted = self.lock.tryLock(0) or self.lock.error() != QLockFile.LockError.LockFailedError
+
+    def delete_file(self) -> None:
+        with suppress(OSError):
+            self.file.unlink()
 
 
 class Autosave(QObject):
@@ -36,14 +51,36 @@ class Autosave(QObject):
         profile_file.changed.connect(self._timer.start)
 
     def restore(self) -> None:
-        """Take over the newest state left behind, unsaved work first. Other unsaved work waits its turn."""
-        found = _left_behind()
-        for claim, state in sorted(found, key=lambda pair: not pair[1].modified):
-            if self._show(state):
-                self._claim.lock.unlock()
-                self._claim = claim
+        """Take over the newest state left behind, unsaved work first. Other unsaved work stays on offer."""
+        found = self._left_behind()
+        unsaved = [left for left in found if left.state.modified]
+        saved = [left for left in found if not left.state.modified]
+        for left in unsaved + saved:
+            with suppress(InputError):
+                self.take_over(left)
                 break
-        _release([pair for pair in found if pair[0] is not self._claim])
+        self._forget_saved(saved)
+
+    def recovered_edits(self) -> list[LeftBehind]:
+        """The unsaved work of windows that have ended, newest first."""
+        return [left for left in self._left_behind() if left.state.modified]
+
+    def take_over(self, left: LeftBehind) -> None:
+        """Show it in place of this window's state, and keep its file up to date from now on."""
+        with self._claiming(left) as claim:
+            self._show(left.state)
+            former, self._claim = self._claim, claim
+        former.delete_file()
+        former.lock.unlock()
+
+    def discard(self, left: LeftBehind) -> None:
+        with self._claiming(left):
+            try:
+                left.file.unlink()
+            except OSError as error:
+                raise InputError(
+                    f"The edit of {left.name} could not be discarded: {error.strerror}."
+                ) from error
 
     def flush(self) -> bool:
         """Write now, and say whether that worked."""
@@ -59,37 +96,45 @@ class Autosave(QObject):
 
     def close(self) -> None:
         """Leave the state for the next start."""
-        if self.flush():
-            _release(_left_behind())  # a start by double-click restores nothing, so it has not tidied yet
+        if self.flush():  # a start by double-click restores nothing, so it has not tidied yet
+            self._forget_saved(self._left_behind())
         self._profile_file.changed.disconnect(self._timer.start)
         self._claim.lock.unlock()
 
-    def _show(self, state: State) -> bool:
+    def _show(self, state: State) -> None:
         if state.path and not state.modified:
             with suppress(InputError):  # the file may have been edited meanwhile; if it is gone, use our copy
                 self._profile_file.open(state.path)
-                return True
-        with suppress(InputError):
-            self._profile_file.restore(state)
-            return True
-        return False
+                return
+        self._profile_file.restore(state)
 
-
-def _left_behind() -> list[tuple[_Claim, State]]:
-    """The states of copies that have ended, newest first. A lock with nothing behind it is cleared."""
-    found = []
-    for claim in map(_Claim, dict.fromkeys([*state_files(), *locked_files()])):
-        if claim.granted and (state := load_state(claim.file)):
-            found.append((claim, state))
-        else:
+    def _left_behind(self) -> list[LeftBehind]:
+        """The states of windows that have ended, newest first. A lock with nothing behind it is cleared."""
+        found = []
+        for file in dict.fromkeys([*state_files(), *locked_files()]):
+            if file == self._claim.file:
+                continue
+            claim = _Claim(file)
+            if claim.granted and (left := load_left_behind(file)):
+                found.append(left)
             claim.lock.unlock()
-    return found
+        return found
 
+    def _forget_saved(self, found: list[LeftBehind]) -> None:
+        """Only unsaved work is worth keeping."""
+        for left in found:
+            if not left.state.modified and left.file != self._claim.file:
+                with suppress(InputError):
+                    self.discard(left)
 
-def _release(found: list[tuple[_Claim, State]]) -> None:
-    """Only unsaved work is worth keeping."""
-    for claim, state in found:
-        if not state.modified:
-            with suppress(OSError):
-                claim.file.unlink()
-        claim.lock.unlock()
+    @contextmanager
+    def _claiming(self, left: LeftBehind) -> Iterator[_Claim]:
+        """Nothing stays locked while it is merely on offer, so another copy may have come first."""
+        claim = _Claim(left.file)
+        try:
+            if not claim.granted or load_state(left.file) != left.state:
+                raise InputError(f"Another window has taken the edit of {left.name}.")
+            yield claim
+        finally:
+            if claim is not self._claim:
+                claim.lock.unlock()

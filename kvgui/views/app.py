@@ -52,13 +52,11 @@ def _work(arguments: Namespace) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would otherwise sit on Ctrl+C
     if sys.platform == "darwin":
         app.installEventFilter(FinderOpener(window))
-    if arguments.file:  # earlier states stay where they are, for the next plain start
-        QTimer.singleShot(0, window, lambda: window.files.open(arguments.file))
-    elif window.autosave:
+    if arguments.file:  # once the window is up, since opening may have something to say
+        QTimer.singleShot(0, window, lambda: window.begin(arguments.file))
+    else:
         try:
-            window.autosave.restore()
-            if window.file.modified and window.file.path:
-                window.notify(f"Unsaved changes to {window.file.name} were recovered.")
+            window.begin(None)
         except Exception as error:  # a state that trips a fault must not do so fatally at every start
             sys.excepthook(type(error), error, error.__traceback__)
     window.show()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.base import InputError
@@ -31,6 +31,8 @@ _LONGEST_SUGGESTED_STEM = 60
 
 
 class FileActions(QObject):
+    profile_opened = Signal()
+
     def __init__(
         self, window: QWidget, file: ProfileFile, preferences: Preferences, strip: NoticeStrip
     ) -> None:
@@ -75,6 +77,7 @@ class FileActions(QObject):
                 self.runner.cancel()
                 self._file.open(path)  # read again, since the question may have saved to this very file
                 self._preferences.add_recent(path)
+                self.profile_opened.emit()
 
     def open_example(self, path: Path) -> None:
         if self.may_discard():

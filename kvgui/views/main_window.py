@@ -1,5 +1,7 @@
 """The window: the form on the left, the answer on the right."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QGridLayout, QMainWindow, QWidget
@@ -15,6 +17,7 @@ from kvgui.views.form.panel import Form
 from kvgui.views.intake import Intake
 from kvgui.views.menus import Menus
 from kvgui.views.notice_strip import NoticeStrip
+from kvgui.views.recovery_bar import RecoveryBar
 from kvgui.views.results.panel import Results
 
 DEFAULT_SIZE = QSize(1280, 720)
@@ -38,15 +41,17 @@ class MainWindow(QMainWindow):
         layout.setSpacing(0)
         layout.addWidget(self.form, 0, 0)
         layout.addWidget(self.results, 0, 1)
-        layout.addWidget(self.strip, 1, 0, 1, 2)
+        layout.addWidget(self.strip, 2, 0, 1, 2)
         layout.setColumnStretch(1, 1)
         layout.setRowStretch(0, 1)
         body.setFocus()  # or the model's name starts out selected
 
         self.files = FileActions(self, self.file, preferences, self.strip)
-        self.menus = Menus(
-            self, self.document, preferences, self.files, Intake(self, self.files), self.notify
-        )
+        self.recovery = RecoveryBar(self.autosave, self.file, self.files) if self.autosave else None
+        if self.recovery:
+            layout.addWidget(self.recovery, 1, 0, 1, 2)
+        intake = Intake(self, self.files)
+        self.menus = Menus(self, self.document, preferences, self.files, self.recovery, intake, self.notify)
         self.form.open_requested.connect(self.files.choose_file)
         self.results.command_bar.paste_requested.connect(self.files.paste_command)
         self.file.changed.connect(self._show_title)
@@ -55,6 +60,17 @@ class MainWindow(QMainWindow):
         self._show_title()
         if not self.restoreGeometry(preferences.settings.geometry):
             self.resize(DEFAULT_SIZE.boundedTo(self.screen().availableSize() - _FRAME))
+
+    def begin(self, path: Path | None) -> None:
+        """Open `path`, or else go on where the last window left off. Then offer any other unsaved work."""
+        if path:
+            self.files.open(path)
+        elif self.autosave:
+            self.autosave.restore()
+            if self.file.modified and self.file.path:
+                self.notify(f"Unsaved changes to {self.file.name} were recovered.")
+        if self.recovery:
+            self.recovery.offer()
 
     def notify(self, text: str) -> None:
         self.strip.notify(text)

@@ -17,6 +17,7 @@ from kvgui.viewmodels.profile_file import examples
 from kvgui.views import dialogs
 from kvgui.views.file_actions import FileActions
 from kvgui.views.intake import Intake
+from kvgui.views.recovery_bar import RecoveryBar
 from kvgui.views.results.share_button import SHARE_MENU
 from kvgui.views.theme import apply_theme
 
@@ -35,6 +36,7 @@ class Menus(QObject):
         document: Document,
         preferences: Preferences,
         files: FileActions,
+        recovery: RecoveryBar | None,
         intake: Intake,
         notify: Callable[[str], None],
     ) -> None:
@@ -57,6 +59,8 @@ class Menus(QObject):
             menu.addActions(openers)
         self.recent = self.file.addMenu("Open &Recent")
         self.recent.aboutToShow.connect(self._list_recent)
+        if recovery:
+            add_action(self.file, "Reco&vered Edits…", recovery.review)
         self.examples = self.file.addMenu("&Examples")
         self.examples.aboutToShow.connect(self._list_examples)
         self.file.addSeparator()

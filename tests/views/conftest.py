@@ -19,11 +19,11 @@ def start(qtbot, answers):
 
     windows = []
 
-    def start():
+    def start(path=None):
         window = MainWindow(Preferences())
         windows.append(window)
         qtbot.addWidget(window, before_close_func=lambda window: window.file.revert())
-        window.autosave.restore()
+        window.begin(path)
         window.resize(1280, 720)
         with qtbot.waitActive(window):
             window.show()
