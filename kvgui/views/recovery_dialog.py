@@ -112,7 +112,9 @@ def _whereabouts(edit: LeftBehind) -> str:
 
 
 def _table() -> QTreeWidget:
-    table = QTreeWidget(rootIsDecorated=False, alternatingRowColors=True)
+    table = QTreeWidget()
+    table.setRootIsDecorated(False)
+    table.setAlternatingRowColors(True)
     table.setAccessibleName("Recovered edits")
     table.setHeaderLabels(["Profile or model", "Workload", "When"])
     table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
