@@ -85,13 +85,14 @@ class Autosave(QObject):
     def flush(self) -> bool:
         """Write now, and say whether that worked."""
         self._timer.stop()
-        worked, self._working = self._working, True
         try:
             save_state(self._claim.file, self._profile_file.state)
         except InputError as error:
-            self._working = False
-            if worked:
+            if self._working:
                 self.failed.emit(f"Unsaved changes will not return after a restart. {error}")
+            self._working = False
+        else:
+            self._working = True
         return self._working
 
     def close(self) -> None:

@@ -61,7 +61,8 @@ class Exports(QObject):
         return with_pins(self._document.estimate, ()), chart.axis if chart else Axis.CONTEXT
 
     def _image(self) -> QImage:
-        (columns, axis), units = self._charted(), self._document.units
+        columns, axis = self._charted()
+        units = self._document.units
         if len(columns) > 1:
             return comparison_poster(compare(columns, units), axis, units)
         chart = self._window.findChild(Chart)

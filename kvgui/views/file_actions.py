@@ -106,7 +106,10 @@ class FileActions(QObject):
 
     def paste_command(self) -> None:
         text = QApplication.clipboard().text()
-        (self.open_text if importing.text_reader(text) else self._open_command)(text)
+        if importing.text_reader(text):
+            self.open_text(text)
+        else:
+            self._open_command(text)
 
     def save(self) -> bool:
         if self._file.path is None:
@@ -183,8 +186,11 @@ class FileActions(QObject):
         self._strip.notify(text)
 
         def join() -> None:
-            if text not in (shown := self._strip.label.text()) or self._strip.isHidden():
-                self._strip.notify(text if text in shown else f"{shown} {text}")
+            shown = self._strip.label.text()
+            if text not in shown:
+                self._strip.notify(f"{shown} {text}")
+            elif self._strip.isHidden():
+                self._strip.notify(text)
 
         QTimer.singleShot(0, self, join)
 

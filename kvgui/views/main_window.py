@@ -78,7 +78,8 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         """An untitled scenario simply comes back next time, so it needs no question."""
         if self.autosave:
-            if self.file.modified and (self.file.path or not self.autosave.flush()):
+            comes_back = self.file.modified and self.file.path is None and self.autosave.flush()
+            if self.file.modified and not comes_back:
                 if not self.files.may_discard():
                     event.ignore()
                     return

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, TypeVar, get_args
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kvgui.views.exports import Exports
 
 Key = QKeySequence.StandardKey
+T = TypeVar("T")
 
 UNIT_TITLES = {Units.BINARY: "GiB (powers of 1,024)", Units.DECIMAL: "GB (powers of 1,000)"}
 
@@ -78,11 +79,10 @@ class Menus(QObject):
         document.changed.connect(self._enable_history)
         self._enable_history()
 
-        units = {title: partial(self._set_units, units) for units, title in UNIT_TITLES.items()}
-        _add_choice(self.view, units, UNIT_TITLES[document.units])
+        _add_choice(self.view, UNIT_TITLES, document.units, self._set_units)
         self.view.addSeparator()
-        themes = {theme.title(): partial(self._set_theme, theme) for theme in get_args(Theme)}
-        _add_choice(self.view.addMenu("&Theme"), themes, preferences.settings.theme.title())
+        theme_titles = {theme: theme.title() for theme in get_args(Theme)}
+        _add_choice(self.view.addMenu("&Theme"), theme_titles, preferences.settings.theme, self._set_theme)
 
         self.share.setObjectName(SHARE_MENU)
         add_action(
@@ -153,12 +153,12 @@ def _show_help(window: QMainWindow) -> None:
     show_help(window)
 
 
-def _add_choice(menu: QMenu, options: dict[str, partial[None]], chosen: str) -> None:
+def _add_choice(menu: QMenu, titles: dict[T, str], chosen: T, choose: Callable[[T], None]) -> None:
     group = QActionGroup(menu)
-    for title, act in options.items():
-        action = group.addAction(add_action(menu, title, act))
+    for value, title in titles.items():
+        action = group.addAction(add_action(menu, title, partial(choose, value)))
         action.setCheckable(True)
-        action.setChecked(title == chosen)
+        action.setChecked(value == chosen)
 
 
 def _fill(menu: QMenu, entries: dict[str, partial[None]]) -> None:

@@ -1,5 +1,7 @@
 """One line for each scenario. Where budgets differ, each line is a share of its own."""
 
+from typing import NamedTuple
+
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QWidget
@@ -15,15 +17,27 @@ from kvgui.views.theme import MUTED, SERIES, faded, series_colour
 SAMPLE_WIDTH, SAMPLE_HEIGHT = 24, 10
 _WHOLE = 10_000  # a whole budget, where the scale is a share
 _MOST_BUDGETS = 2  # what lies further up would only flatten the rest
+_HEADROOM = 1.08  # the top of the chart, over the highest thing on it
 _BUDGET = "Budget"
 _RECEDED_OPACITY = 0.3
 _ROOMY_HEIGHT = 360  # enough to tell every pin’s line apart
 _DASHES = ([4.0, 2.0], [1.0, 1.5], [5.0, 1.5, 1.0, 1.5], [8.0, 2.0])
 
 
+class _Point(NamedTuple):
+    value: int
+    height: float
+
+
+class _Label(NamedTuple):
+    end: QPointF  # of its line
+    text: str
+    colour: QColor
+
+
 def series_pen(index: int, palette: QPalette) -> QPen:
     """The first is solid ink; no two of the others share both colour and dashes."""
-    if not index:
+    if index == 0:
         return QPen(palette.text().color(), 2.5, c=Qt.PenCapStyle.FlatCap)
     pen = QPen(series_colour((index - 1) % SERIES, palette), 2, c=Qt.PenCapStyle.FlatCap)
     pen.setDashPattern(_DASHES[(index - 1) % len(_DASHES)])
@@ -50,8 +64,8 @@ class Curves(QWidget):
         super().__init__()
         self.axes: Axes | None = None
         self.caption = ""
-        self.lines: dict[int, list[tuple[int, float]]] = {}  # by column
-        self._dots: dict[int, tuple[int, float]] = {}
+        self.lines: dict[int, list[_Point]] = {}  # by column
+        self._dots: dict[int, _Point] = {}
         self._labels: list[str] = []
         self._budget = 0
         self.singled_out = 0  # the column that the user points at
@@ -62,19 +76,25 @@ class Curves(QWidget):
     def present(self, columns: list[Column], axis: Axis, units: Units) -> None:
         sweeps = {index: curve for index, curve in enumerate(curves(columns, axis)) if curve}
         shared = len({curve.budget_bytes for curve in sweeps.values()}) == 1
-        level = sweeps[0].budget_bytes if shared else _WHOLE
+        current = sweeps[0]
+        level = current.budget_bytes if shared else _WHOLE
         self._budget = level
         self.caption = f"Memory used, of {units.size(level)}" if shared else "Share of own budget"
         self.setAccessibleDescription(self.caption)
         self._labels, self.lines, self._dots = [column.label for column in columns], {}, {}
         for index, curve in sweeps.items():
-            scale, estimate = 1 if shared else _WHOLE / max(1, curve.budget_bytes), columns[index].estimate
+            scale = 1 if shared else _WHOLE / max(1, curve.budget_bytes)
+            estimate = columns[index].estimate
             assert estimate
             self.lines[index] = _totals(curve, scale)
-            self._dots[index] = (axis.value_of(estimate.workload), estimate.usage.tightest.used_bytes * scale)
-        highest = min(max(line[-1][1] for line in self.lines.values()), _MOST_BUDGETS * level)
-        top = int(max(1, level, highest, *(height for _, height in self._dots.values())) * 1.08)
-        self.axes = (Axes if shared else _ShareAxes)(self, axis, sweeps[0].values[-1], top, units)
+            self._dots[index] = _Point(
+                axis.value_of(estimate.workload), estimate.usage.tightest.used_bytes * scale
+            )
+        highest_end = min(max(line[-1].height for line in self.lines.values()), _MOST_BUDGETS * level)
+        highest_dot = max(dot.height for dot in self._dots.values())
+        top = int(max(1, level, highest_end, highest_dot) * _HEADROOM)
+        axes_type = Axes if shared else _ShareAxes
+        self.axes = axes_type(self, axis, current.values[-1], top, units)
         self.update()
 
     def single_out(self, column: int) -> None:
@@ -99,14 +119,14 @@ class Curves(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             axes.draw_budget_line(painter, self._budget)
             alarm = painter.pen().color()
-            labels = [(axes.point(axes.end, self._budget), _BUDGET, alarm)]
+            labels = [_Label(axes.point(axes.end, self._budget), _BUDGET, alarm)]
             for index in sorted(self.lines, key=lambda index: (index in prominent, -index)):
                 points = _below_top([axes.point(*point) for point in self.lines[index]], axes.area.top())
                 painter.setOpacity(1 if index in prominent else _RECEDED_OPACITY)
                 painter.setPen(series_pen(index, palette))
                 painter.drawPolyline(QPolygonF(points))
                 if index in prominent:
-                    labels.insert(1, (points[-1], self._labels[index], painter.pen().color()))
+                    labels.insert(1, _Label(points[-1], self._labels[index], painter.pen().color()))
             for index in reversed(prominent):
                 place, colour = axes.point(*self._dots[index]), series_pen(index, palette).color()
                 draw_dot(painter, place, colour, palette.base().color(), 4.5)
@@ -120,15 +140,13 @@ class Curves(QWidget):
         painter.setPen(self.palette().color(MUTED))
         painter.drawText(QPointF(area.left(), area.top() - 8), self.caption)
 
-    def _draw_labels(
-        self, painter: QPainter, area: QRectF, labels: list[tuple[QPointF, str, QColor]]
-    ) -> None:
+    def _draw_labels(self, painter: QPainter, area: QRectF, labels: list[_Label]) -> None:
         """Beside the ends of the lines, moved apart where they would overlap."""
         metrics, palette = self.fontMetrics(), self.palette()
         pitch = metrics.ascent() + 1
         if len(labels) * pitch > self.height():
-            labels = labels[:2]
-        order = sorted(labels, key=lambda label: (round(label[0].y()), label[0].x()))
+            labels = labels[:2]  # the budget and the current scenario
+        order = sorted(labels, key=lambda label: (round(label.end.y()), label.end.x()))
         y = pitch / -2
         for place, (end, text, colour) in enumerate(order):
             wanted = end.y() if end.x() >= area.right() - 1 else 0  # a line that left by the top
@@ -143,14 +161,16 @@ class Curves(QWidget):
             painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, label)
 
 
-def _totals(curve: Sweep, scale: float) -> list[tuple[int, float]]:
+def _totals(curve: Sweep, scale: float) -> list[_Point]:
     sizes = curve.bytes_by_part.values()
-    return [(value, scale * sum([part[at] for part in sizes])) for at, value in enumerate(curve.values)]
+    return [_Point(value, scale * sum([part[at] for part in sizes])) for at, value in enumerate(curve.values)]
 
 
 def _below_top(points: list[QPointF], top: float) -> list[QPointF]:
     """The line as far as the top of the chart."""
     for index, point in enumerate(points[1:], 1):
-        if point.y() < top <= (last := points[index - 1]).y():
-            return [*points[:index], last + (point - last) * ((last.y() - top) / (last.y() - point.y()))]
+        last = points[index - 1]
+        if point.y() < top <= last.y():
+            share_below_top = (last.y() - top) / (last.y() - point.y())
+            return [*points[:index], last + (point - last) * share_below_top]
     return points

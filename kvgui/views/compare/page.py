@@ -42,6 +42,7 @@ _EMPTY = (
 )
 _NO_CHOICE = "Every cache precision comes to the same size here."
 _ROOMY_WIDTH, _ROOMY_HEIGHT = 680, 180  # any smaller, and the table needs it all
+_TABLE_SHARE, _CURVES_SHARE = 6550, 3450  # a ratio; a splitter ignores sizes below its widgets’ least
 
 
 class ComparePage(Page):
@@ -59,6 +60,7 @@ class ComparePage(Page):
         self.empty, self.footer = plain_label(_EMPTY, muted=True, wrap=True), ElidedLabel(muted=True)
         self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._by, self._body = plain_label("by", muted=True), QStackedLayout()
+        self._halves = QSplitter(childrenCollapsible=False, handleWidth=8)
         self._lay_out()
         sources = QButtonGroup(self)
         for button in (self.pins, self.engines, self.precisions):
@@ -71,13 +73,13 @@ class ComparePage(Page):
 
     @property
     def axis(self) -> Axis:
-        return Axis(self.selector.currentText())
+        return list(Axis)[self.selector.currentIndex()]
 
     def columns(self) -> list[Column]:
         estimate = self.document.estimate
         if self.pins.isChecked():
             return with_pins(estimate, self.document.profile.pinned)
-        return (across_engines if self.engines.isChecked() else across_precisions)(estimate)
+        return across_engines(estimate) if self.engines.isChecked() else across_precisions(estimate)
 
     def refresh(self) -> None:
         profile, estimate, units = self.document.profile, self.document.estimate, self.document.units
@@ -107,12 +109,11 @@ class ComparePage(Page):
         bar.addStretch()
         for widget in (self._by, self.selector, ShareButton()):
             bar.addWidget(widget)
-        halves = QSplitter(childrenCollapsible=False, handleWidth=8)
-        halves.addWidget(self.table)
-        halves.addWidget(self.curves)
-        halves.setSizes([6550, 3450])
+        self._halves.addWidget(self.table)
+        self._halves.addWidget(self.curves)
+        self._halves.setSizes([_TABLE_SHARE, _CURVES_SHARE])
         self._body.addWidget(self.empty)
-        self._body.addWidget(halves)
+        self._body.addWidget(self._halves)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(4)
@@ -121,8 +122,9 @@ class ComparePage(Page):
         column.addWidget(self.footer)
 
     def _show(self, comparison: Comparison) -> None:
-        self.comparison, several = comparison, len(comparison.columns) > 1
-        self._body.setCurrentIndex(int(several))
+        self.comparison = comparison
+        several = len(comparison.columns) > 1
+        self._body.setCurrentWidget(self._halves if several else self.empty)
         self.empty.setText(_EMPTY if self.pins.isChecked() else _NO_CHOICE)
         self.selector.setEnabled(several)
         self.footer.setText(_footer(comparison) if several else "")
@@ -142,7 +144,7 @@ class ComparePage(Page):
         document, column = self.document, self.comparison.columns[index]
         scenario = column.scenario
         self.menu.clear()
-        if index:
+        if index > 0:  # the first column is the form itself
             load = self.menu.addAction("&Load into the Form", lambda: document.apply(scenario))
             load.setEnabled(column.estimate is not None and scenario != document.scenario)
         if scenario in document.profile.pinned:
@@ -158,5 +160,9 @@ def _footer(comparison: Comparison) -> str:
         return f"{invalid.label} is invalid: {invalid.problem}"
     if not comparison.inputs:
         return "Now change anything in the form: the differences appear here."
-    hint = "   Point at a column to see its line." * (len(comparison.columns) > FEW_CURVES)
-    return f"{MARKS}.{hint}" + f"   The same in all: {comparison.shared_words}" * bool(comparison.shared)
+    sentences = [f"{MARKS}."]
+    if len(comparison.columns) > FEW_CURVES:
+        sentences.append("Point at a column to see its line.")
+    if comparison.shared:
+        sentences.append(f"The same in all: {comparison.shared_words}")
+    return "   ".join(sentences)

@@ -18,11 +18,8 @@ class Segment(QRadioButton):
         return self.rect().contains(place)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        palette, chosen, box = (
-            self.palette(),
-            self.isChecked(),
-            QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5),
-        )
+        palette, chosen = self.palette(), self.isChecked()
+        box = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
         focused = self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -21,7 +21,8 @@ class ComparisonTable(QTableWidget):
     def __init__(self) -> None:
         self._comparison: Comparison | None = None
         super().__init__()
-        self._headings: tuple[list[str], list[str]] = ([], [])
+        self._column_titles: list[str] = []
+        self._row_titles: list[str] = []
         self._cells: dict[tuple[int, int], Cell] = {}
         make_plain(self, "Comparison")
         self.setCornerButtonEnabled(False)
@@ -46,10 +47,11 @@ class ComparisonTable(QTableWidget):
 
     def present(self, comparison: Comparison) -> None:
         """Only the cells that changed are touched."""
-        self._comparison, rows = comparison, comparison.rows
-        headings = ([column.label for column in comparison.columns], list(rows))
-        if headings != self._headings:
-            self._set_headings(*headings)
+        self._comparison = comparison
+        rows = comparison.rows
+        column_titles, row_titles = [column.label for column in comparison.columns], list(rows)
+        if column_titles != self._column_titles or row_titles != self._row_titles:
+            self._set_headings(column_titles, row_titles)
         for row, (label, cells) in enumerate(rows.items()):
             for column, cell in enumerate(cells):
                 if cell != self._cells.get((row, column)):
@@ -64,7 +66,7 @@ class ComparisonTable(QTableWidget):
         super().changeEvent(event)
         if event.type() is QEvent.Type.PaletteChange and self._comparison:
             self._restyle()
-            self._headings = ([], [])
+            self._column_titles, self._row_titles = [], []  # so that everything is drawn anew
             self.present(self._comparison)
 
     def _restyle(self) -> None:
@@ -84,24 +86,25 @@ class ComparisonTable(QTableWidget):
         self._cells.clear()
         self.setRowCount(len(rows))
         self.setVerticalHeaderLabels(rows)
-        if columns != self._headings[0]:
+        if columns != self._column_titles:
             self.setColumnCount(len(columns))
             for index, label in enumerate(columns):
                 heading = QTableWidgetItem(line_sample(index, self.palette()), f" {label} ▾")
                 self.setHorizontalHeaderItem(index, heading)
-        self._headings = (columns, rows)
+        self._column_titles, self._row_titles = columns, rows
         self._fit_columns()
 
     def _fit_columns(self) -> None:
         width_of = QFontMetrics(scaled(self.font(), 1, bold=True)).horizontalAdvance
         verdict = width_of("≠ Will not start") + 10
-        widths = [max(verdict, width_of(f"{label} ▾") + SAMPLE_WIDTH + 14) for label in self._headings[0]]
+        widths = [max(verdict, width_of(f"{label} ▾") + SAMPLE_WIDTH + 14) for label in self._column_titles]
         spare = max(0, self.viewport().width() - sum(widths))
         for index, least in enumerate(widths):
             self.setColumnWidth(index, least + spare // len(widths))
 
     def _item(self, cell: Cell, column: int, label: str, is_input: bool) -> QTableWidgetItem:
-        palette, item = self.palette(), QTableWidgetItem(f"{cell.mark} {cell.text}".lstrip())
+        palette = self.palette()
+        item = QTableWidgetItem(f"{cell.mark} {cell.text}".lstrip())
         item.setToolTip(plain_tooltip(f"{cell.text}\n{cell.detail}".strip()))
         item.setBackground(faded(palette.accent().color(), 0.1) if is_input else QBrush())
         if cell.mark:
@@ -109,7 +112,7 @@ class ComparisonTable(QTableWidget):
         if label == VERDICT:
             verdict = Verdict.WILL_NOT_START if cell.text == INVALID else Verdict(cell.text)
             item.setForeground(verdict_colour(verdict, palette))
-        elif column and not cell.mark:
+        elif column > 0 and not cell.mark:
             item.setForeground(palette.color(MUTED))
         return item
 

@@ -19,12 +19,16 @@ _TITLES = {"auto": "Automatic", "on": "On", "off": "Off", "as K": "Same as K"}
 def editor_for(spec: Input) -> Editor:
     if spec.type is bool and not spec.optional:
         return Switch(spec.name, spec.label, help_for(spec))
-    choices = (
-        {True: "On", False: "Off"} if spec.type is bool else {one: _title(str(one)) for one in spec.choices}
-    )
+    choices: dict[Any, str]
+    if spec.type is bool:
+        choices = {True: "On", False: "Off"}
+    else:
+        choices = {choice: _title(str(choice)) for choice in spec.choices}
     if not choices:
         return TypedField(spec)
-    return ChoiceBox(spec, {None: spec.unset or "default", **choices} if spec.optional else choices)
+    if spec.optional:
+        choices = {None: spec.unset or "default", **choices}
+    return ChoiceBox(spec, choices)
 
 
 def _title(choice: str) -> str:

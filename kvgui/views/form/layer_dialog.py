@@ -24,6 +24,8 @@ from kvgui.views.tab_order import order_tab_stops
 
 KEEP_HELP = "The largest other group gives or takes the layers, so that the model stays as deep as it is."
 _WIDTH_CHARACTERS = 92
+_FIELD_CHARACTERS = 15
+_OPTIONAL_FIELD_CHARACTERS = 20  # room for the words that stand in for no value
 _MOST_HEIGHT = 460
 
 
@@ -82,12 +84,13 @@ class GroupTable(Section):
         self._strip.cells.unsetCursor()
         self.keep_depth = Switch("keep_depth", "Keep the depth", KEEP_HELP)
         self.keep_depth.show_value(True, document.units)
-        self._adders = [
-            tool_button(f"add_{kind.lower()}", kind, f"Add a group of {kind.lower()} attention layers.")
-            for kind in new_stores(document.scenario.model)
-        ]
-        for button in self._adders:
-            button.clicked.connect(partial(self._add, button.text()))
+        self._adders = []
+        for kind in new_stores(document.scenario.model):
+            button = tool_button(
+                f"add_{kind.lower()}", kind, f"Add a group of {kind.lower()} attention layers."
+            )
+            self._adders.append(button)
+            button.clicked.connect(partial(self._add, kind))
         self.add_line(self._strip)
         self.add_line(self._list)
         self.add_line(plain_label("Add a group:"), *self._adders, ElidedLabel(), self.keep_depth)
@@ -152,7 +155,8 @@ class GroupRow(Section):
             field.report = partial(self._show_problem, self._rows + 1)
             self.bind(field, partial(self._read, name), partial(self._write, name))
             cell = self._cells[name] = QWidget()
-            cell.setFixedWidth((20 if spec.optional else 15) * self.fontMetrics().horizontalAdvance("x"))
+            characters = _OPTIONAL_FIELD_CHARACTERS if spec.optional else _FIELD_CHARACTERS
+            cell.setFixedWidth(characters * self.fontMetrics().horizontalAdvance("x"))
             column = QVBoxLayout(cell)
             column.setContentsMargins(0, 0, 0, 0)
             column.setSpacing(1)
@@ -166,7 +170,9 @@ class GroupRow(Section):
     def refresh(self) -> None:
         super().refresh()
         grouping = self._table.grouping(self.document.scenario)
-        layer, numbers = grouping.groups[self._index][0], grouping.numbers(self._index)
+        group = grouping.groups[self._index]
+        layer = group[0]  # any would do, since all store the same
+        numbers = grouping.numbers(self._index)
         self._chip.present((layer,))
         self._kind.setText(layer.label)
         self._remove.setEnabled(len(grouping.groups) > 1)

@@ -56,19 +56,28 @@ class LayerCells(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         count, palette = len(self.layers), self.palette()
-        gap = int(self.width() >= _NARROWEST_CELL * count)
-        runs, start = [], 0
-        for _, run in groupby(range(count), lambda index: index if gap else self.layers[index].stores):
-            end = start + len(list(run))
-            runs.append((start, end))
-            start = end
+        apart = self.width() >= _NARROWEST_CELL * count
+        gap = 1 if apart else 0
+        runs = [(index, index + 1) for index in range(count)] if apart else _runs_of_one_kind(self.layers)
         pitch = (self.width() + gap) / max(1, count)
         with QPainter(self) as painter:
             # Layers finer than a pixel blend, so that a pattern does not alias into a false one.
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing, not gap)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, not apart)
             for start, end in runs:
-                left, right = (round(n * pitch) if gap else n * pitch for n in (start, end))
+                left, right = start * pitch, end * pitch
+                if apart:
+                    left, right = round(left), round(right)
                 draw_layer(painter, QRectF(left, 0, right - left - gap, HEIGHT), self.layers[start], palette)
+
+
+def _runs_of_one_kind(layers: tuple[Layer, ...]) -> list[tuple[int, int]]:
+    """Where each run of layers with the same stores starts and ends."""
+    runs, start = [], 0
+    for _, run in groupby(layers, lambda layer: layer.stores):
+        end = start + len(list(run))
+        runs.append((start, end))
+        start = end
+    return runs
 
 
 class LayerStrip(QWidget):

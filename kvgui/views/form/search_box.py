@@ -27,8 +27,15 @@ class Entry(NamedTuple):
 def matching(entries: Iterable[Entry], query: str) -> list[Entry]:
     """Those that contain every word, in any order; whole words of the name rank first."""
     wanted = _words(query)
-    found = [entry for entry in entries if all(word in "".join(_words(entry.label)) for word in wanted)]
-    return sorted(found, key=lambda entry: len(set(wanted) - set(_words(entry.name))))
+
+    def has_every_word(entry: Entry) -> bool:
+        run_together = "".join(_words(entry.label))
+        return all(word in run_together for word in wanted)
+
+    def partial_matches(entry: Entry) -> int:
+        return len(set(wanted) - set(_words(entry.name)))
+
+    return sorted(filter(has_every_word, entries), key=partial_matches)
 
 
 def _words(text: str) -> list[str]:

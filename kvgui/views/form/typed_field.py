@@ -51,14 +51,16 @@ class TypedField(QAbstractSpinBox, Editor):
     def stepEnabled(self) -> Step:
         if self.spec.type is str:
             return Step.StepNone
-        up = self._value is None or self._value < self.spec.maximum
-        down = self._value is not None and self._value > self.spec.minimum
-        return (Step.StepUpEnabled if up else Step.StepNone) | (
-            Step.StepDownEnabled if down else Step.StepNone
-        )
+        enabled = Step.StepNone
+        if self._value is None or self._value < self.spec.maximum:
+            enabled |= Step.StepUpEnabled
+        if self._value is not None and self._value > self.spec.minimum:
+            enabled |= Step.StepDownEnabled
+        return enabled
 
     def stepBy(self, steps: int) -> None:
-        if steps and self.stepEnabled() & (Step.StepUpEnabled if steps > 0 else Step.StepDownEnabled):
+        direction = Step.StepUpEnabled if steps > 0 else Step.StepDownEnabled
+        if steps and self.stepEnabled() & direction:
             self._offer(lambda: stepped(self.spec, self._value, steps, self._units))
             self._write()
             self.selectAll()

@@ -23,14 +23,8 @@ class WorkloadSection(Section):
         self._mixed.toggled.connect(lambda: self.refresh())
         self.add_line(heading("Workload"), ElidedLabel(), self._mixed)
         context, batch = map(TypedField, inputs(Sequences).values())
-        self.bind(
-            context,
-            lambda s: s.workload.context,
-            lambda s, n: replace(s, workload=s.workload.with_context(n)),
-        )
-        self.bind(
-            batch, lambda s: s.workload.batch, lambda s, n: replace(s, workload=s.workload.with_batch(n))
-        )
+        self.bind(context, lambda scenario: scenario.workload.context, _with_context)
+        self.bind(batch, lambda scenario: scenario.workload.batch, _with_batch)
         self.add_field(context)
         self.add_field(batch)
         self._caption = ElidedLabel(muted=True)
@@ -48,6 +42,14 @@ class WorkloadSection(Section):
         if self._mixed.isChecked():
             self._table.refresh()
         self._table.setVisible(self._mixed.isChecked())
+
+
+def _with_context(scenario: Scenario, tokens: int) -> Scenario:
+    return replace(scenario, workload=scenario.workload.with_context(tokens))
+
+
+def _with_batch(scenario: Scenario, sequences: int) -> Scenario:
+    return replace(scenario, workload=scenario.workload.with_batch(sequences))
 
 
 class LengthsTable(Section):
@@ -68,7 +70,8 @@ class LengthsTable(Section):
     def _append(self) -> None:
         lengths = self.document.scenario.workload.lengths
         self.document.edit(workload=Workload((*lengths, Sequences(lengths[-1].tokens))))
-        self._lengths[len(lengths)].editors[0].setFocus(Qt.FocusReason.TabFocusReason)
+        added_row = self._lengths[len(lengths)]
+        added_row.editors[0].setFocus(Qt.FocusReason.TabFocusReason)
 
 
 class LengthRow(Section):
@@ -84,7 +87,8 @@ class LengthRow(Section):
         self._remove = tool_button(f"remove_length_{index}", "Remove", "Remove these sequences.")
         self._remove.clicked.connect(self._drop)
         self._remove.setAccessibleName(f"Remove row {index + 1}")
-        self.add_line(fields[0], plain_label("×", muted=True), fields[1], self._remove)
+        tokens, count = fields
+        self.add_line(tokens, plain_label("×", muted=True), count, self._remove)
 
     def refresh(self) -> None:
         super().refresh()

@@ -18,6 +18,7 @@ _NOTHING = "No change of one or two inputs makes this fit. Try the GPUs tab."
 _PADDING_X, _PADDING_Y = 13, 6
 _STALE_OPACITY = 0.45
 _NARROWEST_CHARACTERS = 34
+_ALL_LINES = 3  # title, gain and cost
 
 
 class AdviceStrip(QWidget):
@@ -39,7 +40,7 @@ class AdviceStrip(QWidget):
     def set_brief(self, brief: bool) -> None:
         """In a low window, titles alone; the rest is in their tooltips."""
         for button in self.buttons:
-            button.set_lines(1 if brief else 3)
+            button.set_lines(1 if brief else _ALL_LINES)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._present()
@@ -64,13 +65,17 @@ class AdviceButton(QAbstractButton):
 
     def __init__(self) -> None:
         super().__init__()
-        self._texts, self._verdict, self._lines, self._current = ["", "", ""], Verdict.FITS, 3, False
+        self._texts = ("", "", "")
+        self._verdict = Verdict.FITS
+        self._lines = _ALL_LINES
+        self._current = False
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def present(self, advice: Advice, units: Units, current: bool) -> None:
-        self._texts = title, gain, cost = [advice.title, advice.gain(units), advice.cost]
+        title, gain, cost = advice.title, advice.gain(units), advice.cost
+        self._texts = (title, gain, cost)
         self._verdict, self._current = advice.verdict, current
         self.setText(title)
         self.setAccessibleDescription(f"{gain}. {cost}.")
@@ -88,21 +93,30 @@ class AdviceButton(QAbstractButton):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         palette, height = self.palette(), self.fontMetrics().height()
-        accent, lit = palette.accent().color(), self._current and (self.underMouse() or self.hasFocus())
-        colours = palette.color(QPalette.ColorRole.Link), verdict_colour(self._verdict, palette)
+        accent = palette.accent().color()
+        lit = self._current and (self.underMouse() or self.hasFocus())
+        fill_opacity = 0.12 if lit else 0.04
+        if self.isDown():
+            fill_opacity = 0.2
+        colours = (
+            palette.color(QPalette.ColorRole.Link),
+            verdict_colour(self._verdict, palette),
+            palette.color(MUTED),
+        )
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setOpacity(1 if self._current else _STALE_OPACITY)
             painter.setPen(QPen(faded(accent, 1 if lit else 0.4), 1))
-            painter.setBrush(faded(accent, 0.2 if self.isDown() else 0.12 if lit else 0.04))
+            painter.setBrush(faded(accent, fill_opacity))
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
             box = self.rect().adjusted(_PADDING_X, _PADDING_Y, -_PADDING_X, 0)
-            lines = list(zip(self._texts, (*colours, palette.color(MUTED)), strict=True))
+            lines = list(zip(self._texts, colours, strict=True))
             for index, (text, colour) in enumerate(lines[: self._lines]):
-                painter.setFont(scaled(self.font(), 1, bold=not index))
+                is_title = index == 0
+                painter.setFont(scaled(self.font(), 1, bold=is_title))
                 painter.setPen(colour)
                 shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
                 painter.drawText(box.translated(0, index * height), Qt.TextFlag.TextSingleLine, shown)
-                if not index and box.width() > painter.fontMetrics().horizontalAdvance(f"{text}    Apply"):
+                if is_title and box.width() > painter.fontMetrics().horizontalAdvance(f"{text}    Apply"):
                     painter.setFont(self.font())
                     painter.drawText(box, Qt.AlignmentFlag.AlignRight, "Apply")

@@ -12,6 +12,10 @@ from kvgui.views.theme import HAIRLINE, MUTED, faded, verdict_colour
 
 Align = Qt.AlignmentFlag
 
+_PIXELS_PER_SIZE_TICK = 48
+_MOST_COUNT_TICKS = 8
+_COUNT_LABEL_GAP = 30
+
 
 def draw_dot(painter: QPainter, centre: QPointF, fill: QColor, rim: QColor, radius: float) -> None:
     painter.setPen(QPen(rim, 2))
@@ -33,7 +37,8 @@ class Axes:
     def arrange(self, whole: QRectF) -> None:
         line = self._metrics.height()
         room = max(1, (int(whole.height()) - 2 * (line + 8)) // line)  # for labels that do not overlap
-        self._size_ticks = self.vertical_ticks(min(room, max(4, int(whole.height()) // 48)))
+        wanted = max(4, int(whole.height()) // _PIXELS_PER_SIZE_TICK)
+        self._size_ticks = self.vertical_ticks(min(room, wanted))
         left = max(map(self._metrics.horizontalAdvance, ["000 GiB", *self._size_ticks.values()])) + 10
         self.area = whole.adjusted(left, line + 8, -1, -line - 8)
 
@@ -50,7 +55,8 @@ class Axes:
             painter.drawText(
                 QRectF(0, y - 20, area.left() - 10, 40), Align.AlignRight | Align.AlignVCenter, label
             )
-        most = max(2, min(8, int(area.width()) // (width_of(f"{self.end:,}") + 30)))
+        room = int(area.width()) // (width_of(f"{self.end:,}") + _COUNT_LABEL_GAP)
+        most = max(2, min(_MOST_COUNT_TICKS, room))
         for value, label in count_ticks(self._axis, self.end, most).items():
             x, width = round(self.point(value).x()), width_of(label)
             painter.fillRect(QRectF(min(x, area.right() - 1), area.bottom(), 1, 4), palette.mid())

@@ -5,6 +5,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
 from kvgui.domain.stores import Part
+from kvgui.domain.usage import Usage
 from kvgui.planning.limits import Axis
 from kvgui.viewmodels.document import Document
 from kvgui.views.controls import axis_selector
@@ -14,6 +15,10 @@ from kvgui.views.results.plot import Plot
 from kvgui.views.results.share_button import ShareButton
 from kvgui.views.results.tabs import Page
 from kvgui.views.theme import MUTED, part_colour
+
+_MEMORY_ITEM, _CACHE_ITEM = range(2)  # of the vertical axis
+_CHIP_ROOM = 15  # pixels before each name in the legend
+_ENTRY_PADDING, _TIGHT_ENTRY_PADDING = 32, 23  # the chip and the gap to the next entry
 
 
 class Chart(Page):
@@ -43,25 +48,29 @@ class Chart(Page):
 
     @property
     def axis(self) -> Axis:
-        return Axis(self.selector.currentText())
+        return list(Axis)[self.selector.currentIndex()]
 
     @property
     def cache_alone(self) -> bool:
-        return self.subject.currentIndex() == 1
+        return self.subject.currentIndex() == _CACHE_ITEM
 
     def refresh(self) -> None:
         estimate = self.document.estimate
         self.plot.present(estimate, self.axis, self.document.units, self.cache_alone)
         self.subject.setEnabled(bool(estimate.model.store_counts))
         self.legend.present(list(self.plot.bands))
-        usage = estimate.usage
-        several = len(usage.devices) > 1
-        subject = usage.tightest.name if several else "Per GPU" if usage.tightest.count > 1 else "Memory"
-        if subject != self.subject.itemText(0):
-            self.subject.setItemText(0, subject)
+        subject = _charted_memory(estimate.usage)
+        if subject != self.subject.itemText(_MEMORY_ITEM):
+            self.subject.setItemText(_MEMORY_ITEM, subject)
 
     def _move_to(self, value: int) -> None:
         self.document.edit(workload=self.axis.moved(self.document.scenario.workload, value))
+
+
+def _charted_memory(usage: Usage) -> str:
+    if len(usage.devices) > 1:
+        return usage.tightest.name
+    return "Per GPU" if usage.tightest.count > 1 else "Memory"
 
 
 class Legend(QWidget):
@@ -78,20 +87,23 @@ class Legend(QWidget):
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        width_of, names = self.fontMetrics().horizontalAdvance, [part.value for part in self.parts]
-        pitch = 32
+        width_of = self.fontMetrics().horizontalAdvance
+        names = [part.value for part in self.parts]
+        pitch = _ENTRY_PADDING
         if sum(width_of(name) + pitch for name in names) > self.width():
-            names, pitch = [name.removesuffix(" cache").removesuffix("-attention") for name in names], 23
+            names = [name.removesuffix(" cache").removesuffix("-attention") for name in names]
+            pitch = _TIGHT_ENTRY_PADDING
         lines = 1 if sum(width_of(name) + pitch for name in names) - 8 <= self.width() else 2
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             box = QRectF(0, 0, self.width(), self.height() / lines)
             for part, name in zip(self.parts, names, strict=True):
-                if lines > 1 and not box.top() and width_of(name) + 15 > box.width():
+                on_first_line = box.top() == 0
+                if lines > 1 and on_first_line and width_of(name) + _CHIP_ROOM > box.width():
                     box = QRectF(0, box.height(), self.width(), box.height())
                 draw_chip(
                     painter, QPointF(box.left() + 5, box.center().y()), part_colour(part, self.palette())
                 )
                 painter.setPen(self.palette().color(MUTED))
-                painter.drawText(box.adjusted(15, -4, 0, 4), Qt.AlignmentFlag.AlignVCenter, name)
+                painter.drawText(box.adjusted(_CHIP_ROOM, -4, 0, 4), Qt.AlignmentFlag.AlignVCenter, name)
                 box.setLeft(box.left() + width_of(name) + pitch)

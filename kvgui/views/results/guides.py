@@ -34,7 +34,8 @@ def draw_chip(painter: QPainter, centre: QPointF, colour: QColor) -> None:
 class Guides(Axes):
     def __init__(self, view: QWidget, estimate: Estimate, curve: Sweep, units: Units) -> None:
         highest_bytes = max(1, curve.budget_bytes, sum(sizes[-1] for sizes in curve.bytes_by_part.values()))
-        super().__init__(view, curve.axis, curve.values[-1], highest_bytes + highest_bytes // 12, units)
+        headroom_bytes = highest_bytes // 12  # so that the budget's caption clears the top
+        super().__init__(view, curve.axis, curve.values[-1], highest_bytes + headroom_bytes, units)
         self._estimate, self._budget_bytes = estimate, curve.budget_bytes
         self._parts = set(curve.bytes_by_part)
         self._limit = estimate.limit(curve.axis)
@@ -50,16 +51,17 @@ class Guides(Axes):
             return f"Fits up to {amount}"
         if self._axis is Axis.CONTEXT and self._limit == self._estimate.model.max_context:
             return f"Model’s limit: {amount}"
-        return (
-            f"Fits {amount} or more" if self._limit == _LARGEST[self._axis] else f"Engine’s limit: {amount}"
-        )
+        if self._limit == _LARGEST[self._axis]:
+            return f"Fits {amount} or more"
+        return f"Engine’s limit: {amount}"
 
     def value_at(self, x: float) -> int:
         """The limit when it is near, or else a round number."""
         if self._limit and abs(x - self.point(self._limit).x()) <= _SNAP_PIXELS:
             return self._limit
         step = max(1, self.end // _CLICK_STEPS)
-        value = round((1 + (x - self.area.left()) / self.area.width() * (self.end - 1)) / step) * step
+        share_of_width = (x - self.area.left()) / self.area.width()
+        value = round((1 + share_of_width * (self.end - 1)) / step) * step
         return max(1, min(value, self.end, _LARGEST[self._axis]))
 
     def readout(self, value: int) -> list[Row]:

@@ -14,6 +14,7 @@ from kvgui.views.theme import MUTED, faded, ink_on, part_colour, verdict_colour
 
 MAX_ROWS, _BRIEF_ROWS = 4, 2
 _WHISKER_ROOM = 15
+_WHISKER_GAP = 6  # pixels between a whisker and its words
 _SHORTEST_WHISKER = 5  # pixels; any less reads as a stray mark
 _HATCH_STEP = 7
 _ICON_SIZE = 16
@@ -23,15 +24,19 @@ _SMALL_PRINT = 0.85
 def shown_devices(usage: Usage, rows: int = MAX_ROWS) -> list[Device]:
     """The first few, the tightest card and the host always among them."""
     tightest = usage.fullest_card
-    ranked = sorted(usage.devices, key=lambda device: device is not tightest and device.kind != HOST)
-    return sorted(ranked[:rows], key=lambda device: (device.kind == HOST, device.first))
+    essential = [device for device in usage.devices if device is tightest or device.kind == HOST]
+    others = [device for device in usage.devices if device not in essential]
+    shown = (essential + others)[:rows]
+    return sorted(shown, key=lambda device: (device.kind == HOST, device.first))  # the host comes last
 
 
 class MemoryBars(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.devices: list[Device] = []
-        self._units, self._rows, self._footnote = Units.BINARY, MAX_ROWS, ""
+        self._units = Units.BINARY
+        self._rows = MAX_ROWS
+        self._footnote = ""
         self._tightest: Device | None = None
         self._margins: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -87,8 +92,8 @@ class MemoryBars(QWidget):
     def _describe(self, device: Device) -> str:
         parts = [f"{part} {self._units.size(size)}" for part, size in device.bytes_by_part().items()]
         parts += filter(None, (range_words(device, self._units), self._margins[device.name]))
-        verdict = f" {device.verdict}." * (len(self.devices) > 1)
-        return f"{self._names[device.name]}: {', '.join(parts)}.{verdict}"
+        description = f"{self._names[device.name]}: {', '.join(parts)}."
+        return f"{description} {device.verdict}." if len(self.devices) > 1 else description
 
     def _draw_bar(self, painter: QPainter, box: QRectF, device: Device) -> None:
         palette, full_bytes = self.palette(), max(device.used_bytes, device.budget_bytes, 1)
@@ -159,6 +164,8 @@ class MemoryBars(QWidget):
         painter.setFont(scaled(self.font(), _SMALL_PRINT))
         painter.setPen(self.palette().color(MUTED))
         width = painter.fontMetrics().horizontalAdvance(words)
-        left = whisker.left() - width - 6 if whisker.left() - width - 6 >= bar.left() else whisker.right() + 6
+        left = whisker.left() - width - _WHISKER_GAP
+        if left < bar.left():
+            left = whisker.right() + _WHISKER_GAP
         painter.drawText(QPointF(left, bar.bottom() + _WHISKER_ROOM - 4), words)
         painter.setFont(self.font())

@@ -3,6 +3,7 @@
 from kvgui.domain.units import Units, significant
 from kvgui.planning.limits import Axis
 
+_K_TOKENS, _M_TOKENS = 2**10, 2**20
 _STEPS = [digit * 10.0**power for power in range(-3, 16) for digit in (1, 2, 5)]
 
 
@@ -29,7 +30,9 @@ def decimal_ticks(end: int, most: int) -> dict[int, str]:
 
 def count_ticks(axis: Axis, end: int, most: int) -> dict[int, str]:
     """Multiples of a power of two, up to `end`."""
-    step = 1 << ((end - 1) // most).bit_length()
+    step = 1
+    while step * most < end:
+        step *= 2
     return {value: _label(axis, value) for value in (1, *range(step, end + 1, step))}
 
 
@@ -39,8 +42,8 @@ def _round_step(top: float, most: int) -> float:
 
 def _label(axis: Axis, value: int) -> str:
     if axis is Axis.CONTEXT:
-        if value >= 2**20 and value % 2**18 == 0:
-            return f"{value / 2**20:,g}M"
-        if value % 2**10 == 0:
-            return f"{value // 2**10:,}k"
+        if value >= _M_TOKENS and value % (_M_TOKENS // 4) == 0:  # quarters are short: 1.25M
+            return f"{value / _M_TOKENS:,g}M"
+        if value % _K_TOKENS == 0:
+            return f"{value // _K_TOKENS:,}k"
     return f"{value:,}"

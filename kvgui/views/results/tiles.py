@@ -14,6 +14,7 @@ from kvgui.views.theme import part_colour
 
 _VALUE_SCALES = (2.0, 1.7, 1.4, 1.1)
 _BRIEF_VALUE_SCALES = _VALUE_SCALES[2:]
+_RULE_MARGIN, _SHORTEST_RULE, _RULE_GAP = 12, 2, 1  # pixels, of the rule that splits the cache by kind
 
 
 class Tiles(QWidget):
@@ -38,8 +39,9 @@ class Tiles(QWidget):
     def present(self, estimate: Estimate, units: Units) -> None:
         sizes = {part: estimate.usage.total_bytes({part}) for part in Part if part in CACHE_PARTS}
         kinds = {part: size for part, size in sizes.items() if size}
+        cache_tile = self._tiles[0]
         for tile, figure in zip(self._tiles, key_figures(estimate, units), strict=True):
-            tile.present(figure, kinds if tile is self._tiles[0] and len(kinds) > 1 else {}, units)
+            tile.present(figure, kinds if tile is cache_tile and len(kinds) > 1 else {}, units)
         self._notes.present(" ".join(estimate.remarks), textbook_line(estimate, units))
 
 
@@ -70,20 +72,19 @@ class _Notes(QWidget):
             self._share_lines()
 
     def _share_lines(self) -> None:
-        taken = bool(self._remarks.text())
-        self._remarks.setVisible(taken)
-        self._textbook.setVisible(self._lines > taken)
-        self._textbook.set_lines(max(1, self._lines - taken))
+        has_remarks = bool(self._remarks.text())
+        textbook_lines = self._lines - 1 if has_remarks else self._lines
+        self._remarks.setVisible(has_remarks)
+        self._textbook.setVisible(textbook_lines > 0)
+        self._textbook.set_lines(max(1, textbook_lines))
 
 
 class _Tile(Card):
     def __init__(self, index: int) -> None:
         super().__init__()
-        self._label, self._value, self._detail = (
-            ElidedLabel(muted=True),
-            plain_label(),
-            ElidedLabel(muted=True),
-        )
+        self._label = ElidedLabel(muted=True)
+        self._value = plain_label()
+        self._detail = ElidedLabel(muted=True)
         self._figure = Figure("", "", "")
         self._split: dict[Part, int] = {}
         self._value.setObjectName(f"figure_{index}")
@@ -124,12 +125,14 @@ class _Tile(Card):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        left, room, total_bytes = 12, self.width() - 24 - 3 * len(self._split), sum(self._split.values())
+        left = _RULE_MARGIN
+        room = self.width() - 2 * _RULE_MARGIN - (_SHORTEST_RULE + _RULE_GAP) * len(self._split)
+        total_bytes = sum(self._split.values())
         with QPainter(self) as painter:
             for part, size_bytes in self._split.items():
-                width = 2 + round(room * size_bytes / total_bytes)
+                width = _SHORTEST_RULE + round(room * size_bytes / total_bytes)
                 painter.fillRect(QRect(left, self.height() - 6, width, 3), part_colour(part, self.palette()))
-                left += width + 1
+                left += width + _RULE_GAP
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_value()

@@ -106,7 +106,9 @@ class _Doubts(Card):
         return faded(verdict_colour(Verdict.TIGHT, self.palette()).lighter(130), 0.18)
 
     def present(self, doubts: list[str]) -> None:
-        more = f" ({len(doubts) - _DOUBTS_SHOWN} more in the breakdown)" if doubts[_DOUBTS_SHOWN:] else ""
-        self._text.setText(" ".join(doubts[:_DOUBTS_SHOWN]) + more)
+        text = " ".join(doubts[:_DOUBTS_SHOWN])
+        if len(doubts) > _DOUBTS_SHOWN:
+            text += f" ({len(doubts) - _DOUBTS_SHOWN} more in the breakdown)"
+        self._text.setText(text)
         self.setToolTip(plain_tooltip("\n".join(doubts)))
         self.setVisible(bool(doubts))
