@@ -53,7 +53,7 @@ class RecoveryBar(QWidget):
         self._offered_for = self._file.path
         if self._offered:
             when = when_words(self._offered.written)
-            self.label.setText(f"Unsaved changes from {when} were recovered for {self._file.name}.")
+            self.label.setText(f"{self._file.name} has unsaved changes from {when}.")
         else:
             self.label.setText(f"Unsaved work from earlier: {', '.join(edit.name for edit in edits)}")
         self.restore_button.setVisible(self._offered is not None)
