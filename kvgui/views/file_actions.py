@@ -1,6 +1,5 @@
 """New, Open, Save and their kin: the questions that each asks, and what it says afterwards."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.base import InputError
@@ -28,8 +27,12 @@ from kvgui.views.results.tabs import Tabs
 if TYPE_CHECKING:
     from kvgui.engines.logs import Log
 
+_LONGEST_SUGGESTED_STEM = 60
+
 
 class FileActions(QObject):
+    profile_opened = Signal()
+
     def __init__(
         self, window: QWidget, file: ProfileFile, preferences: Preferences, strip: NoticeStrip
     ) -> None:
@@ -74,6 +77,7 @@ class FileActions(QObject):
                 self.runner.cancel()
                 self._file.open(path)  # read again, since the question may have saved to this very file
                 self._preferences.add_recent(path)
+                self.profile_opened.emit()
 
     def open_example(self, path: Path) -> None:
         if self.may_discard():
@@ -102,7 +106,10 @@ class FileActions(QObject):
 
     def paste_command(self) -> None:
         text = QApplication.clipboard().text()
-        (self.open_text if importing.text_reader(text) else self._open_command)(text)
+        if importing.text_reader(text):
+            self.open_text(text)
+        else:
+            self._open_command(text)
 
     def save(self) -> bool:
         if self._file.path is None:
@@ -113,19 +120,9 @@ class FileActions(QObject):
         return self._save_to(self._file.path)
 
     def save_as(self) -> bool:
-        stem = re.sub(r"[^\w.]+", "-", self._file.document.scenario.model.name.lower())[:60].strip("-.")
-        suggestion = self._file.path or self._folder() / f"{stem or 'untitled'}{SUFFIX}"
-        if not (path := dialogs.choose_save_path(self._window, suggestion)):
-            return False
-        if not is_profile_path(path):  # the chooser has then not asked about the file really written
-            path = path.with_name(path.name + SUFFIX)
-            question = f"{path.name} already exists. Replace it?"
-            if (
-                os.path.lexists(path)
-                and dialogs.ask(self._window, question, Button.No, Button.Yes) != Button.Yes
-            ):
-                return False
-        return self._save_to(path)
+        suggestion = self._file.path or self._folder() / _file_name(self._file.document.scenario.model.name)
+        path = dialogs.choose_save_path(self._window, "Save Profile", suggestion, SUFFIX)
+        return path is not None and self._save_to(path)
 
     def may_discard(self) -> bool:
         """Offer to save any changes; False if the user would rather stay."""
@@ -189,8 +186,11 @@ class FileActions(QObject):
         self._strip.notify(text)
 
         def join() -> None:
-            if text not in (shown := self._strip.label.text()) or self._strip.isHidden():
-                self._strip.notify(text if text in shown else f"{shown} {text}")
+            shown = self._strip.label.text()
+            if text not in shown:
+                self._strip.notify(f"{shown} {text}")
+            elif self._strip.isHidden():
+                self._strip.notify(text)
 
         QTimer.singleShot(0, self, join)
 
@@ -206,3 +206,8 @@ class FileActions(QObject):
             yield
         except InputError as error:
             self._show_error(str(error))
+
+
+def _file_name(model_name: str) -> str:
+    stem = re.sub(r"[^\w.]+", "-", model_name.lower())[:_LONGEST_SUGGESTED_STEM].strip("-.")
+    return f"{stem or 'untitled'}{SUFFIX}"
