@@ -62,7 +62,7 @@ def _comparison(columns: list[Column], units: Units) -> list[str]:
         for label, cells in comparison.rows.items()
     ]
     table = _table(("", *(_text(column.label) for column in columns)), "l" + "r" * len(columns), rows)
-    shared = f" The same in all: {comparison.shared_words}." * bool(comparison.shared)
+    shared = f" The same in all: {comparison.shared_words}." if comparison.shared else ""
     problems = [f"{column.label} is invalid: {column.problem}" for column in columns if column.problem]
     return [table, *map(_text, [f"{MARKS}.{shared}", *problems])]
 

@@ -24,7 +24,7 @@ def as_text(estimate: Estimate, units: Units) -> str:
             (t.label, units.size(t.size_bytes), f"{t.working()}  [{summary.grade(estimate, t, units)}]")
             for t in device.terms
         ]
-        verdict = f": {device.verdict.lower()}" * (len(estimate.usage.devices) > 1)
+        verdict = f": {device.verdict.lower()}" if len(estimate.usage.devices) > 1 else ""
         total = ("Total", units.size(device.used_bytes), f"of {units.size(device.budget_bytes)}{verdict}")
         title = summary.device_title(estimate, device)
         lines += ["", title, *_aligned([*terms, total])]

@@ -5,12 +5,13 @@ from functools import lru_cache
 from msgspec import Struct
 
 from kvgui.domain.units import Units
+from kvgui.domain.usage import Verdict
 from kvgui.planning.compare import Column
 from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
 from kvgui.reports.inputs import given_inputs, stated_inputs
 
-VERDICT, INVALID, BLANK = "Verdict", "Invalid", "–"
+VERDICT, BLANK = "Verdict", "–"
 MARKS = "▲ more, ▼ less, ≠ other than Current"
 
 
@@ -18,12 +19,14 @@ class Value(Struct, frozen=True):
     text: str = BLANK
     exact: object = None  # two values that are written alike may still differ
     detail: str = ""
+    verdict: Verdict | None = None
 
 
 class Cell(Struct, frozen=True):
     text: str
     mark: str  # empty where the value is the first column's
     detail: str = ""
+    verdict: Verdict | None = None
 
 
 class Comparison(Struct, frozen=True):
@@ -59,7 +62,7 @@ def _rows(columns: tuple[dict[str, Value], ...]) -> dict[str, list[Cell]]:
     labels, missing = dict.fromkeys(label for column in columns for label in column), Value()
     rows = {label: [column.get(label, missing) for column in columns] for label in labels}
     return {
-        label: [Cell(v.text, _mark(v, row[0]), v.detail) for v in row]
+        label: [Cell(v.text, _mark(v, row[0]), v.detail, v.verdict) for v in row]
         for label, row in rows.items()
         if any(value.text != BLANK for value in row)
     }
@@ -68,7 +71,7 @@ def _rows(columns: tuple[dict[str, Value], ...]) -> dict[str, list[Cell]]:
 def _mark(value: Value, first: Value) -> str:
     if isinstance(value.exact, int) and isinstance(first.exact, int) and value.exact != first.exact:
         return "▲" if value.exact > first.exact else "▼"
-    return "≠" * (value.text != first.text or value.exact != first.exact)
+    return "≠" if (value.text, value.exact) != (first.text, first.exact) else ""
 
 
 @lru_cache(maxsize=64)
@@ -78,7 +81,7 @@ def _described(column: Column, units: Units) -> tuple[set[str], dict[str, Value]
         one.label: Value(one.text, one.exact) if one.text else Value()
         for one in stated_inputs(scenario, units)
     }
-    invalid = {VERDICT: Value(INVALID, None, column.problem)}
+    invalid = {VERDICT: Value("Invalid", None, column.problem, Verdict.WILL_NOT_START)}
     answered = _results(column.estimate, units) if column.estimate else invalid
     return set(given_inputs(scenario, units)), asked, answered
 
@@ -91,7 +94,9 @@ def _results(estimate: Estimate, units: Units) -> dict[str, Value]:
     where = f"on {summary.device_name(estimate, device)}"
     doubts = "\n".join(estimate.unverified)
     return {
-        VERDICT: Value(estimate.usage.verdict.value, None, summary.reason(estimate, units)),
+        VERDICT: Value(
+            estimate.usage.verdict.value, None, summary.reason(estimate, units), estimate.usage.verdict
+        ),
         "Doubts": Value("Unverified", None, doubts) if doubts else Value(),
         "Headroom": size(device.free_bytes, where),
         "KV cache": size(estimate.kv_bytes, "in all"),

@@ -94,13 +94,13 @@ def reason(estimate: Estimate, units: Units) -> str:
     if device.kind == GPU and hardware.cache_budget_bytes is None and (pool := _pool(estimate)):
         return _pool_reason(estimate, *pool, units)
     digits = 5 if units.size(device.used_bytes) == units.size(device.budget_bytes) else 3
-    where = " per GPU" * (hardware.count > 1)
+    where = " per GPU" if hardware.count > 1 else ""
     budget = " for the cache" if hardware.cache_budget_bytes and device.kind == GPU else ""
     used = f"{units.size(device.used_bytes, digits)} of {units.size(device.budget_bytes, digits)}"
     host = next((other for other in usage.devices if other.kind == HOST and other is not device), None)
     in_doubt = usage.verdict is Verdict.TIGHT and (not host or device.verdict is Verdict.TIGHT)
-    doubt = _doubt(device, ", which is within the estimate’s range") * in_doubt
-    assumed = " assumed" * (hardware.host.ram_bytes is None)
+    doubt = _doubt(device, ", which is within the estimate’s range") if in_doubt else ""
+    assumed = " assumed" if hardware.host.ram_bytes is None else ""
     if device.kind == HOST:
         where = f" of host RAM{assumed}"
     rest = ""
@@ -110,7 +110,7 @@ def reason(estimate: Estimate, units: Units) -> str:
     elif device.holds_host and _has_gpu(estimate) and not budget:
         rest = _beyond_the_gpu(device.budget_bytes, hardware.card_bytes, units)
     weightless = not estimate.model.weights_bytes and hardware.cache_budget_bytes is None
-    caveat = ", with no weights counted" * weightless
+    caveat = ", with no weights counted" if weightless else ""
     return f"{used}{where}{budget}{caveat}: {margin(device, units)}{doubt}.{rest}"
 
 
@@ -140,7 +140,7 @@ def _pool_reason(estimate: Estimate, needed_bytes: int, pool_bytes: int, units: 
     card = "each card" if hardware.count > 1 else "the card"
     share = f"in {estimate.plan.engine.label}’s {units.size(device.budget_bytes)} share of"
     where = f"{share if device.budget_bytes < hardware.card_bytes else 'on'} {card}"
-    doubt = _doubt(device, ", too close to call") * (estimate.usage.verdict is Verdict.TIGHT)
+    doubt = _doubt(device, ", too close to call") if estimate.usage.verdict is Verdict.TIGHT else ""
     return f"This workload needs {need} preallocated {where}{doubt}."
 
 
@@ -163,7 +163,7 @@ def total_range(device: Device) -> tuple[int, int]:
 
 def range_words(device: Device, units: Units) -> str:
     low, high = map(units.size, total_range(device))
-    return f"total may be {low} to {high}" * (low != high)
+    return f"total may be {low} to {high}" if low != high else ""
 
 
 def spare_word(estimate: Estimate, device: Device) -> str:

@@ -85,9 +85,9 @@ class FileActions(QObject):
             with self._reporting_errors():
                 self._file.show(profile := load_profile(path))
                 if profile.pinned:
-                    self._show_tab("Compare")
+                    self._show_tab("compare")
                 elif profile.traffic != Traffic():
-                    self._show_tab("Traffic")
+                    self._show_tab("traffic")
 
     def open_text(self, text: str) -> None:
         if importing.is_command(text):
@@ -161,12 +161,12 @@ class FileActions(QObject):
     def _show_trace(self, trace: Trace) -> None:
         profile = self._file.document.profile
         self._file.document.commit(replace(profile, traffic=replace(profile.traffic, trace=trace)))
-        self._show_tab("Traffic")
+        self._show_tab("traffic")
         self._strip.notify(f"Took {counted(len(trace.prompt_tokens), 'request')} from {trace.name}.")
 
-    def _show_tab(self, title: str) -> None:
+    def _show_tab(self, name: str) -> None:
         if tabs := self._window.findChild(Tabs):
-            tabs.show_tab(title)
+            tabs.show_tab(name)
 
     def _review_log(self, log: "Log") -> None:
         from kvgui.viewmodels.log_review import LogReview  # late, to keep start-up short

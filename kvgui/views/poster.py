@@ -37,7 +37,7 @@ def comparison_poster(comparison: Comparison, axis: Axis, units: Units) -> QImag
     for index, column in enumerate(comparison.columns):
         if estimate := column.estimate:
             budget = f"budget {units.size(estimate.usage.tightest.budget_bytes)}"
-            verdict = f"{estimate.usage.verdict}{', unverified' * bool(estimate.unverified)} ({budget})"
+            verdict = f"{estimate.usage.verdict}{', unverified' if estimate.unverified else ''} ({budget})"
             words = " · ".join(filter(None, (column.label, comparison.description(index), verdict)))
             legend.append(entry := QWidget())
             row = QHBoxLayout(entry)

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import (
 )
 
 from kvgui.domain.base import InputError
-from kvgui.reports.summary import workload_words
 from kvgui.profiles.recovery import LeftBehind
+from kvgui.reports.summary import workload_words
 from kvgui.viewmodels.autosave import Autosave
 from kvgui.views import dialogs
 from kvgui.views.dialogs import Button

@@ -1,3 +1,4 @@
+import json
 from contextlib import suppress
 
 import pytest
@@ -5,15 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from kvgui.domain.base import InputError, validated
+from kvgui.domain.base import InputError
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.model import Grade
-from kvgui.domain.scenario import Scenario
+from kvgui.domain.scenario import Profile, Scenario
 from kvgui.domain.units import GIB, MIB, Units
 from kvgui.engines.registry import engine_of, with_settings
 from kvgui.planning.calibration import with_log
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.logs import parse_log
+from kvgui.profiles.files import decode_profile, encode_profile
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.gpus import find_gpu
 from kvgui.storage.presets import preset
@@ -146,7 +148,8 @@ def test_a_damaged_log_is_read_or_refused(text, data):
         result = review(text)
         assert all(all(gap.cells(Units.BINARY)) for gap in result.gaps)
         scenario = result.measured or result.scenario
-        assert validated(scenario) == scenario  # so a profile can hold it
+        saved = json.loads(json.dumps(encode_profile(Profile(scenario))))
+        assert decode_profile(saved, "log").scenario == scenario
         assert Estimate(scenario).usage.devices
 
 

@@ -52,7 +52,7 @@ def test_copy_takes_the_whole_command_that_the_reports_print(window, paste):
     named(window, "copy_command").click()
     copied, estimate = QApplication.clipboard().text(), window.document.estimate
     assert "--block-size 32" in copied and named(window, "copy_command").text() == "Copied"
-    assert answer_of(estimate)["command"] == copied and copied in as_text(estimate, Units.BINARY)
+    assert answer_of(estimate).command == copied and copied in as_text(estimate, Units.BINARY)
     named(window, "command").setFocus()
     assert named(window, "command").text() == copied
 

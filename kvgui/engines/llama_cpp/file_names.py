@@ -69,6 +69,6 @@ def _as_published(scenario: Scenario, reading: Reading) -> Scenario:
     """A type chosen for an earlier file says nothing of one whose name has none."""
     if "model" not in reading.extras:
         return scenario
-    if not scenario.model.gguf_type:
+    if not (scenario.model.gguf_type or scenario.model.quantization == "MXFP4"):
         reading.notices.append("It names no type for the weights, so they are as published; choose one.")
     return replace(scenario, weight_precision=PUBLISHED)

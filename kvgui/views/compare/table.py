@@ -4,8 +4,7 @@ from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QBrush, QFontMetrics, QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QHeaderView, QTableWidget, QTableWidgetItem
 
-from kvgui.domain.usage import Verdict
-from kvgui.reports.comparison import INVALID, VERDICT, Cell, Comparison
+from kvgui.reports.comparison import Cell, Comparison
 from kvgui.views.compare.curves import SAMPLE_HEIGHT, SAMPLE_WIDTH, line_sample
 from kvgui.views.controls import make_plain
 from kvgui.views.labels import plain_tooltip, scaled
@@ -52,11 +51,11 @@ class ComparisonTable(QTableWidget):
         column_titles, row_titles = [column.label for column in comparison.columns], list(rows)
         if column_titles != self._column_titles or row_titles != self._row_titles:
             self._set_headings(column_titles, row_titles)
-        for row, (label, cells) in enumerate(rows.items()):
+        for row, cells in enumerate(rows.values()):
             for column, cell in enumerate(cells):
                 if cell != self._cells.get((row, column)):
                     self._cells[row, column] = cell
-                    self.setItem(row, column, self._item(cell, column, label, label in comparison.inputs))
+                    self.setItem(row, column, self._item(cell, column, row < len(comparison.inputs)))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -102,16 +101,15 @@ class ComparisonTable(QTableWidget):
         for index, least in enumerate(widths):
             self.setColumnWidth(index, least + spare // len(widths))
 
-    def _item(self, cell: Cell, column: int, label: str, is_input: bool) -> QTableWidgetItem:
+    def _item(self, cell: Cell, column: int, is_input: bool) -> QTableWidgetItem:
         palette = self.palette()
         item = QTableWidgetItem(f"{cell.mark} {cell.text}".lstrip())
         item.setToolTip(plain_tooltip(f"{cell.text}\n{cell.detail}".strip()))
         item.setBackground(faded(palette.accent().color(), 0.1) if is_input else QBrush())
         if cell.mark:
             item.setFont(scaled(self.font(), 1, bold=True))
-        if label == VERDICT:
-            verdict = Verdict.WILL_NOT_START if cell.text == INVALID else Verdict(cell.text)
-            item.setForeground(verdict_colour(verdict, palette))
+        if cell.verdict:
+            item.setForeground(verdict_colour(cell.verdict, palette))
         elif column > 0 and not cell.mark:
             item.setForeground(palette.color(MUTED))
         return item

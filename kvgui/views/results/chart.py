@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
-from kvgui.domain.stores import Part
+from kvgui.domain.stores import KV_PARTS, Part
 from kvgui.domain.usage import Usage
 from kvgui.planning.limits import Axis
 from kvgui.viewmodels.document import Document
@@ -18,6 +18,7 @@ from kvgui.views.theme import MUTED, part_colour
 
 _MEMORY_ITEM, _CACHE_ITEM = range(2)  # of the vertical axis
 _CHIP_ROOM = 15  # pixels before each name in the legend
+_SHORT_NAMES = {part: part.name.capitalize() for part in KV_PARTS}
 _ENTRY_PADDING, _TIGHT_ENTRY_PADDING = 32, 23  # the chip and the gap to the next entry
 
 
@@ -91,7 +92,7 @@ class Legend(QWidget):
         names = [part.value for part in self.parts]
         pitch = _ENTRY_PADDING
         if sum(width_of(name) + pitch for name in names) > self.width():
-            names = [name.removesuffix(" cache").removesuffix("-attention") for name in names]
+            names = [_SHORT_NAMES.get(part, part.value) for part in self.parts]
             pitch = _TIGHT_ENTRY_PADDING
         lines = 1 if sum(width_of(name) + pitch for name in names) - 8 <= self.width() else 2
         with QPainter(self) as painter:

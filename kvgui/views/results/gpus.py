@@ -117,13 +117,16 @@ class GpusPage(Page):
         in_use = row.scenario == self._marked
         ink = palette.text().color() if row.scenario else palette.color(MUTED)
         fill = QBrush(faded(palette.accent().color(), 0.16)) if marked else QBrush()
-        card = f"{row.gpu.name}, {row.cells[USABLE]}" + f", {row.cells[HEADROOM]} free" * bool(row.scenario)
+        card = f"{row.gpu.name}, {row.cells[USABLE]}"
+        if row.scenario:
+            card += f", {row.cells[HEADROOM]} free"
         tooltip = plain_tooltip("\n".join(filter(None, (card, *row.cells[LAYOUT:], *row.doubts))))
         plain, bold = self.font(), scaled(self.font(), 1, bold=True)
         for column, text in enumerate(row.cells):
             if (item := self.table.item(index, column)) is None:
                 self.table.setItem(index, column, item := _item(column))
-            item.setText(_INDENT * (column == LAYOUT) + text + "  ✓" * (in_use and column == CARD))
+            indent = _INDENT if column == LAYOUT else ""
+            item.setText(f"{text}  ✓" if in_use and column == CARD else indent + text)
             item.setFont(bold if column == COUNT or (marked and column == CARD) else plain)
             item.setForeground(verdict_colour(row.verdict, palette) if column == VERDICT else ink)
             item.setBackground(fill)
@@ -148,7 +151,7 @@ def _table() -> QTableWidget:
     header.setSortIndicator(COUNT, Qt.SortOrder.AscendingOrder)
     for column, heading in enumerate(HEADINGS):
         table.setHorizontalHeaderItem(column, item := _item(column))
-        item.setText(_INDENT * (column == LAYOUT) + heading + " ")
+        item.setText(f"{_INDENT}{heading} " if column == LAYOUT else f"{heading} ")
         item.setToolTip(plain_tooltip(gpu_table.HELP.get(column, "")))
         if column in _WIDEST:
             header.resizeSection(column, metrics.size(0, _WIDEST[column]).grownBy(_PADDING).width())

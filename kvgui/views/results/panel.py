@@ -42,19 +42,19 @@ class Results(QWidget):
         self.column.addWidget(self.tabs, stretch=1)
         self.column.addSpacing(10)
         self.column.addWidget(self.command_bar)
-        self.add_tab("Chart", Chart)
-        self.add_tab("Breakdown", Breakdown)
-        self.add_tab("GPUs", _gpus)
-        self.add_tab("Compare", _compare)
-        self.add_tab("Traffic", _traffic)
-        self._quantizations = self.add_tab("Quantizations", Quantizations)
+        self.add_tab("chart", "Chart", Chart)
+        self.add_tab("breakdown", "Breakdown", Breakdown)
+        self.add_tab("gpus", "GPUs", _gpus)
+        self.add_tab("compare", "Compare", _compare)
+        self.add_tab("traffic", "Traffic", _traffic)
+        self._quantizations = self.add_tab("quantizations", "Quantizations", Quantizations)
         self.advice.advisor.changed.connect(self._share_height)
         document.changed.connect(self._refresh)
         self._refresh()
 
-    def add_tab(self, title: str, build: Callable[[Document], Page]) -> int:
+    def add_tab(self, name: str, title: str, build: Callable[[Document], Page]) -> int:
         """The page is built when it is first shown, and refreshed only while it is visible."""
-        return self.tabs.addTab(LazyTab(self.document, build), title)
+        return self.tabs.add_tab(name, title, LazyTab(self.document, build))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._share_height()

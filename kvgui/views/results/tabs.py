@@ -60,8 +60,14 @@ class Tabs(QTabWidget):
         self.setUsesScrollButtons(False)
         self.tabBar().setExpanding(False)
 
+    def add_tab(self, name: str, title: str, tab: QWidget) -> int:
+        """`name` is what `show_tab` and the command line know it by."""
+        index = self.addTab(tab, title)
+        self.tabBar().setTabData(index, name)
+        return index
+
     def show_tab(self, name: str) -> None:
-        names = [self.tabText(index).lower() for index in range(self.count())]
+        names = [self.tabBar().tabData(index) for index in range(self.count())]
         if name.lower() not in names:
             raise InputError(f"No tab is called {name!r}; choose from {', '.join(names)}.")
         self.setCurrentIndex(names.index(name.lower()))

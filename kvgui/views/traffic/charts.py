@@ -99,7 +99,8 @@ class LengthChart(_Chart):
         top, (fill, alarm) = max(lengths.requests), self._colours()
         self._draw_axes(painter, top, ticks)
         cut = [
-            count * (count > served) for count, served in zip(lengths.requests, lengths.served, strict=True)
+            count if count > served else 0
+            for count, served in zip(lengths.requests, lengths.served, strict=True)
         ]
         self._draw_bars(painter, cut, top, alarm, gap=1)
         self._draw_bars(painter, lengths.served, top, fill, gap=1)

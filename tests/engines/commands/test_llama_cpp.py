@@ -36,7 +36,7 @@ def local(*args, cache="auto", weights="Q4_K_M", gpus=1, **settings):
     st.integers(1, 4),
 )
 def test_a_printed_command_parses_back(slug, settings, load, cache, mix, gpus):
-    fields = {"engine": "llama.cpp", "llama_cpp": settings, "cache_precision": cache, "weight_precision": mix}
+    fields = {"engine": "llama.cpp", "settings": settings, "cache_precision": cache, "weight_precision": mix}
     original = scenario(slug, *load, gpus=gpus, **fields)
     assert paste(command_for(original)) == original
 

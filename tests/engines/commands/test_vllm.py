@@ -166,4 +166,4 @@ def test_variables_cannot_multiply_a_command_past_its_limit():
 
 
 def test_half_a_surrogate_pair_in_a_flag_is_not_kept():
-    assert paste("vllm serve m --a\udce9").vllm.unmodelled_flags == "--a\ufffd"
+    assert paste("vllm serve m --a\udce9").settings_of(VllmSettings).unmodelled_flags == "--a\ufffd"
