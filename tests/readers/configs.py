@@ -1,5 +1,9 @@
 """A small config of our own, in the shape of Llama 3 8B."""
 
+import json
+
+from kvgui.readers.models import read_pasted_config
+
 LLAMA = {
     "model_type": "llama",
     "num_hidden_layers": 32,
@@ -10,3 +14,7 @@ LLAMA = {
     "vocab_size": 128256,
     "max_position_embeddings": 8192,
 }
+
+
+def read_config(values):
+    return read_pasted_config(json.dumps(values))

@@ -26,7 +26,7 @@ def ignoring(*patterns):
         ({"notes": json.loads("[" * 32 + "]" * 32)}, "nested too deeply; the limit is 32"),
         ({"notes": [0] * 2_000_000}, "more JSON values than the limit"),
         (dict.fromkeys(map(str, range(4096))), "more than 4,096 keys"),
-        ({"cross_attention_layers": [-1] * 4097}, "cross_attention_layers has 4,097 entries"),
+        ({"layer_types": ["full_attention"] * 4097}, "layer_types has 4,097 entries"),
         ({"per_layer_config": dict.fromkeys(map(str, range(1025)))}, "per_layer_config has 1,025 entries"),
         (ignoring(*range(1025)), "more patterns than the limit"),
         (ignoring(".*" * 8 + "X"), "too intricate"),

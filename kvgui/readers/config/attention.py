@@ -12,6 +12,8 @@ from kvgui.readers.config.values import Config
 _SLIDING_KINDS = (Kind.SLIDING, Kind.HYBRID_SLIDING)
 _CACHE_FILLERS = (".k_proj", ".v_proj", ".kv_a_proj_with_mqa")
 _COMPRESS_RATES = {"compressed_sparse_attention": 4, "heavily_compressed_attention": 128}
+_OVERLAPPING_STRIDE = 4  # DeepSeek V4 overlaps the entries of its finer layers only
+_HEAD_PER_ROPE_DIM = 8  # and by default rotates an eighth of each head
 
 
 def attention(config: Config, kind: Kind, index: int) -> Block:
@@ -45,11 +47,7 @@ def key_value(config: Config, kind: Kind, tokens: int | None = None) -> KeyValue
     heads = (
         config.number("num_key_value_heads") if config.get("num_key_value_heads") is not None else query_heads
     )
-    if (
-        config.get("multi_query")
-        and config.heeds("multi_query")
-        and not config.get("new_decoder_architecture")
-    ):
+    if config.get("multi_query") and not config.get("new_decoder_architecture"):
         heads = 1
     dim = (
         config.number("head_dim")
@@ -74,13 +72,17 @@ def _window(config: Config, kind: Kind) -> int | None:
 
 
 def _input_width(config: Config) -> int:
-    return config.number("hidden_size") * (1 + config.has("shared_attention"))
+    """Zamba's shared block reads the hidden state and the embedding side by side."""
+    hidden = config.number("hidden_size")
+    return 2 * hidden if config.has("shared_attention") else hidden
 
 
 def _heads(config: Config, kind: Kind, tokens: int | None) -> Block:
     store, width = key_value(config, kind, tokens), _input_width(config)
     query_heads = config.number("num_attention_heads")
-    queries = query_heads * store.key_dim * (1 + config.has("gated_attention"))
+    queries = query_heads * store.key_dim
+    if config.has("gated_attention"):
+        queries *= 2
     keys_are_values = kind is Kind.FULL and config.get("attention_k_eq_v")
     tensors = [
         Tensor("self_attn.q_proj", Role.QUERY, queries, width),
@@ -111,11 +113,10 @@ def _latent(config: Config, index: int, tokens: int | None) -> Block:
         rope_dim = 0
     query_rank = config.number("q_lora_rank", 0)
     gates = heads * value_dim if config.get("mla_use_output_gate") else 0
+    query_module = "self_attn.q_b_proj" if query_rank else "self_attn.q_proj"
     tensors = [
         Tensor("self_attn.q_a_proj", Role.PROJECTION, query_rank, hidden),
-        Tensor(
-            f"self_attn.q{'_b' if query_rank else ''}_proj", Role.QUERY, heads * key_dim, query_rank or hidden
-        ),
+        Tensor(query_module, Role.QUERY, heads * key_dim, query_rank or hidden),
         Tensor("self_attn.kv_a_proj_with_mqa", Role.PROJECTION, rank + rope_dim, hidden),
         Tensor("self_attn.kv_b_proj", Role.QUERY, heads * (key_dim - rope_dim + value_dim), rank),
         Tensor("self_attn.g_proj", Role.QUERY, gates, hidden),
@@ -138,6 +139,7 @@ def _indexer(config: Config, index: int) -> Block:
 
 
 def _owns_index(config: Config, index: int) -> bool:
+    """Other layers reuse the tokens that an earlier layer's index chose."""
     if config.items("indexer_types"):
         return bool(config.of_layer("indexer_types", index) == "full")
     if pattern := config.get("index_topk_pattern"):
@@ -160,7 +162,7 @@ def _compressed(config: Config, kind: Kind, index: int) -> Block:
     """DeepSeek V4: one vector is both key and value. A short window is kept whole, the rest pooled."""
     hidden, heads, dim = (config.number(key) for key in ("hidden_size", "num_attention_heads", "head_dim"))
     query_rank, out_rank = config.number("q_lora_rank"), config.number("o_lora_rank")
-    rope_dim = config.number("qk_rope_head_dim", dim // 8)
+    rope_dim = config.number("qk_rope_head_dim", dim // _HEAD_PER_ROPE_DIM)
     stores: list[Store] = [Latent(dim - rope_dim, rope_dim, config.number("sliding_window"))]
     tensors = [
         Tensor("self_attn.q_a_proj", Role.PROJECTION, query_rank + dim, hidden),
@@ -172,9 +174,10 @@ def _compressed(config: Config, kind: Kind, index: int) -> Block:
     if kind is Kind.COMPRESSED and (not sources or index in sources):
         listed = _COMPRESS_RATES.get(config.of_layer("layer_types", index, ""))
         stride = listed or config.whole("compress_ratios", config.of_layer("compress_ratios", index), least=1)
-        overlapping = stride == 4
+        overlapping = stride == _OVERLAPPING_STRIDE
         stores.append(Compressed(dim, stride, overlapping))
-        tensors.append(Tensor("self_attn.compressor", Role.PROJECTION, 2 * dim * (1 + overlapping), hidden))
+        pooled_dim = 2 * dim if overlapping else dim
+        tensors.append(Tensor("self_attn.compressor", Role.PROJECTION, 2 * pooled_dim, hidden))  # and gates
         if overlapping or sources:
             stores.append(Index(config.number("index_head_dim"), stride, overlapping))
             tensors += _index_tensors(config, config.number("index_head_dim"))

@@ -18,6 +18,8 @@ _IGNORE_KEYS = (
 )
 # Bits per weight, scales included.
 _NAMED_BITS = {"mxfp4": 4.25, "fp4": 4.5, "mxfp8": 8.25, "fp8": 8.0, "int4": 4.16, "w4a8": 4.16, "int8": 8.0}
+# bitsandbytes keeps a float32 scale per 64 weights, or an 8-bit one with a float32 per 256 of those.
+_NF4_BITS, _NF4_DOUBLE_QUANTIZED_BITS = 4.5, 4.127
 _MAX_PATTERNS, _MAX_GROUPS = 1024, 256
 # A repeated group, many open repeats, or a run of them, can take exponential time to match.
 _RISKY_PATTERN = re.compile(r"\)[*+{]|(?:[*+{][^*+{]*){9}|(?:(?:\\?[^*+?]|\[[^]]{1,40}\])[*+?]\??){4}")
@@ -34,7 +36,7 @@ class Modules:
             if entry.startswith("re:") and _RISKY_PATTERN.search(entry):
                 config.refuse(key, f"has a pattern that is too intricate to match, {entry!r:.60}")
             if entry.startswith("re:"):
-                patterns.append(entry[3:])
+                patterns.append(entry.removeprefix("re:"))
             elif "*" in entry:
                 patterns.append(translate(f"*{_PREFIXES.sub('', entry)}*"))
             else:
@@ -63,7 +65,8 @@ class Checkpoint:
             self._method = "mlx"
         self._fp4_experts = "fp4" in (model.get("expert_dtype"), quantization.get("expert_dtype"))
         ignored = [entry for key in _IGNORE_KEYS for entry in quantization.items(key, MAX_JSON_VALUES)]
-        ignored += [f"re:{key[2:]}" for key in quantization.section("dynamic").given if key.startswith("-:")]
+        exclusions = (key for key in quantization.section("dynamic").given if key.startswith("-:"))  # GPTQ
+        ignored += ["re:" + key.removeprefix("-:") for key in exclusions]
         self._ignored = Modules(quantization, "ignore", ignored, self._method == "compressed-tensors")
         self.understood = True
         self._bits = self._rule() if quantization.given else lambda name, role: None
@@ -87,9 +90,10 @@ class Checkpoint:
         bits = max(self._bits_seen, key=self._bits_seen.__getitem__)
         if self._method in ("awq", "gptq", "mlx", "bitsandbytes"):
             return f"{self._method.upper()} {int(bits)}-bit"
-        return {4.25: "MXFP4", 4.5: "4-bit", 8: "FP8" if self._is_float() else "INT8"}.get(
-            bits, f"{significant(bits, 1)}-bit"
-        )
+        if bits == 8:
+            return "FP8" if self._is_float() else "INT8"
+        labels = {_NAMED_BITS["mxfp4"]: "MXFP4", _NAMED_BITS["fp4"]: "4-bit"}
+        return labels.get(bits, f"{significant(bits, 1)}-bit")
 
     @property
     def scale_group(self) -> int:
@@ -129,11 +133,9 @@ class Checkpoint:
             per_group = 32 if method == "mlx" else 16 + bits  # a scale, and a bias or zero point
             return _named_bits(config.text("mode")) or bits + (per_group / size if _is_size(size) else 0)
         if method == "bitsandbytes":
-            return (
-                (4.127 if config.get("bnb_4bit_use_double_quant") else 4.5)
-                if config.get("load_in_4bit")
-                else 8
-            )
+            if not config.get("load_in_4bit"):
+                return 8
+            return _NF4_DOUBLE_QUANTIZED_BITS if config.get("bnb_4bit_use_double_quant") else _NF4_BITS
         named = _named_bits(config.text("quant_algo") or method)
         self.understood = named is not None
         return named

@@ -3,6 +3,11 @@
 from kvgui.readers.config.family import class_defaults, tower_of
 from kvgui.readers.config.values import Config
 
+_LARGEST_SIZE = 2**20
+_COLOURS = 3
+_ATTENTION_MATRICES = 4
+_CONFORMER_SQUARES = 24  # two feed-forward blocks of 8 width², attention of 5 and a convolution of 3
+
 
 def tower_parameters(wrapper: Config, text_width: int) -> int:
     """All that a multimodal config puts in front of its language model."""
@@ -15,7 +20,9 @@ def _tower(tower: Config, text_width: int) -> int:
     tower = Config(tower.file, tower.given, class_defaults(kind), tower.family)
 
     def size(*keys: str) -> int:
-        return next((value for key in keys if type(value := tower.get(key)) is int and 0 < value < 2**20), 0)
+        return next(
+            (value for key in keys if type(value := tower.get(key)) is int and 0 < value < _LARGEST_SIZE), 0
+        )
 
     width = size("embed_dim", "hidden_size", "vt_hidden_size", "mm_embed_dim")
     layers = size(
@@ -26,12 +33,14 @@ def _tower(tower: Config, text_width: int) -> int:
     if known.parameters:
         return known.parameters
     if known.conformer:
-        return layers * 24 * width**2
+        return layers * _CONFORMER_SQUARES * width**2
     gated = known.gated or tower.get("hidden_act") == "silu"
     mlp_width = size("intermediate_size", "vt_intermediate_size", "encoder_ffn_dim") or 4 * width
     merged = width * (size("spatial_merge_size", "merge_size") or 1) ** 2
     projectors = (1 + len(tower.items("deepstack_visual_indexes"))) * merged * (merged + text_width)
     embeddings = width * (
-        3 * size("patch_size") ** 2 + size("num_position_embeddings", "position_embedding_size")
+        _COLOURS * size("patch_size") ** 2 + size("num_position_embeddings", "position_embedding_size")
     )
-    return layers * width * (4 * width + (2 + gated) * mlp_width) + projectors + embeddings
+    mlp_matrices = 3 if gated else 2
+    layer = width * (_ATTENTION_MATRICES * width + mlp_matrices * mlp_width)
+    return layers * layer + projectors + embeddings

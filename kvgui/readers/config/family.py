@@ -52,6 +52,9 @@ class Family(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     keys: dict[str, str] = {}  # spellings that only this family uses
     defaults: dict[str, int] = {}  # constants that its Transformers class keeps in code
     ignores: tuple[str, ...] = ()  # values that its class fixes, whatever a config says
+    like: str = ""  # if Transformers has no class for it, the family whose keys it reads
+    reads: tuple[str, ...] = ()  # keys beyond its class's that its own code, or vLLM's, reads
+    harmless: tuple[str, ...] = ()  # keys of its published configs that size nothing, or repeat another
     modules: dict[str, str] = {}  # its names for modules, which quantization configs refer to
     required: tuple[str, ...] = ()  # keys whose absence its class fills in by a rule of its own
     unsupported: str = ""

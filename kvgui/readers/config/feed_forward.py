@@ -30,6 +30,7 @@ def dense_width(config: Config) -> int:
         return round_up(int(hidden * config.factor("ffn_proj_factor", 1)), multiple)
     if config.get("block_auto_adjust_ff_dim"):
         width = config.number("block_ff_dim", 0) or config.number("intermediate_size")
+        # Three gated matrices take the room of two plain ones.
         return round_up(2 * width // 3, config.number("block_multiple_of"))
     return config.number("dense_width", 0) or config.number("intermediate_size", 4 * hidden)
 
@@ -73,7 +74,8 @@ def _has_experts(config: Config, kind: Kind, index: int) -> bool:
 def _mlp(config: Config, module: str, inputs: int, width: int, experts: int = 0) -> list[Tensor]:
     up, down = (Role.EXPERTS, Role.EXPERTS_DOWN) if experts else (Role.MLP, Role.MLP_DOWN)
     gated = not config.has("plain_mlp") or "gated" in config.text("feed_forward_proj")
+    up_matrices = 2 if gated else 1
     return [
-        Tensor(f"{module}.up_proj", up, width, inputs, (experts or 1) * (1 + gated)),
+        Tensor(f"{module}.up_proj", up, width, inputs, (experts or 1) * up_matrices),
         Tensor(f"{module}.down_proj", down, inputs, width, experts or 1),
     ]

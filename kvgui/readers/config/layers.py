@@ -14,6 +14,7 @@ from kvgui.readers.config.values import Config
 
 _RECURRENT_KINDS = (Kind.LINEAR, Kind.HYBRID, Kind.HYBRID_SLIDING)
 _WITHOUT_ATTENTION = (Kind.LINEAR, Kind.MLP, Kind.MOE)
+_SEARCH_WIDTH_STEP = 256  # Nemotron Super rounds each feed-forward width up to a multiple of this
 # Keys that some families give as a list with one entry per layer, and the key that they then stand for.
 _PER_LAYER_KEYS = {
     "intermediate_size": "intermediate_size",
@@ -70,7 +71,7 @@ def _searched_block(config: Config) -> dict[str, Any]:
     return {
         "block": config.get("block"),
         "num_key_value_heads": config.number("num_attention_heads") // group,
-        "intermediate_size": 0 if config.get("block.ffn.no_op") else round_up(width, 256),
+        "intermediate_size": 0 if config.get("block.ffn.no_op") else round_up(width, _SEARCH_WIDTH_STEP),
     }
 
 
@@ -80,7 +81,8 @@ def _shared(config: Config, transformer: Block, kind: Kind, earlier_uses: int) -
         return Block()
     hidden, rank = config.number("hidden_size"), config.number("adapter_rank", 0)
     adapted = hidden + 2 * config.number("intermediate_size")
-    adapted += 12 * hidden if config.get("use_shared_attention_adapter") else 0
+    if config.get("use_shared_attention_adapter"):
+        adapted += 3 * (2 * hidden + 2 * hidden)  # queries, keys and values, from and to the double width
     own = [Tensor("linear", Role.PROJECTION, hidden, hidden), Tensor("adapters", Role.MLP, adapted, rank)]
     owned = transformer.tensors if earlier_uses < config.number("num_mem_blocks", 1) else []
     return Block(transformer.stores, [*owned, *own])

@@ -17,6 +17,7 @@ _TELLTALE_KEYS = {
     "mamba_heads": "mamba2",
     "conv_L_cache": "short_conv",
 }
+_WIDTH_PER_STEP_RANK = 16  # what time_step_rank = "auto" means in Transformers' MambaConfig
 
 
 def recurrent(config: Config, kind: Kind) -> Block:
@@ -51,10 +52,10 @@ def mamba1(config: Config, kind: Kind) -> Block:
     if config.has("one_block_per_layer"):  # no feed-forward block to claim the key
         inner = config.number("intermediate_size", inner)
     store = Recurrent(Mixer.MAMBA1, inner * state, inner, config.number("conv_kernel"))
-    step_rank = ceil_div(config.number("hidden_size"), 16)
+    step_rank = ceil_div(config.number("hidden_size"), _WIDTH_PER_STEP_RANK)
     selective = [
         Tensor("mamba.x_proj", Role.RECURRENT, 2 * (step_rank + state), inner),
-        Tensor("mamba.A_log", Role.NORM, inner * (state + 3)),
+        Tensor("mamba.A_log", Role.NORM, inner * (state + 3)),  # with D and two biases
     ]
     return _block(config, "mamba", store, {"in_proj": 2 * inner}, inner) + Block([], selective)
 
@@ -89,11 +90,13 @@ def kda(config: Config, kind: Kind) -> Block:
     dim, hidden = config.number("kda_head_dim", 0) or config.number("head_dim"), config.number("hidden_size")
     width = heads * dim
     store = Recurrent(Mixer.KDA, width * dim, 3 * width, config.number("conv_kernel"))
-    full_gate = bool(config.get("linear_attn_config.use_full_rank_gate"))
-    inputs = {"q_proj": width, "k_proj": width, "v_proj": width, "b_proj": heads, "g_proj": width * full_gate}
+    inputs = {"q_proj": width, "k_proj": width, "v_proj": width, "b_proj": heads}
+    gates = 2  # one forgets and one lets out; each goes through a narrow pair of matrices
+    if config.get("linear_attn_config.use_full_rank_gate"):
+        inputs["g_proj"], gates = width, 1
     low_rank_gates = [
-        Tensor("self_attn.f_a_proj", Role.PROJECTION, dim, hidden, 2 - full_gate),
-        Tensor("self_attn.f_b_proj", Role.RECURRENT, width, dim, 2 - full_gate),
+        Tensor("self_attn.f_a_proj", Role.PROJECTION, dim, hidden, gates),
+        Tensor("self_attn.f_b_proj", Role.RECURRENT, width, dim, gates),
     ]
     return _block(config, "self_attn", store, inputs, width) + Block([], low_rank_gates)
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.model import PLAIN_PRECISIONS, Layer, Model, within_limits
@@ -10,24 +12,17 @@ from kvgui.domain.weights import Role, Weight, merged
 from kvgui.readers.config.attention import shares_cache
 from kvgui.readers.config.block import Tensor
 from kvgui.readers.config.checkpoint import Checkpoint
+from kvgui.readers.config.decoder import Decoder, doubts_about_keys, find_decoder
 from kvgui.readers.config.encoders import tower_parameters
-from kvgui.readers.config.family import Family, Kind, class_defaults, family_of, has_entry, is_known
+from kvgui.readers.config.family import Family, Kind, class_defaults
 from kvgui.readers.config.feed_forward import active_width
 from kvgui.readers.config.layers import layer_config, read_layer
 from kvgui.readers.config.mixers import has_mixer_keys
 from kvgui.readers.config.patterns import ignores_window, layer_kinds
-from kvgui.readers.config.values import MAX_ENTRIES, Config, cleaned
+from kvgui.readers.config.values import Config, cleaned
 from kvgui.readers.files import as_name
 
-_NESTINGS = ("text_config", "llm_config", "language_config", "thinker_config.text_config")
-# Files that are often picked by mistake, by a key that only they have.
-_OTHER_FILES = {
-    "peft_type": "a LoRA adapter’s config; open its base model instead",
-    "tokenizer_class": "a tokenizer’s config; open the config.json beside it",
-    "added_tokens": "a tokenizer; open the config.json beside it",
-    "image_processor_type": "a preprocessor’s config; open the config.json beside it",
-    "_diffusers_version": "a diffusion model, which has no KV cache",
-}
+_SOUND_KERNEL = 3
 
 
 def model_from_config(values: Any, file: str, name: str, quantization: Any = None) -> Model:
@@ -36,7 +31,23 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
         raise InputError(f"{file} is not a model’s config: it holds no JSON object.")
     values, quantization = cleaned(values, file), cleaned(quantization, "hf_quant_config.json")
     wrapper = Config(file, values, class_defaults(str(values.get("model_type"))), Family())
-    family_name, config, doubts = _language_model(wrapper)
+    decoder = find_decoder(wrapper)
+    model = _model(wrapper, decoder, quantization)
+
+    def reads_alike(config: Config) -> bool:
+        try:
+            return _model(wrapper, replace(decoder, config=config), quantization) == model
+        except InputError:
+            return False
+
+    doubts = (*model.doubts, *doubts_about_keys(decoder, reads_alike))
+    return within_limits(replace(model, name=as_name(name), doubts=doubts), file)
+
+
+def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
+    config, family_name, doubts = decoder.config, decoder.family_name, list(decoder.doubts)
+    for key in config.family.required:
+        config.number(key)
     precision = PLAIN_PRECISIONS.get(wrapper.text("dtype") or config.text("dtype"), "bf16")
     checkpoint = Checkpoint(
         _quantization(wrapper, config, quantization), config, 32 if precision == "fp32" else 16
@@ -45,9 +56,8 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
         doubts.append("The quantization method is unknown, so the weights are counted unquantized.")
     kinds = layer_kinds(config)
     if not config.family.mixer and has_mixer_keys(config) and not {Kind.LINEAR, Kind.HYBRID} & set(kinds):
-        raise InputError(
-            f"{file}: {family_name[:60]} has recurrent layers in an order that kvgui does not understand."
-        )
+        cause = "has recurrent layers in an order that kvgui does not understand"
+        raise InputError(f"{config.file}: {family_name[:60]} {cause}.")
     if ignores_window(config, kinds):
         doubts.append("This hybrid’s sliding_window is not counted, though vLLM applies it.")
     layers = [_layer(config, kinds, index, checkpoint) for index in range(len(kinds))]
@@ -57,7 +67,7 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
     hidden, query_heads = config.number("hidden_size"), first.number("num_attention_heads", 0)
     attends = any(store.part in KV_PARTS for layer in layers for store in layer.stores)
     model = Model(
-        name=as_name(name),
+        name="",
         family=as_name(family_name),
         doubts=tuple(doubts),
         max_context=_max_context(config),
@@ -77,35 +87,7 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
         state_precision=PLAIN_PRECISIONS.get(config.text("state_dtype")),
         weights=merged(weights),
     )
-    return within_limits(model.with_layers(layers), file)
-
-
-def _language_model(wrapper: Config) -> tuple[str, Config, list[str]]:
-    """The family's name, the part of the config that describes the decoder, and any doubts."""
-    outer_type = wrapper.text("model_type")
-    nested = next((section for key in _NESTINGS if (section := wrapper.section(key)).given), wrapper)
-    if len(nested.given) > MAX_ENTRIES:
-        raise InputError(f"{wrapper.file} is not a model’s config: it has more than {MAX_ENTRIES:,} keys.")
-    inner_type = nested.text("model_type") if nested is not wrapper else ""
-    model_type = inner_type or wrapper.text("text_model_type") or outer_type
-    if not model_type and nested.get("num_hidden_layers") is None:
-        found = (what for key, what in _OTHER_FILES.items() if key in wrapper.given)
-        what = next(found, "not a model’s config: it has neither model_type nor num_hidden_layers")
-        raise InputError(f"{wrapper.file} is {what}.")
-    name, family = family_of(outer_type if has_entry(outer_type) else model_type or "unnamed")
-    if family.unsupported:
-        raise InputError(f"{wrapper.file}: {name} has {family.unsupported}, which kvgui does not understand.")
-    config = Config(wrapper.file, nested.given, class_defaults(model_type) or class_defaults(name), family)
-    for key in family.required:
-        config.number(key)
-    doubts = []
-    if inner_type and not is_known(outer_type) and is_known(inner_type):
-        doubts.append(
-            f"The {outer_type[:60]} model around this {name} decoder is unknown and may cache more."
-        )
-    if config.get("use_bidirectional_attention") in (True, "all"):
-        doubts.append("This variant attends in both directions, which was not measured.")
-    return name, config, doubts
+    return model.with_layers(layers)
 
 
 def _quantization(wrapper: Config, config: Config, beside: Any) -> Config:
@@ -132,6 +114,7 @@ def _outer_tensors(wrapper: Config, config: Config, kinds: list[Kind]) -> list[T
     positions = config.number("max_position_embeddings", 0) if config.has("learned_positions") else 0
     per_layer_width = config.number("hidden_size_per_layer_input", 0) * len(kinds)
     per_layer_rows = config.number("vocab_size_per_layer_input", 0)
+    extra_streams = config.number("altup_num_inputs", 1) - 1  # Gemma 3n projects into each, and back
     return [
         Tensor("embed_tokens", Role.EMBEDDING, vocabulary, hidden),
         Tensor("lm_head", Role.OUTPUT, 0 if tied else vocabulary, hidden),
@@ -139,9 +122,7 @@ def _outer_tensors(wrapper: Config, config: Config, kinds: list[Kind]) -> list[T
         Tensor("embed_positions", Role.LOOKUP, positions, hidden),
         Tensor("embed_tokens_per_layer", Role.LOOKUP, per_layer_rows, per_layer_width),
         Tensor("per_layer_model_projection", Role.PROJECTION, per_layer_width, hidden),
-        Tensor(
-            "altup_projections", Role.PROJECTION, hidden, hidden, 2 * config.number("altup_num_inputs", 1) - 2
-        ),
+        Tensor("altup_projections", Role.PROJECTION, hidden, hidden, 2 * extra_streams),
         Tensor("visual", Role.VISION, tower_parameters(wrapper, hidden) + _encoder_parameters(config, kinds)),
     ]
 
@@ -152,7 +133,8 @@ def _encoder_parameters(config: Config, kinds: list[Kind]) -> int:
     layer = read_layer(config.overridden({"is_encoder_decoder": False}), kinds, 0)
     layers = config.number("encoder_layers", 0) or config.number("num_layers", len(kinds))
     hidden, sound_frames = config.number("hidden_size"), config.number("max_source_positions", 0)
-    front = hidden * (sound_frames + 3 * hidden) if sound_frames else 0
+    # Whisper begins with a table of positions and a convolution.
+    front = hidden * (sound_frames + _SOUND_KERNEL * hidden) if sound_frames else 0
     return layers * sum(tensor.parameters for tensor in layer.tensors) + front
 
 
@@ -167,8 +149,9 @@ def _draft_weights(config: Config, kinds: list[Kind], checkpoint: Checkpoint) ->
     tensors = [tensor for i in indices for tensor in read_layer(layer_config(config, i), kinds, i).tensors]
     tensors.append(Tensor("eh_proj", Role.NORM, 2 * hidden * hidden))
     weights = [checkpoint.weight(tensor, "mtp.layers.0.") for tensor in tensors]
-    sums = (count * sum(getattr(w, field) for w in weights) for field in ("parameters", "stored_bytes"))
-    return [Weight(Role.DRAFT, *sums)]
+    parameters = sum(weight.parameters for weight in weights)
+    stored_bytes = sum(weight.stored_bytes for weight in weights)
+    return [Weight(Role.DRAFT, count * parameters, count * stored_bytes)]
 
 
 def _max_context(config: Config) -> int | None:

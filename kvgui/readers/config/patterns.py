@@ -32,7 +32,7 @@ def layer_kinds(config: Config) -> list[Kind]:
         kinds = _named(config, "layer_types", config.items("layer_types"), _KINDS_BY_NAME)
         # Some lists go on to name the draft layers.
         count = len(kinds) if config.has("one_block_per_layer") else _count(config, len(kinds))
-        config.of_layer("layer_types", count - 1)
+        config.of_layer("layer_types", count - 1)  # refuses a list that is too short
         kinds = [config.family.full if kind is Kind.FULL else kind for kind in kinds[:count]]
     else:
         kinds = _PATTERNS[config.family.pattern](config)
@@ -45,7 +45,7 @@ def layer_kinds(config: Config) -> list[Kind]:
 def window(config: Config) -> int:
     if config.has("window_saved_one_longer"):
         return config.number("sliding_window_size", 0) or config.number("sliding_window") - 1
-    switched_off = config.get("use_sliding_window") is False and config.heeds("use_sliding_window")
+    switched_off = config.get("use_sliding_window") is False
     return 0 if switched_off else config.number("sliding_window", 0)
 
 
@@ -59,7 +59,8 @@ def _count(config: Config, listed: int | None = None) -> int:
     count = (
         config.number("num_hidden_layers") if "num_hidden_layers" in config.given or not listed else listed
     )
-    count *= 1 + config.has("two_attentions")
+    if config.has("two_attentions"):
+        count *= 2
     if count > MAX_LAYERS:
         config.refuse("num_hidden_layers", f"is {count:,}, more than the limit of {MAX_LAYERS:,}")
     return count
@@ -91,15 +92,15 @@ def by_keys(config: Config) -> list[Kind]:
     if config.get("full_attention_interval"):
         return [Kind.LINEAR if kind is Kind.SLIDING else kind for kind in periodic(config)]
     if window(config):
-        interleaved = config.get("period") and config.heeds("sliding_window_pattern")
-        return periodic(config) if interleaved else _where(config, lambda _: False)
+        return periodic(config) if config.get("period") else _where(config, lambda _: False)
     return [Kind.CHUNKED] * _count(config) if config.get("attention_chunk_size") else all_alike(config)
 
 
 def periodic(config: Config) -> list[Kind]:
     """One full layer in each period: the last, unless an offset says otherwise."""
-    sliding = {Kind.SLIDING: window(config), Kind.CHUNKED: config.get("attention_chunk_size")}
-    if not sliding.get(config.family.other, True):
+    no_window = config.family.other is Kind.SLIDING and not window(config)
+    no_chunks = config.family.other is Kind.CHUNKED and not config.get("attention_chunk_size")
+    if no_window or no_chunks:
         return all_alike(config)
     if config.family.other is Kind.CHUNKED and config.items("no_rope_layers"):
         return _where(config, lambda index: not config.of_layer("no_rope_layers", index))
@@ -124,6 +125,7 @@ def early_layers_alternate(config: Config) -> list[Kind]:
 
 
 def third_then_periodic(config: Config) -> list[Kind]:
+    """Zamba: two recurrent layers and a hybrid one, and only then does the period begin."""
     period, offset = config.number("period"), config.number("offset", 0)
     return _where(config, lambda index: index == 2 or (index > 2 and (index - 3) % period == offset))
 
@@ -142,8 +144,9 @@ def flagged_full(config: Config) -> list[Kind]:
 
 
 def flagged_slide(config: Config) -> list[Kind]:
-    flags = config.items("hybrid_layer_pattern") or listed_only(config)
-    return _where(config, lambda index: not config.of_layer("hybrid_layer_pattern", index, flags))
+    if not config.items("hybrid_layer_pattern"):
+        return listed_only(config)
+    return _where(config, lambda index: not config.of_layer("hybrid_layer_pattern", index))
 
 
 def flagged_index(config: Config) -> list[Kind]:

@@ -1,7 +1,7 @@
 """A config's values under one name each, checked as they are read."""
 
-from collections.abc import Mapping
-from typing import Any, NoReturn
+from collections.abc import Container, Mapping
+from typing import Any, NamedTuple, NoReturn
 
 from kvgui.domain.base import InputError
 from kvgui.readers.config.family import Family, Trait
@@ -9,6 +9,7 @@ from kvgui.readers.files import well_formed
 from kvgui.storage.json_text import MAX_JSON_VALUES
 
 MAX_VALUE = 2**31
+MAX_FACTOR = 2**20
 MAX_DEPTH = 32
 MAX_ENTRIES = 4096  # in a list or object that every layer looks through
 
@@ -62,41 +63,49 @@ SPELLINGS = {
 _ABSENT: Any = object()
 
 
+class _Found(NamedTuple):
+    spelling: str
+    value: Any
+
+
 class Config:
     def __init__(
         self, file: str, given: Mapping[str, Any], defaults: Mapping[str, Any], family: Family
     ) -> None:
         self.file, self.given, self.defaults, self.family = file, given, defaults, family
-        self._found: dict[str, tuple[str, Any]] = {}
+        self._found: dict[str, _Found] = {}
+        self.asked: set[str] = set()  # every key that was looked for, here or in an overridden copy
 
     def overridden(self, values: Mapping[str, Any]) -> "Config":
         if not values:
             return self
-        return Config(self.file, {**self.given, **values}, self.defaults, self.family)
+        copy = Config(self.file, {**self.given, **values}, self.defaults, self.family)
+        copy.asked = self.asked
+        return copy
+
+    def without(self, keys: Container[str]) -> "Config":
+        kept = {key: value for key, value in self.given.items() if key not in keys}
+        return Config(self.file, kept, self.defaults, self.family)
 
     def has(self, trait: Trait) -> bool:
         return trait in self.family.traits
 
-    def heeds(self, key: str) -> bool:
-        """A class passes over other families' switches. With no class to go by, every key counts."""
-        return key in self.defaults or not self.defaults
-
     def get(self, name: str) -> Any:
         """None if the config says null, or if neither it nor its class has a value."""
-        return self._lookup(name)[1]
+        return self._lookup(name).value
 
     def number(self, name: str, default: int | None = None) -> int:
         """A whole number; without a `default` it must be there, and above zero."""
         value = self.get(name)
         if value is None:
             return self.refuse(name, "is missing") if default is None else default
-        return self.whole(name, value, least=int(default is None))
+        return self.whole(name, value, least=1 if default is None else 0)
 
     def factor(self, name: str, default: float) -> float:
         value = self.get(name)
         if value is None:
             return default
-        if not isinstance(value, int | float) or not 0 < value < 2**20:
+        if not isinstance(value, int | float) or not 0 < value < MAX_FACTOR:
             self.refuse(name, f"should be a positive number, not {value!r:.40}")
         return float(value)
 
@@ -126,7 +135,7 @@ class Config:
         return int(value)
 
     def refuse(self, name: str, cause: str) -> NoReturn:
-        raise InputError(f"{self.file}: {self._lookup(name)[0]} {cause}.")
+        raise InputError(f"{self.file}: {self._lookup(name).spelling} {cause}.")
 
     def _within(self, name: str, entries: int, limit: int) -> None:
         if entries > limit:
@@ -138,14 +147,15 @@ class Config:
             self.refuse(name, f"should be {described}, not {value!r:.40}")
         return value
 
-    def _lookup(self, name: str) -> tuple[str, Any]:
+    def _lookup(self, name: str) -> _Found:
         """The spelling in use and its value. An explicit null is not replaced by the class default."""
         if name not in self._found:
             own = [self.family.keys[name]] if name in self.family.keys else []
             spellings = [*own, *SPELLINGS.get(name, (name,))]
+            self.asked.update(spelling.partition(".")[0] for spelling in spellings)
             given = {} if name in self.family.ignores else self.given
             found = _first(given, spellings) or _first(self.defaults, spellings)
-            self._found[name] = found or (spellings[0], self.family.defaults.get(name))
+            self._found[name] = found or _Found(spellings[0], self.family.defaults.get(name))
         return self._found[name]
 
 
@@ -160,9 +170,10 @@ def cleaned(values: Any, file: str, depth: int = 0) -> Any:
     return {well_formed(key): cleaned(value, file, depth + 1) for key, value in values.items()}
 
 
-def _first(values: Mapping[str, Any], spellings: list[str]) -> tuple[str, Any] | None:
-    present = [(key, value) for key in spellings if (value := _nested(values, key)) is not _ABSENT]
-    return min(present, key=lambda item: item[1] is None, default=None)
+def _first(values: Mapping[str, Any], spellings: list[str]) -> _Found | None:
+    """The first spelling that has a value, or else the first that is null."""
+    present = [_Found(key, value) for key in spellings if (value := _nested(values, key)) is not _ABSENT]
+    return min(present, key=lambda found: found.value is None, default=None)
 
 
 def _nested(values: Any, dotted: str) -> Any:
