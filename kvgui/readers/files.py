@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import stat
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,10 +47,21 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error
 
 
+def refuse_special(path: Path) -> None:
+    """Opening a pipe or a device can wait for ever, and a model's files are read more than once."""
+    try:
+        mode = path.stat().st_mode
+    except OSError:
+        return  # opening it will say why
+    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
+        raise InputError(f"{path.name} is a pipe, socket or device, not an ordinary file.")
+
+
 def first_bytes(path: Path) -> bytes:
     """Enough to tell the format. A pipe yields none, since they could not be read a second time."""
     if path.is_fifo():
         return b""
+    refuse_special(path)
     with opened(path) as file:
         return file.read(32)
 
@@ -63,6 +75,12 @@ def refuse_pointer(path: Path, start: bytes) -> None:
 
 def read_values(path: Path) -> Any:
     """A JSON file of a model."""
+    refuse_special(path)
+    return read_piped_values(path)
+
+
+def read_piped_values(path: Path) -> Any:
+    """As `read_values`, for a file that the user named, which may be a shell's pipe."""
     content = read_bytes(path, MAX_JSON_BYTES)
     refuse_pointer(path, content)
     refuse_crowded(content, path.name)

@@ -37,7 +37,7 @@ def read_folder(folder: Path, progress: Progress, chosen: Path | None = None) ->
     dtype = _DTYPES.get(tensors[max(sizes, key=sizes.__getitem__)].dtype)
     if dtype and not _states_dtype(values):  # the weights then load as they are stored
         model = model_from_config(values | {"dtype": dtype}, CONFIG, model.name, quantization)
-    source = f"{len(files)} safetensors files" if files[1:] else as_name(files[0].name)
+    source = f"{len(files)} safetensors files" if len(files) > 1 else as_name(files[0].name)
     return replace(stored_weights.with_tensor_sizes(model, sizes), source=source)
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from kvgui.domain.base import InputError
 from kvgui.readers import ollama
-from kvgui.readers.files import GGUF_PATTERN, Progress, as_name, unwatched
+from kvgui.readers.files import GGUF_PATTERN, Progress, as_name, refuse_special, unwatched
 from kvgui.readers.gguf.files import distinct_models, model_name
 from kvgui.readers.models import is_hugging_face_folder
 from kvgui.storage.json_text import read_json
@@ -92,6 +92,7 @@ def _lm_studio_folder() -> Path:
     old, pointer = Path.home() / ".cache" / "lm-studio", _text(Path.home() / ".lmstudio-home-pointer")
     home = _variable("LMSTUDIO_HOME") or Path(pointer or (old if old.is_dir() else Path.home() / ".lmstudio"))
     with suppress(InputError):
+        refuse_special(home / "settings.json")
         settings = read_json(home / "settings.json")
         if (
             isinstance(settings, dict)
@@ -107,6 +108,7 @@ def _variable(name: str) -> Path | None:
 
 
 def _text(path: Path) -> str:
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, InputError):
+        refuse_special(path)
         return path.read_text(encoding="utf-8-sig").strip()
     return ""

@@ -15,13 +15,15 @@ from kvgui.readers.files import (
     Progress,
     as_name,
     first_bytes,
-    read_values,
+    read_piped_values,
     refuse_pointer,
     unwatched,
 )
 from kvgui.storage.json_text import parse_json, refuse_crowded
 
 NAMES_SHOWN = 5
+_SAFETENSORS_START = b"\0\0\0\0{"  # the upper half of the header's length, and its first brace
+_ZIP_MAGIC = b"PK\x03\x04"
 
 
 def read_model(path: Path, progress: Progress = unwatched) -> Model:
@@ -56,9 +58,9 @@ def _read_folder(folder: Path, progress: Progress) -> Model:
     from kvgui.readers.gguf.files import distinct_models, read_gguf
 
     models = distinct_models(files) or files[:1]
-    if models[1:]:
+    if len(models) > 1:
         names = ", ".join(path.name for path in models[:NAMES_SHOWN])
-        names += ", …" if models[NAMES_SHOWN:] else ""
+        names += ", …" if len(models) > NAMES_SHOWN else ""
         raise InputError(f"The folder {name} holds {len(models)} GGUF models; open one of them: {names}.")
     return read_gguf(models[0], progress)
 
@@ -72,13 +74,13 @@ def _read_file(path: Path, progress: Progress) -> Model:
 
         manifest = ollama.manifest_of(path) if path.name.startswith("sha256-") else None
         return ollama.read_manifest(manifest, progress) if manifest else read_gguf(path, progress)
-    if path.suffix.lower() == ".safetensors" or start[4:9] == b"\0\0\0\0{":
+    if path.suffix.lower() == ".safetensors" or start[4:].startswith(_SAFETENSORS_START):
         return _read_with_config(path, progress, chosen=path)
     if path.name == CONFIG:
         return hugging_face.read_folder(path.parent, progress)
-    if start.startswith(b"PK\x03\x04"):
+    if start.startswith(_ZIP_MAGIC):
         raise InputError(f"{path.name} is a PyTorch or zip archive; open the model’s {CONFIG} instead.")
-    values = read_values(path)
+    values = read_piped_values(path)
     if isinstance(values, dict) and "weight_map" in values:
         return _read_with_config(path, progress)
 

@@ -16,6 +16,7 @@ from kvgui.readers.files import (
     opened,
     read_values,
     refuse_pointer,
+    refuse_special,
 )
 from kvgui.storage.json_text import refuse_crowded
 
@@ -36,7 +37,8 @@ class Stored(msgspec.Struct, gc=False):
 
     @property
     def size_bytes(self) -> int:
-        return self.data_offsets[1] - self.data_offsets[0]
+        start, end = self.data_offsets
+        return end - start
 
 
 class Index(msgspec.Struct):
@@ -82,10 +84,11 @@ def weight_files(folder: Path, index: Index | None, chosen: Path | None = None) 
 
 def read_tensors(files: list[Path], progress: Progress) -> dict[str, Stored]:
     if missing := [path for path in files if not path.exists()]:
-        others = f", and so are {len(missing) - 1:,} more" if missing[2:] else ", and so is one more"
+        others = ""
+        if more := len(missing) - 1:
+            others = ", and so is one more" if more == 1 else f", and so are {more:,} more"
         raise InputError(
-            f"{as_name(missing[0].name)} is missing{others if missing[1:] else ''}"
-            f" of the model’s {len(files):,} shards."
+            f"{as_name(missing[0].name)} is missing{others} of the model’s {len(files):,} shards."
         )
     tensors: dict[str, Stored] = {}
     for number, path in enumerate(files):
@@ -97,6 +100,7 @@ def read_tensors(files: list[Path], progress: Progress) -> dict[str, Stored]:
 
 
 def _read_header(path: Path) -> dict[str, Stored]:
+    refuse_special(path)
     start = first_bytes(path)
     refuse_pointer(path, start)
     length = int.from_bytes(start[:8], "little")
@@ -144,4 +148,5 @@ def _with_other_shards(path: Path) -> list[Path]:
 
 
 def _is_downloaded(path: Path) -> bool:
+    refuse_special(path)
     return path.is_file() and not first_bytes(path).startswith(LFS_POINTER)

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_BYTES
-from kvgui.readers.files import GGUF_MAGIC, Progress, opened, refuse_pointer, unwatched
+from kvgui.readers.files import GGUF_MAGIC, Progress, opened, refuse_pointer, refuse_special, unwatched
 from kvgui.readers.gguf.tensor_types import TENSOR_TYPES
 
 VERSIONS = (2, 3)
@@ -50,6 +50,7 @@ class Header(Struct, frozen=True):
 
 
 def read_header(path: Path, progress: Progress = unwatched) -> Header:
+    refuse_special(path)
     with opened(path) as file:
         start = file.read(32)
         refuse_pointer(path, start)
