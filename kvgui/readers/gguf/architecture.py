@@ -24,7 +24,10 @@ class Architecture(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     unsupported: bool = False
 
     def slides(self, index: int, period: int) -> bool:
-        return not period or (index + (not self.full_first)) % period != 0
+        if not period:
+            return True
+        full_place = 0 if self.full_first else period - 1
+        return index % period != full_place
 
 
 @cache
@@ -35,6 +38,5 @@ def architectures() -> dict[str, Architecture]:
 
 @cache
 def of_family(family: str) -> Architecture:
-    return {known.family or name: known for name, known in architectures().items()}.get(
-        family, Architecture()
-    )
+    by_family = {known.family or name: known for name, known in architectures().items()}
+    return by_family.get(family, Architecture())

@@ -37,6 +37,8 @@ _ROLES = {
 }
 _BLOCK = re.compile(r"blk\.([0-9]{1,6})\.(.*)")
 _FOLLOWS_FIRST_BLOCK = ("per_layer_model_proj", "per_layer_proj_norm")
+_OLDER_LAYOUT = "Ollama’s older layout of this model was not measured."
+# By their number in llama.h (llama_ftype); a dash stands for one that was withdrawn.
 _FILE_TYPES = dict(
     enumerate(
         "F32 F16 Q4_0 Q4_1 - - - Q8_0 Q5_0 Q5_1 Q2_K Q3_K_S Q3_K_M Q3_K_L Q4_K_S Q4_K_M Q5_K_S Q5_K_M Q6_K "  # noqa: SIM905
@@ -74,13 +76,15 @@ def model_from_gguf(header: Header, file: str, name: str) -> Model:
         name=as_name(name),
         source=as_name(file),
         family=architecture.family or kind,
-        doubts=("Ollama’s older layout of this model was not measured.",) * architecture.ollama_layout,
+        doubts=(_OLDER_LAYOUT,) if architecture.ollama_layout else (),
         max_context=min(keys.number("context_length", 0), MAX_TOKENS) or None,
         hidden_size=keys.number("embedding_length"),
         vocabulary=prod(embedding.shape[1:]) if embedding else keys.number("vocab_size", 0),
         query_heads=query_heads,
-        textbook_kv_heads=(widest(keys, "attention.head_count_kv") or query_heads) * attends,
-        textbook_head_dim=head_dim(keys, "key", sliding=True) * attends,  # what a config calls head_dim
+        textbook_kv_heads=(widest(keys, "attention.head_count_kv") or query_heads) if attends else 0,
+        textbook_head_dim=head_dim(keys, "key", sliding=True)
+        if attends
+        else 0,  # what a config calls head_dim
         mlp_width=_active_width(keys),
         experts=keys.number("expert_count", 0),
         active_experts=keys.number("expert_used_count", 0),
@@ -97,15 +101,21 @@ def _weights_by_block(tensors: list[TensorInfo], blocks: int) -> dict[int | None
     """Draft blocks, and tensors of no block, are under None."""
     weights: dict[int | None, list[Weight]] = defaultdict(list)
     for tensor in tensors:
-        found = _BLOCK.fullmatch(tensor.name)
-        block = int(found[1]) if found else 0 if tensor.name.startswith(_FOLLOWS_FIRST_BLOCK) else None
-        role, row_length = _role(found[2] if found else tensor.name), prod(tensor.shape[:1])
+        block, name = _block_and_name(tensor.name)
+        role, row_length = _role(name), prod(tensor.shape[:1])
         if block is not None and block >= blocks:
             block, role = None, Role.DRAFT
         if role in (Role.DRAFT, Role.NORM, Role.VISION):
             row_length = 0
         weights[block].append(Weight(role, prod(tensor.shape), tensor.size_bytes, row_length))
     return weights
+
+
+def _block_and_name(tensor_name: str) -> tuple[int | None, str]:
+    if found := _BLOCK.fullmatch(tensor_name):
+        number, name = found.groups()
+        return int(number), name
+    return (0 if tensor_name.startswith(_FOLLOWS_FIRST_BLOCK) else None), tensor_name
 
 
 @lru_cache(maxsize=1024)

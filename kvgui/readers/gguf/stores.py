@@ -5,6 +5,9 @@ from kvgui.readers.config.values import Config
 from kvgui.readers.gguf.architecture import Architecture
 
 _LONG_CONTEXT = 2**20
+_FULL_ATTENTION_INTERVAL = 4  # what llama.cpp assumes for a Gated DeltaNet hybrid that states none
+_OVERLAPPING_STRIDE = 4  # DeepSeek V4 overlaps and indexes the entries of its finer layers only
+_FIRST_SHARED_INDEX, _LAYERS_PER_INDEX = 2, 4  # GLM 5.2: from layer 2 on, each index serves four layers
 
 
 def per_block(keys: Config, name: str, index: int, default: int = 0) -> int:
@@ -33,8 +36,9 @@ def block_stores(keys: Config, architecture: Architecture, index: int) -> tuple[
         return ()
     attends = bool(heads)
     if architecture.delta_net:
-        by_interval = (index + 1) % (keys.number("full_attention_interval", 0) or 4) != 0
-        attends = not per_block(keys, "attention.recurrent_layers", index, by_interval)
+        interval = keys.number("full_attention_interval", 0) or _FULL_ATTENTION_INTERVAL
+        recurrent_by_interval = (index + 1) % interval != 0
+        attends = not per_block(keys, "attention.recurrent_layers", index, recurrent_by_interval)
     return _attention(keys, architecture, index, heads) if attends else (state,)
 
 
@@ -75,15 +79,16 @@ def _window(keys: Config, architecture: Architecture, index: int) -> int | None:
 
 def _owns_index(keys: Config, architecture: Architecture, index: int) -> bool:
     shared = architecture.long_context_shares_index and keys.number("context_length", 0) >= _LONG_CONTEXT
-    return bool(per_block(keys, "attention.indexer.types", index, not shared or index < 2 or index % 4 == 2))
+    in_turn = index < _FIRST_SHARED_INDEX or (index - _FIRST_SHARED_INDEX) % _LAYERS_PER_INDEX == 0
+    return bool(per_block(keys, "attention.indexer.types", index, in_turn or not shared))
 
 
 def _pools(keys: Config, index: int) -> list[Store]:
     stride, dim = per_block(keys, "attention.compress_ratios", index), head_dim(keys, "key")
-    if stride == 4:
+    if stride == _OVERLAPPING_STRIDE:
         return [
-            Compressed(dim, stride, True),
-            Index(keys.number("attention.indexer.key_length"), stride, True),
+            Compressed(dim, stride, overlapping=True),
+            Index(keys.number("attention.indexer.key_length"), stride, overlapping=True),
         ]
     return [Compressed(dim, stride)] if stride else []
 
