@@ -3,8 +3,10 @@ import json
 import pytest
 
 from kvgui.domain.base import InputError
+from kvgui.domain.weights import Role
 from kvgui.readers.models import read_model, read_pasted_config
-from tests.readers.configs import LLAMA
+from tests.readers.configs import LLAMA, read_config
+from tests.readers.published import PUBLISHED
 
 ATTENTION, MLP = 32 * 4096 * (2 * 4096 + 2 * 1024), 32 * 3 * 4096 * 14336
 EMBEDDINGS, NORMS = 2 * 128256 * 4096, 65 * 4096
@@ -22,6 +24,22 @@ def quantized(config):
         ({"quant_method": "fp8", "modules_to_not_convert": ["model.layers.*.self_attn"]}, 16, 8, 16),
         ({"quant_method": "awq", "bits": 4, "group_size": 128}, 4 + 20 / 128, 4 + 20 / 128, 16),
         ({"quant_method": "gptq", "bits": 8, "group_size": -1, "dynamic": {"-:.*attn.*": {}}}, 16, 8, 16),
+        ({"quant_method": "bitsandbytes", "load_in_4bit": True}, 4.5, 4.5, 16),
+        ({"quant_method": "bitsandbytes", "load_in_8bit": True}, 8, 8, 16),
+        ({"quant_method": "mxfp4"}, 16, 16, 16),  # it touches experts only
+        (
+            {
+                "quant_algo": "MIXED_PRECISION",
+                "quantized_layers": {
+                    f"model.layers.{index}.mlp.{matrix}_proj": {"quant_algo": "NVFP4"}
+                    for index in range(32)
+                    for matrix in ("up", "down")
+                },
+            },
+            16,
+            4.5,
+            16,
+        ),
         ({"bits": 4, "group_size": 64}, 4.5, 4.5, 4.5),  # MLX
         (
             {
@@ -47,6 +65,19 @@ def test_hf_quant_config_beside_the_config(tmp_path):
     model = read_model(tmp_path)
     assert model.weights_bytes == (ATTENTION + MLP) * 9 // 16 + (EMBEDDINGS + NORMS) * 2
     assert model.wants_fp8_cache
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        ("gpt-oss-20b", {"quant_method": "mxfp4"}),
+        ("deepseek-v4-flash", {"quant_method": "fp8", "expert_dtype": "fp4"}),
+    ],
+)
+def test_fp4_experts_take_four_bits_and_a_byte_for_each_32(name, config):
+    weights = read_config(PUBLISHED[name] | {"quantization_config": config}).weight_counts
+    (experts,) = (weight for weight in weights if weight.role is Role.EXPERTS)
+    assert experts.stored_bytes == experts.parameters // 2 + experts.parameters // 32
 
 
 def test_an_unknown_method_is_doubted():
