@@ -11,6 +11,8 @@ from tests.readers.published import PUBLISHED
 ATTENTION, MLP = 32 * 4096 * (2 * 4096 + 2 * 1024), 32 * 3 * 4096 * 14336
 EMBEDDINGS, NORMS = 2 * 128256 * 4096, 65 * 4096
 INT4_GROUP = {"targets": ["Linear"], "weights": {"num_bits": 4, "type": "int", "group_size": 32}}
+FP4_GROUP = {"targets": ["Linear"], "weights": {"num_bits": 4, "type": "float", "group_size": 16}}
+INT8_GROUP = {"targets": ["Linear"], "weights": {"num_bits": 8, "type": "int"}}
 
 
 def quantized(config):
@@ -26,6 +28,8 @@ def quantized(config):
         ({"quant_method": "gptq", "bits": 8, "group_size": -1, "dynamic": {"-:.*attn.*": {}}}, 16, 8, 16),
         ({"quant_method": "bitsandbytes", "load_in_4bit": True}, 4.5, 4.5, 16),
         ({"quant_method": "bitsandbytes", "load_in_8bit": True}, 8, 8, 16),
+        ({"quant_method": "fp8", "ignored_layers": [f"model.layers.{i}.mlp" for i in range(32)]}, 8, 16, 16),
+        ({"quant_method": "compressed-tensors", "config_groups": {"g": FP4_GROUP}}, 4.5, 4.5, 16),
         ({"quant_method": "mxfp4"}, 16, 16, 16),  # it touches experts only
         (
             {
@@ -78,6 +82,28 @@ def test_fp4_experts_take_four_bits_and_a_byte_for_each_32(name, config):
     weights = read_config(PUBLISHED[name] | {"quantization_config": config}).weight_counts
     (experts,) = (weight for weight in weights if weight.role is Role.EXPERTS)
     assert experts.stored_bytes == experts.parameters // 2 + experts.parameters // 32
+
+
+@pytest.mark.parametrize(
+    ("config", "label"),
+    [
+        ({"quant_method": "fp8"}, "FP8"),
+        ({"format": "int-quantized", "config_groups": {"g": INT8_GROUP}}, "INT8"),
+        ({"config_groups": {"g": FP4_GROUP}}, "4-bit"),
+        ({"quant_method": "awq", "bits": 4, "group_size": 128}, "AWQ 4-bit"),
+    ],
+)
+def test_the_format_is_named(config, label):
+    assert quantized(config).quantization == label
+
+
+@pytest.mark.parametrize(("name", "module"), [("deepseek-v3.2", "q_b_proj"), ("deepseek-v2-lite", "q_proj")])
+def test_latent_attention_names_its_queries_as_checkpoints_do(name, module):
+    def query_bytes(*ignored):
+        config = {"quant_method": "fp8", "modules_to_not_convert": ignored}
+        return read_config(PUBLISHED[name] | {"quantization_config": config}).bytes_by_role[Role.QUERY]
+
+    assert query_bytes(module) > query_bytes()
 
 
 def test_an_unknown_method_is_doubted():

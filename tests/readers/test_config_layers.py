@@ -64,6 +64,7 @@ ORDERS = [
     ("smollm3", SWITCHED_ON | {"no_rope_layers": [0, 1, 1]}, "SFF"),
     ("smollm3", {}, "FFFF"),
     ("zamba", {"attn_layer_period": 3, "attn_layer_offset": 1}, "RRHRHRRH"),
+    ("zamba", {"attn_layer_period": 4, "attn_layer_offset": 1}, "RRHRHRRRH"),
     ("bamba", {"attn_layer_indices": [1, 3]}, "RFRFR"),
     ("kimi_linear", {"linear_attn_config": {"full_attn_layers": [1, 3]}}, "FRFR"),
     ("minimax", {}, "FRFR"),
@@ -106,6 +107,18 @@ def test_an_unknown_hybrid_is_read_by_its_telltale_keys():
     assert "".join(map(letter, model.layers)) == "RFRF"
     (state,) = model.layers[0].stores
     assert (state.state_elements, state.conv_channels) == (4 * 32 * 16, 2 * 2 * 16 + 4 * 32)
+
+
+def test_nemotron_h_sizes_its_mixer_by_head_whatever_the_hidden_size():
+    mixer = {"mamba_num_heads": 64, "mamba_head_dim": 64, "ssm_state_size": 128}
+    (state,) = small("nemotron_h", 1, hybrid_override_pattern="M", hidden_size=2688, **mixer).store_counts
+    assert state.state_elements == 64 * 64 * 128
+
+
+def test_kimi_delta_attention_has_heads_of_its_own():
+    mixer = {"full_attn_layers": [2], "num_heads": 6, "head_dim": 16}
+    (state,) = small("kimi_linear", 2, linear_attn_config=mixer).layers[0].stores
+    assert (state.state_elements, state.conv_channels) == (6 * 16 * 16, 3 * 6 * 16)
 
 
 def test_each_longcat_layer_attends_twice_and_has_experts_once():
