@@ -56,6 +56,7 @@ def test_an_unknown_family_is_read_by_its_keys_and_doubted():
         ({"model_type": "newnet", "mamba_d_state": 16}, "recurrent layers"),
         ({"model_type": "rwkv"}, "RWKV layers"),
         ({"num_hidden_layers": 0}, "num_hidden_layers should be"),
+        ({"layer_types": ["full_attention"] * 1025}, "more layers than the limit"),
         ({"num_hidden_layers": 10**9}, "limit of 1,024"),
         ({"num_key_value_heads": "eight"}, "num_key_value_heads should be .* 'eight'"),
     ],

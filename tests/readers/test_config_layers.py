@@ -121,6 +121,22 @@ def test_kimi_delta_attention_has_heads_of_its_own():
     assert (state.state_elements, state.conv_channels) == (6 * 16 * 16, 3 * 6 * 16)
 
 
+def test_where_each_block_is_a_layer_the_list_alone_counts_them():
+    assert len(small("nemotron_h", 2, layers_block_type=["mamba", "moe", "attention"]).layers) == 3
+
+
+def test_inkling_convolves_keys_values_and_both_residual_branches():
+    facts = heads(4, 2) | {"head_dim": 16, "hidden_size": 64, "conv_kernel_size": 4}
+    _, state = small("inkling", 1, layer_types=["hybrid"], **facts).layers[0].stores
+    assert state.state_elements == (2 * 2 * 16 + 2 * 64) * 4
+
+
+def test_draft_layers_weigh_as_layers_do_with_a_projection_each():
+    model = small("deepseek_v3", 1, first_k_dense_replace=1, hidden_size=64, num_nextn_predict_layers=3)
+    layer_bytes = sum(weight.stored_bytes for weight in model.layers[0].weights)
+    assert model.bytes_by_role[Role.DRAFT] == 3 * (layer_bytes + 2 * 64 * 64 * 2)
+
+
 def test_each_longcat_layer_attends_twice_and_has_experts_once():
     model = read_config({"model_type": "longcat_flash", "num_layers": 2})
     assert [type(layer.stores[0]) for layer in model.layers] == [Latent] * 4
