@@ -24,6 +24,11 @@ def test_the_published_parameter_count():
     assert read(tie_word_embeddings=True).parameters == 8_030_261_248 - 128256 * 4096
 
 
+def test_a_reward_model_has_no_output_matrix():
+    model = read(architectures=["LlamaForSequenceClassification"])
+    assert model.parameters == 8_030_261_248 - 128256 * 4096
+
+
 @pytest.mark.parametrize(
     ("changes", "stores"),
     [

@@ -23,6 +23,7 @@ from kvgui.readers.config.values import Config, cleaned
 from kvgui.readers.files import as_name
 
 _SOUND_KERNEL = 3
+_CLASSIFIERS = ("ForSequenceClassification", "ForTokenClassification")
 
 
 def model_from_config(values: Any, file: str, name: str, quantization: Any = None) -> Model:
@@ -111,13 +112,15 @@ def _outer_tensors(wrapper: Config, config: Config, kinds: list[Kind]) -> list[T
         part.get("tie_word_embeddings") for part in (wrapper, config) if "tie_word_embeddings" in part.given
     )
     tied = next(ties, config.get("tie_word_embeddings"))
+    # A reward model or classifier ends in a few scores, not in the vocabulary.
+    scores = any(str(name).endswith(_CLASSIFIERS) for name in wrapper.items("architectures"))
     positions = config.number("max_position_embeddings", 0) if config.has("learned_positions") else 0
     per_layer_width = config.number("hidden_size_per_layer_input", 0) * len(kinds)
     per_layer_rows = config.number("vocab_size_per_layer_input", 0)
     extra_streams = config.number("altup_num_inputs", 1) - 1  # Gemma 3n projects into each, and back
     return [
         Tensor("embed_tokens", Role.EMBEDDING, vocabulary, hidden),
-        Tensor("lm_head", Role.OUTPUT, 0 if tied else vocabulary, hidden),
+        Tensor("lm_head", Role.OUTPUT, 0 if tied or scores else vocabulary, hidden),
         Tensor("norm", Role.NORM, hidden),
         Tensor("embed_positions", Role.LOOKUP, positions, hidden),
         Tensor("embed_tokens_per_layer", Role.LOOKUP, per_layer_rows, per_layer_width),
