@@ -8,10 +8,10 @@
 from typing import TYPE_CHECKING
 
 __version__ = "1.0.0"
-__all__ = ["Answer", "InputError", "estimate"]
+__all__ = ["Answer", "DeviceMemory", "InputError", "Verdict", "estimate"]
 
 if TYPE_CHECKING:
-    from kvgui.api import Answer, InputError, estimate
+    from kvgui.api import Answer, DeviceMemory, InputError, Verdict, estimate
 else:
 
     def __getattr__(name: str) -> object:
@@ -21,3 +21,7 @@ else:
         from kvgui import api
 
         return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        """For completion and help(), which would not find names that are not yet loaded."""
+        return [*globals(), *__all__]

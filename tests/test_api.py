@@ -48,6 +48,12 @@ def test_a_bare_shape_has_no_repository():
         ({"batch": True}, "--batch: True is not a whole number"),
         ({"gpu": 4090}, "--gpu: 4090 is not text"),
         ({"lengths": []}, "not a list of lengths"),
+        ({"lengths": {4096: 3}}, "not a list of lengths"),
+        ({"lengths": b"12"}, "not a list of lengths"),
+        ({"engine": "vllm", "flags": {"--max-model-len": 8192}}, "text or a list of words"),
+        ({"flags": 3}, "text or a list of words"),
+        ({"log": "a\0.log"}, "--log: .* null character"),
+        ({"model": "a\0.kvprofile"}, "null character"),
         ({"engine": "tgi"}, "not one of formula"),
         ({"release": "0.33"}, "Formula has no releases"),
         ({"engine": "vllm", "release": "latest one"}, "not a release of vLLM"),
@@ -64,6 +70,25 @@ def test_a_release_is_read_from_a_tag_and_marked_unless_it_is_followed():
     followed, ancient = (kvgui.estimate(engine="vllm", gpu="h100", release=tag) for tag in ("v0.33.1", "0.4"))
     assert (followed.engine["release"], followed.unverified) == ("0.33", [])
     assert "does not follow vLLM 0.4" in ancient.unverified[0]
+
+
+def test_no_flags_may_be_spelled_none():
+    assert kvgui.estimate(flags=None) == kvgui.estimate()
+
+
+def test_the_types_of_an_answer_are_public_and_can_be_found():
+    answer = kvgui.estimate()
+    assert answer.verdict is kvgui.Verdict.FITS
+    assert isinstance(answer.devices[0], kvgui.DeviceMemory)
+    assert set(kvgui.__all__) <= set(dir(kvgui))
+
+
+def test_shares_for_two_gpus_do_not_leave_a_third_idle(tmp_path):
+    saved = tmp_path / "split.kvprofile"
+    kvgui.estimate("qwen3-8b", engine="llama.cpp", flags="-ts 3,1", save=saved)
+    assert "--tensor-split 3,1" in kvgui.estimate(saved, gpus=2).command
+    assert "--tensor-split" not in kvgui.estimate(saved, gpus=1).command
+    assert kvgui.estimate(saved, gpus=3) == kvgui.estimate("qwen3-8b", engine="llama.cpp", gpus=3)
 
 
 def test_it_imports_no_qt():

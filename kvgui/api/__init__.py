@@ -6,9 +6,10 @@ from os import PathLike
 from kvgui.api.options import Options
 from kvgui.api.result import result_of
 from kvgui.domain.base import InputError
-from kvgui.reports.answer import Answer
+from kvgui.domain.usage import Verdict
+from kvgui.reports.answer import Answer, DeviceMemory
 
-__all__ = ["Answer", "InputError", "estimate"]
+__all__ = ["Answer", "DeviceMemory", "InputError", "Verdict", "estimate"]
 
 Count = int | str  # 4096 or "4k"
 Size = int | str  # bytes, or "24GiB"

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -61,9 +61,7 @@ class Options(Struct, frozen=True, kw_only=True):
             except InputError as error:
                 raise InputError(f"{spelled(name)}: {error}") from error
         model = None if given.get("model") is None else _text(given["model"])
-        return cls(
-            model=model, replay=bool(given.get("replay")), flags=_words(given.get("flags", ())), **values
-        )
+        return cls(model=model, replay=bool(given.get("replay")), flags=_words(given.get("flags")), **values)
 
     def __post_init__(self) -> None:
         if self.users and not (self.trace or self.replay):
@@ -134,14 +132,26 @@ def _number(declared: Input) -> Option:
 def _text(value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
         raise InputError(f"{value!r:.40} is not text.")
-    return str(os.fspath(value))
+    text = os.fsdecode(value)
+    if "\0" in text:
+        raise InputError(f"{text[:40]!r} holds a null character, which no name or path can.")
+    return text
 
 
 def _path(value: Any) -> Path:
     return Path(_text(value))
 
 
-def _words(flags: str | Sequence[object]) -> tuple[str, ...]:
+def _is_list(value: Any) -> bool:
+    """A dictionary would give its keys alone, and bytes their codes."""
+    return isinstance(value, Iterable) and not isinstance(value, Mapping | bytes | bytearray)
+
+
+def _words(flags: Any) -> tuple[str, ...]:
+    if flags is None:
+        return ()
+    if not _is_list(flags):
+        raise InputError(f"The engine’s flags must be text or a list of words, not {flags!r:.40}.")
     try:
         return tuple(shlex.split(flags) if isinstance(flags, str) else map(str, flags))
     except ValueError as error:
@@ -160,7 +170,7 @@ def _lengths(given: Any) -> Workload:
     if isinstance(given, str):
         for times, tokens in _listed_lengths(given):
             counts[length(tokens)] += count(times)
-    elif hasattr(given, "__iter__"):
+    elif _is_list(given):
         counts.update(map(length, given))
     if not counts:
         raise InputError(f"{given!r:.40} is not a list of lengths.")

@@ -33,9 +33,7 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
     scenario = replace(scenario, hardware=_machine(scenario.hardware, options))  # a log is read against these
     scenario, doubts = _with_log(scenario, options.log) if options.log else (scenario, [])
     scenario = _with_precisions(_with_engine(scenario, options), options)
-    scenario = replace(
-        scenario, workload=_workload(scenario.workload, options), hardware=_budget(scenario.hardware, options)
-    )
+    scenario = _with_budget(replace(scenario, workload=_workload(scenario.workload, options)), options)
     if options.flags:
         given = Given(bool(options.context or options.lengths), bool(options.batch or options.lengths))
         scenario = with_flags(scenario, list(options.flags), given)
@@ -75,10 +73,8 @@ def _model(options: Options) -> Model:
 
 def _with_traffic(profile: Profile, options: Options) -> Profile:
     """A trace brings an engine that can replay it, and its longest request as the context."""
-    scenario, traffic = (
-        profile.scenario,
-        replace(profile.traffic, users=options.users or profile.traffic.users),
-    )
+    scenario = profile.scenario
+    traffic = replace(profile.traffic, users=options.users or profile.traffic.users)
     if options.trace:
         from kvgui.planning.traffic import replaying_engine
         from kvgui.readers.traces import read_trace
@@ -162,7 +158,9 @@ def _workload(workload: Workload, options: Options) -> Workload:
     return workload.with_batch(options.batch) if options.batch else workload
 
 
-def _budget(hardware: Hardware, options: Options) -> Hardware:
+def _with_budget(scenario: Scenario, options: Options) -> Scenario:
     if options.gpus:
-        hardware = hardware.with_count(options.gpus)
-    return replace(hardware, cache_budget_bytes=options.cache_budget or hardware.cache_budget_bytes)
+        scenario = scenario.with_count(options.gpus)
+    if options.cache_budget:
+        return replace(scenario, hardware=replace(scenario.hardware, cache_budget_bytes=options.cache_budget))
+    return scenario

@@ -70,7 +70,12 @@ class Scenario(Frozen, frozen=True, kw_only=True):
         return replace(self, settings=tuple(sorted(kept, key=lambda settings: settings.engine)))
 
     def with_count(self, gpus: int) -> "Scenario":
-        return replace(self, hardware=self.hardware.with_count(gpus))
+        """What was chosen for the last number of GPUs carries over only where it suits this one."""
+        scenario = replace(self, hardware=self.hardware.with_count(gpus))
+        if gpus != self.hardware.count:
+            for settings in self.settings:
+                scenario = scenario.with_settings(settings.for_count(gpus))
+        return scenario
 
     def with_model(self, model: Model) -> "Scenario":
         """What was chosen for the last model carries over only where it suits this one."""

@@ -39,3 +39,7 @@ class Settings(Frozen, frozen=True, kw_only=True):
     def for_model(self, model: Model) -> Self:
         """Without whatever was set for something that `model` does not have."""
         return self
+
+    def for_count(self, gpus: int) -> Self:
+        """Without whatever was set for another number of GPUs."""
+        return self

@@ -48,3 +48,11 @@ def test_a_computer_without_a_gpu_leaves_no_setting_behind():
     on_cpu = replace(on_gpu, hardware=Hardware.of(cpu_only(16 * GIB)))
     assert "--n-gpu-layers 0" in command_for(on_cpu)
     assert "--n-gpu-layers 20" in command_for(replace(on_cpu, hardware=on_gpu.hardware))
+
+
+def test_a_longest_request_beyond_the_next_models_limit_is_dropped():
+    def kept(tokens):
+        before = scenario("llama-3.1-8b").with_settings(VllmSettings(max_model_len=tokens))
+        return before.with_model(preset("qwen3-8b")).settings_of(VllmSettings).max_model_len
+
+    assert (kept(40960), kept(40961)) == (40960, None)

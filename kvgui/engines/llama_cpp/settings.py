@@ -173,6 +173,10 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
     def for_model(self, model: Model) -> Self:
         return self if has_experts(model) else replace(self, n_cpu_moe=0)
 
+    def for_count(self, gpus: int) -> Self:
+        """A card that has no share would stand idle."""
+        return self if len(self.shares) == gpus else replace(self, tensor_split="")
+
 
 def has_experts(model: Model) -> bool:
     return not EXPERT_ROLES.isdisjoint(model.bytes_by_role)

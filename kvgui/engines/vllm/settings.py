@@ -222,8 +222,10 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
     unmodelled_flags: UnmodelledFlags = ""
 
     def for_model(self, model: Model) -> Self:
+        beyond_limit = model.max_context and (self.max_model_len or 0) > model.max_context
         return replace(
             self,
+            max_model_len=None if beyond_limit else self.max_model_len,
             draft_tokens=self.draft_tokens if model.draft_layers else 0,
             enable_expert_parallel=self.enable_expert_parallel and model.experts > 1,
         )
