@@ -86,7 +86,7 @@ class LocalModelsDialog(QDialog):
             footer.addWidget(widget)
         layout = QVBoxLayout(self)
         question = f"Verdicts are for {workload_words(scenario.workload)} on {scenario.hardware.label}."
-        question += " GGUF files run on llama.cpp, Ollama’s at their own context."
+        question += " A GGUF file is judged on the app that keeps it."
         for part in (ElidedLabel(question, lines=2), self.filter, self.list, self.detail):
             layout.addWidget(part)
         layout.addLayout(footer)
