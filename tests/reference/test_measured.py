@@ -1,7 +1,7 @@
 import json
 
 from kvgui.storage.bundled import RESOURCES
-from tests.reference.write_measured import measured
+from tools.write_measured import measured
 
 
 def test_a_family_is_vouched_for_exactly_when_its_measurements_agree():

@@ -1,12 +1,12 @@
 """Write resources/presets from published configs, through kvgui's own reader.
 
-    python write_presets.py MODELS_DIR CONFIGS_DIR
+    python -m tools.write_presets MODELS_DIR CONFIGS_DIR
 
 MODELS_DIR/<slug>/config.json is the file from the repository that presets.tsv names. A row with a
 `config` starts from that sibling's file instead, and applies `changes`: the values in which the
 repository's config differs. A preset whose config is not there stays as it is. Each resulting
 config is left in CONFIGS_DIR for the measuring scripts.
-Models in MODELS_DIR that are no preset go to models/, here, where only the tests use them.
+Models in MODELS_DIR that are no preset go to tests/reference/models, where only the tests use them.
 """
 
 import csv
@@ -22,7 +22,7 @@ from kvgui.readers.models import read_model
 from kvgui.storage.json_text import readable_json
 from kvgui.storage.presets import FOLDER
 
-OTHERS = Path(__file__).with_name("models")
+OTHERS = Path(__file__).parents[1] / "tests" / "reference" / "models"
 
 
 def changed(config, changes):

@@ -1,6 +1,6 @@
 """Fit resources/vllm_overhead.json to the start-up logs in startups.jsonl, and print the errors.
 
-    python -m tests.reference.vllm.fit_overhead
+    python -m tools.vllm.fit_overhead
 
 Least squares, on the error as a share of what a card can bear. A prior holds each constant near what its
 cause suggests, since some rest on one or two logs. Release 0.19 left CUDA graphs outside the budget, so its
@@ -73,7 +73,7 @@ def main():
             )
     ratios = overheads / (amounts @ constants)
     fit = {
-        "method": "tests/reference/vllm/fit_overhead.py: weighted least squares on public start-up logs",
+        "method": "tools/vllm/fit_overhead.py: weighted least squares on public start-up logs",
         "bytes_per_unit": {name: float(f"{value:.3g}") for name, value in zip(PRIOR, constants, strict=True)},
         "below": round(1 - min(ratios), 2),
         "above": round(max(ratios) - 1, 2),

@@ -13,7 +13,7 @@ from pathlib import Path
 import transformers as tf
 from transformers.models.auto import modeling_auto
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 ENCODERS = [
     "bert",
     "distilbert",

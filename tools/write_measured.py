@@ -1,6 +1,6 @@
 """Write resources/measured.json: the families on which kvgui agrees with every recorded measurement.
 
-python -m tests.reference.write_measured
+python -m tools.write_measured
 """
 
 import json

@@ -1,6 +1,6 @@
 """Write resources/examples, which File > Examples lists by name.
 
-python -m tests.reference.write_examples
+python -m tools.write_examples
 """
 
 from msgspec.structs import replace
