@@ -8,6 +8,7 @@ records have the logged graph estimate taken off, and count a quarter as much as
 """
 
 import json
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,13 @@ PRIOR = {
     "host": 1.5 * GIB,
 }
 PRIOR_WEIGHT = 0.5
+OLD_WEIGHT = 0.5  # squared by the fit
+
+
+class Observation(NamedTuple):
+    amounts: list[int]  # of each cause
+    overhead_bytes: float  # what they have to explain
+    tolerance_bytes: float
 
 
 def is_old(record):
@@ -35,14 +43,13 @@ def is_old(record):
 
 
 def observation(record):
-    """Each cause's amount, the overhead that they have to explain, and the error that is tolerable."""
     plan = field_answer(record).plan
     card = plan.cards[0]
     unfitted = [t for t in card.fixed if t.part is Part.WEIGHTS or t.label == "Rotary tables"]
     budget_bytes = card.fixed_bytes + card.available_bytes
     overhead_bytes = budget_bytes - sum(t.size_bytes for t in unfitted) - record["kv_available_gib"] * GIB
     amounts = [cause.amount for cause in causes(plan.config, len(plan.model.layers)).values()]
-    return amounts, overhead_bytes, max(0.5 * GIB, 0.0125 * plan.hardware.card_bytes)
+    return Observation(amounts, overhead_bytes, max(0.5 * GIB, 0.0125 * plan.hardware.card_bytes))
 
 
 def solve(amounts, overheads, weights):
@@ -52,33 +59,66 @@ def solve(amounts, overheads, weights):
     return np.linalg.lstsq(rows, wanted)[0] * prior
 
 
+class Fit:
+    """The constants that best explain some logs, and how far those logs lie from them."""
+
+    def __init__(self, logs, observations):
+        amounts, overheads, tolerances = (
+            np.array(column, float) for column in zip(*observations, strict=True)
+        )
+        weights = np.array([OLD_WEIGHT if is_old(log) else 1 for log in logs]) / tolerances
+        self.constants = solve(amounts, overheads, weights)
+        ratios = overheads / (amounts @ self.constants)
+        self.lowest_ratio, self.highest_ratio = min(ratios), max(ratios)
+
+
+class Score(NamedTuple):
+    error_bytes: float
+    tolerable: bool
+    within_range: bool
+
+
+def score(fit, seen):
+    predicted_bytes = seen.amounts @ fit.constants
+    error_bytes = abs(predicted_bytes - seen.overhead_bytes)
+    within_range = fit.lowest_ratio <= seen.overhead_bytes / predicted_bytes <= fit.highest_ratio
+    return Score(error_bytes, error_bytes <= seen.tolerance_bytes, within_range)
+
+
+def left_out_scores(logs):
+    """Each log against the constants and the range that the other logs give."""
+    seen = [observation(log) for log in logs]
+    return [
+        score(Fit(logs[:at] + logs[at + 1 :], seen[:at] + seen[at + 1 :]), seen[at])
+        for at in range(len(logs))
+    ]
+
+
+def resource(logs):
+    fit = Fit(logs, [observation(log) for log in logs])
+    return {
+        "method": "tools/vllm/fit_overhead.py: weighted least squares on public start-up logs",
+        "bytes_per_unit": {
+            name: float(f"{value:.3g}") for name, value in zip(PRIOR, fit.constants, strict=True)
+        },
+        "below": round(1 - fit.lowest_ratio, 2),
+        "above": round(fit.highest_ratio - 1, 2),
+    }
+
+
 def main():
     logs = records("vllm/startups.jsonl")
-    amounts, overheads, tolerances = (
-        np.array(column, float) for column in zip(*map(observation, logs), strict=True)
-    )
-    old = np.array([is_old(record) for record in logs])
-    weights = np.where(old, 0.5, 1) / tolerances
-    constants = solve(amounts, overheads, weights)
-    others = ~np.eye(len(logs), dtype=bool)
-    held_out = np.array(
-        [amounts[i] @ solve(amounts[k], overheads[k], weights[k]) for i, k in enumerate(others)]
-    )
-    for name, predicted in (("fitted", amounts @ constants), ("left out", held_out)):
-        for release, chosen in (("0.19", old), ("newer", ~old)):
-            errors = abs(predicted - overheads)[chosen]
-            good = f"{sum(errors <= tolerances[chosen])} of {sum(chosen)}"
-            print(
-                f"{name}, {release}: {good}; median, worst GiB:", np.quantile(errors / GIB, [0.5, 1]).round(2)
-            )
-    ratios = overheads / (amounts @ constants)
-    fit = {
-        "method": "tools/vllm/fit_overhead.py: weighted least squares on public start-up logs",
-        "bytes_per_unit": {name: float(f"{value:.3g}") for name, value in zip(PRIOR, constants, strict=True)},
-        "below": round(1 - min(ratios), 2),
-        "above": round(max(ratios) - 1, 2),
-    }
-    (RESOURCES / "vllm_overhead.json").write_text(json.dumps(fit, indent=2) + "\n")
+    scores = left_out_scores(logs)
+    for release, old in (("0.19", True), ("newer", False)):
+        chosen = [result for log, result in zip(logs, scores, strict=True) if is_old(log) == old]
+        errors_gib = [result.error_bytes / GIB for result in chosen]
+        print(
+            f"{release}, {len(chosen)} logs, each left out: "
+            f"{sum(result.tolerable for result in chosen)} tolerable, "
+            f"{sum(result.within_range for result in chosen)} within the range; "
+            f"median error {np.median(errors_gib):.2f} GiB, worst {max(errors_gib):.2f} GiB"
+        )
+    (RESOURCES / "vllm_overhead.json").write_text(json.dumps(resource(logs), indent=2) + "\n")
 
 
 if __name__ == "__main__":
