@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
 from typing import ClassVar
 
 from msgspec import Struct
@@ -18,16 +19,18 @@ from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.usage import GPU, Fact, Term, Usage
 from kvgui.domain.weights import Role
 from kvgui.domain.workload import Workload
+from kvgui.engines.evidence import Evidence, Feature, family_feature, parameters_were_counted, release_feature
 from kvgui.engines.protocol import Engine
-from kvgui.storage.measured import WEIGHTS, is_measured
 
 WEIGHTS_KEY = "weights"
+# How far estimated weights may be off, in percent.
+_PLAIN_SLACK, _QUANTIZED_SLACK, _UNCOUNTED_SLACK = 1, 3, 15
 
 
 class Plan(ABC):
     """Subclasses do everything that does not depend on the workload in `__init__`."""
 
-    measured_as: ClassVar[str]  # the engine whose measurements vouch for a family
+    evidence: ClassVar[Evidence | None] = None  # without any, every answer is marked
     cache: Format  # what the cache turned out to be in
     tensor_gpus = 1  # how many cards share each layer
 
@@ -60,11 +63,22 @@ class Plan(ABC):
         if scenario.adapters:
             yield "The room for LoRA adapters is not counted."
 
-    @property
+    def features(self) -> Iterator[Feature]:
+        """What agreeing records have to cover. An engine adds those that its allocation depends on."""
+        yield family_feature(self.model)
+        yield release_feature(self.release)
+
+    @cached_property
     def unverified(self) -> list[str]:
-        if is_measured(self.model.family, self.measured_as):
-            return self.doubts
-        return [*self.doubts, f"The {self.model.family} family has not been measured on {self.measured_as}."]
+        """Every reason to doubt the answer. Not to be read before `doubts` is complete."""
+        if self.evidence is None:
+            return [*self.doubts, f"Nothing has been measured on {self.engine.label}."]
+        return [*self.doubts, *self.evidence.gaps(self.model, self.features())]
+
+    @property
+    def rule_grade(self) -> Grade:
+        """For a term beside the cache that follows one of the engine's rules: records alone make it exact."""
+        return Grade.ESTIMATED if self.unverified else Grade.EXACT
 
     def loaded_precision(self, model: Model) -> str:
         """Of whatever is not quantized."""
@@ -111,10 +125,14 @@ class Plan(ABC):
     def measured_card(self, rank: int) -> MeasuredCard:
         return self.measured.card(rank) if self.measured else MeasuredCard()
 
-    def weights_term(self, size_bytes: int, working: Callable[[], str]) -> Term:
-        """Without the files, quantized checkpoints and unmeasured families are harder to predict."""
-        grade = self.model.weights_grade
-        percent = 15 if not is_measured(self.model.family, WEIGHTS) else 3 if self.model.quantization else 1
+    def weights_term(self, size_bytes: int, working: Callable[[], str], as_stored: bool = True) -> Term:
+        """A file's exact sizes stay exact only where the engine is known to hold them `as_stored`."""
+        model, grade = self.model, self.model.weights_grade
+        percent = _QUANTIZED_SLACK if model.quantization else _PLAIN_SLACK
+        if grade is Grade.ESTIMATED and not parameters_were_counted(model):
+            percent = _UNCOUNTED_SLACK
+        if grade is Grade.EXACT and not as_stored:
+            grade = Grade.ESTIMATED
         slack_bytes = size_bytes * percent // 100 if grade is Grade.ESTIMATED else 0
         return Term(
             Part.WEIGHTS, "Weights", size_bytes, working, grade, slack_bytes, slack_bytes, WEIGHTS_KEY

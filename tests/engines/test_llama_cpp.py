@@ -30,13 +30,23 @@ def test_the_cache_is_what_llama_server_allocates(case):
         assert not answer(case, model).unverified
 
 
+def test_the_output_buffer():
+    logged = [case for case in STARTED if "output_bytes" in case["expect"]]
+    assert logged
+    for case in logged:
+        host = answer(case, from_gguf(case)).usage.devices[-1]
+        (term,) = (term for term in host.terms if term.label == "Output buffer")
+        assert term.size_bytes == case["expect"]["output_bytes"]
+
+
 @pytest.mark.parametrize("case", PLACED, ids=lambda case: case["id"])
 def test_placement(case):
     devices = answer(case, from_gguf(case)).usage.devices
     for gpu in (0, 1):
         for kind, parts in (("model", {Part.WEIGHTS}), ("kv", KV_PARTS), ("state", {Part.STATE})):
             expected_bytes = case["by_device"].get(kind, {}).get(f"device{gpu}", 0)
-            assert devices[gpu].bytes_of(parts) == pytest.approx(expected_bytes, rel=0.001)
+            alignment_bytes = 4096 if kind == "model" else 0  # between tensors
+            assert devices[gpu].bytes_of(parts) == pytest.approx(expected_bytes, abs=alignment_bytes, rel=0)
 
 
 def test_a_files_weights_are_exact_and_a_configs_are_close():

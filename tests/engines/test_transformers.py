@@ -26,7 +26,7 @@ def test_every_preset_is_measured():
 def test_the_cache_is_what_transformers_holds(case):
     got, expect = answer(case), case["expect"]
     assert (got.kv_bytes, got.state_bytes) == (expect["kv_bytes"], expect["state_bytes"])
-    assert got.facts[0].value == pytest.approx(case["storage_bytes_after_prefill"], rel=0.02)
+    assert got.facts[0].value == case["storage_bytes_after_prefill"]
     assert not got.unverified
     if expect["parameters"]:
         assert got.model.parameters == pytest.approx(expect["parameters"], rel=0.01)

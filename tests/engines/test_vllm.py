@@ -1,15 +1,20 @@
+import json
+
 import pytest
 
 from kvgui.domain.stores import Part
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
 from kvgui.engines.vllm.settings import VllmSettings
+from kvgui.storage.bundled import RESOURCES
 from kvgui.storage.presets import preset_names
 from tests.reference.records import model_of, records
-from tests.reference.vllm.compare import answer, field_answer, figures
+from tests.reference.vllm.compare import answer, figures
 from tests.scenarios import estimate
+from tools.vllm import fit_overhead
 
 CASES = records("vllm/cases.jsonl")
+STARTUPS = records("vllm/startups.jsonl")
 NOT_LOADED_BY_VLLM = {"llama-3.2-11b-vision", "mistral-large-4"}
 
 
@@ -31,8 +36,9 @@ def test_the_log_is_reproduced_unless_the_answer_doubts_itself(case):
     assert got == expected or answer(case).plan.doubts
 
 
-def test_few_answers_doubt_themselves():
-    assert sum(bool(answer(case).unverified) for case in CASES) <= 0.03 * len(CASES)
+def test_few_measured_sizes_are_doubted():
+    started = [case for case in CASES if "refused" not in case["expect"]]
+    assert sum(bool(answer(case).unverified) for case in started) <= 0.03 * len(started)
 
 
 def test_weights_per_gpu():
@@ -44,14 +50,25 @@ def test_weights_per_gpu():
     assert sum(abs(ratio - 1) <= 0.03 for ratio in ratios) >= 0.95 * len(ratios)
 
 
-@pytest.mark.parametrize(
-    "log", records("vllm/startups.jsonl"), ids=lambda log: f"{log['model']}-{log['version']}"
-)
-def test_real_cards_lie_within_the_range(log):
-    got = field_answer(log)
-    terms = got.usage.tightest.terms
-    error_bytes = facts(got)["kv_available_bytes"] - log["kv_available_gib"] * GIB
-    assert -sum(term.below_bytes for term in terms) <= error_bytes <= sum(term.above_bytes for term in terms)
+def test_real_cards_lie_within_a_range_that_was_made_without_them():
+    """The range is the others' extremes, so about 2 in n + 1 logs fall outside it."""
+    scores = fit_overhead.left_out_scores(STARTUPS)
+    assert sum(score.within_range for score in scores) >= 0.9 * len(scores)
+    assert sum(score.tolerable for score in scores) >= 0.9 * len(scores)
+
+
+def test_the_overhead_is_in_step_with_the_logs():
+    """If not, run `python -m tools.vllm.fit_overhead`."""
+    assert json.loads((RESOURCES / "vllm_overhead.json").read_bytes()) == fit_overhead.resource(STARTUPS)
+
+
+def test_a_plan_shows_the_fit_and_its_range():
+    fit = fit_overhead.resource(STARTUPS)
+    libraries = vllm("llama-3.1-8b").plan.cards[0].overhead[0]
+    size_bytes = fit["bytes_per_unit"]["libraries"]
+    assert (libraries.size_bytes, libraries.below_bytes, libraries.above_bytes) == pytest.approx(
+        (size_bytes, size_bytes * fit["below"], size_bytes * fit["above"])
+    )
 
 
 def test_a_public_log_line():
@@ -100,15 +117,67 @@ def test_replicas_share_the_requests_and_the_experts():
         (lambda: vllm("llama-3.1-8b", 131_072, gpu="rtx 4090"), "One request"),
         (lambda: vllm("qwen3.5-27b"), "--max-num-seqs"),
         (lambda: vllm("llama-3.1-8b", gpu="m3 max"), "Apple"),
-        (lambda: vllm("gpt-oss-20b", gpu="t4"), "no kernels for MXFP4"),  # its least capability is 8.0
+        (lambda: vllm("llama-3.1-8b", gpus=3, pipeline_parallel_size=2), "a multiple of 2 GPUs"),
+        (
+            lambda: vllm("llama-3.2-1b", gpus=17, pipeline_parallel_size=17),
+            "more pipeline stages than layers",
+        ),
+        (lambda: vllm("llama-3.1-8b", kv_cache_memory_bytes=70 * GIB), "does not fit beside"),
     ],
 )
 def test_a_refusal_gives_its_reason(got, cause):
     assert cause in got().usage.will_not_start
 
 
-def test_an_unmeasured_generation_is_doubted():
-    assert "MI300X" in vllm("qwen3.5-27b", gpu="mi300x").unverified[0]
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("llama-3.1-8b/h100-few-step-tokens", "at least as many tokens per step"),
+        ("llama-3.1-8b/h100-mtp", "no multi-token-prediction layers"),
+        ("llama-3.1-8b/h100-experts", "needs a model with experts"),
+        ("llama-3.1-8b/h100-ds-mla", "only for sparse MLA"),
+        ("llama-5-kv-heads/h100-base", "12 query heads cannot share 5 KV heads"),
+        ("llama-3-kv-heads/h100-tp2", "3 KV heads cannot be shared out"),
+        ("llama-odd-mlp/h100-tp2", "feed-forward width of 3,073"),
+        ("deepseek-v2-lite/h100-tp4-dcp3", "context-parallel size of 3"),
+        ("deepseek-v2-lite/h100-float32", "MLA in float32"),
+        ("deepseek-v4-flash/h100-bf16", "only in FP8"),
+        ("qwen3.8-flash-next/h100-text-float16", "only in bfloat16"),
+        ("gemma-3-1b/t4-bfloat16", "no bfloat16"),
+        ("gpt-oss-20b/t4-mxfp4", "no kernels for MXFP4"),
+        ("phi-3-mini-128k/a100-fp8-head", "no FP8 cache on A100"),
+    ],
+)
+def test_a_recorded_refusal_is_given_for_vllms_reason(name, cause):
+    (case,) = (case for case in CASES if case["id"] == f"vllm/{name}")
+    assert "refused" in case["expect"]
+    assert cause in answer(case).usage.will_not_start
+
+
+def test_what_kvgui_does_not_follow_is_doubted():
+    assert "--enable-sleep-mode" in vllm(unmodelled_flags="--enable-sleep-mode").unverified[0]
+    assert "larger cache than NVFP4" in vllm("deepseek-v4.1-flash", gpu="b200", gpus=16).unverified[0]
+    assert (
+        "without an attention layer"
+        in vllm("kimi-linear-48b-a3b", gpus=9, pipeline_parallel_size=9).unverified[0]
+    )
+
+
+def test_the_formula_splits_a_cache_by_head_as_vllm_does():
+    """vLLM's bytes for one token on one GPU are its cache's size over the tokens that its blocks hold."""
+    compared = 0
+    for case in CASES:
+        settings, expect, plan = case["settings"], case["expect"], answer(case).plan
+        config = plan.config
+        one_kind = config.plain or {store.part for store in plan.model.store_counts} == {Part.LATENT}
+        unusual = config.quirk.expands_latent or config.settings.draft_tokens or config.cache.key_bits != 16
+        if "refused" in expect or unusual or not one_kind or not 1 < config.tensor_gpus == config.gpus:
+            continue
+        token_bytes = settings["kv_cache_memory_bytes"] / (expect["num_blocks"] * expect["block_size"])
+        formula = estimate(plan.model, context=1, gpus=config.gpus)
+        assert formula.kv_bytes / config.gpus == pytest.approx(token_bytes, rel=1 / expect["num_blocks"])
+        compared += 1
+    assert compared >= 100
 
 
 @pytest.mark.parametrize(

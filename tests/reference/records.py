@@ -3,14 +3,24 @@
 import json
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from kvgui.domain.model import Model
+from kvgui.engines.plan import Plan
 from kvgui.readers.models import read_pasted_config
 from kvgui.storage.presets import preset, preset_names
 
 HERE = Path(__file__).parent
+
+
+class Outcome(NamedTuple):
+    """kvgui's answer beside one record."""
+
+    plan: Plan
+    agrees: bool
+    refused: bool = False  # by the engine
 
 
 @cache

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kvgui.domain.stores import Part
 from kvgui.domain.units import GIB, MIB
-from kvgui.engines.vllm.overhead import causes
+from kvgui.engines.vllm.overhead import causes, rotary_tables
 from kvgui.storage.bundled import RESOURCES
 from tests.reference.records import records
 from tests.reference.vllm.compare import field_answer
@@ -45,9 +44,9 @@ def is_old(record):
 def observation(record):
     plan = field_answer(record).plan
     card = plan.cards[0]
-    unfitted = [t for t in card.fixed if t.part is Part.WEIGHTS or t.label == "Rotary tables"]
+    unfitted_bytes = card.weights.size_bytes + rotary_tables(plan.config).size_bytes
     budget_bytes = card.fixed_bytes + card.available_bytes
-    overhead_bytes = budget_bytes - sum(t.size_bytes for t in unfitted) - record["kv_available_gib"] * GIB
+    overhead_bytes = budget_bytes - unfitted_bytes - record["kv_available_gib"] * GIB
     amounts = [cause.amount for cause in causes(plan.config, len(plan.model.layers)).values()]
     return Observation(amounts, overhead_bytes, max(0.5 * GIB, 0.0125 * plan.hardware.card_bytes))
 

@@ -1,5 +1,6 @@
 """Weights and cache, split over the GPUs by head."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -13,6 +14,8 @@ from kvgui.domain.usage import GPU, Device, Term, Usage
 from kvgui.domain.weights import IDLE_ROLES
 from kvgui.domain.workload import Workload
 from kvgui.engines.dense import Rows, rows_of
+from kvgui.engines.evidence import Feature
+from kvgui.engines.formula.evidence import EVIDENCE, features, splits_as_measured
 from kvgui.engines.formula.settings import FormulaSettings
 from kvgui.engines.plan import Overhead, Plan
 from kvgui.engines.protocol import Engine
@@ -21,7 +24,7 @@ DEFAULT_RESERVE = Overhead(3 * GIB // 2, GIB // 2, 3 * GIB)
 
 
 class FormulaPlan(Plan):
-    measured_as = "Transformers"
+    evidence = EVIDENCE
 
     def __init__(self, engine: Engine, scenario: Scenario) -> None:
         super().__init__(engine, scenario)
@@ -29,6 +32,7 @@ class FormulaPlan(Plan):
         self.cache = self.native if scenario.cache_precision == AUTO else FORMATS[scenario.cache_precision]
         self.tensor_gpus = gpus = self.hardware.count
         self.fixed_terms = [self._weights(), self._reserve()]
+        self._split_as_measured = all(splits_as_measured(store, gpus) for store in self.model.store_counts)
         # Where heads do not divide evenly, the first cards hold one more than the rest.
         with_heads = [store for store in self.model.store_counts if isinstance(store, KeyValue | Cross)]
         edges = sorted({0, gpus} | {store.heads % gpus for store in with_heads if store.heads > gpus})
@@ -41,16 +45,17 @@ class FormulaPlan(Plan):
                 "engines that split by head would split these GPUs by layer instead."
             )
 
+    def features(self) -> Iterator[Feature]:
+        return features(self.model)
+
     def allocate(self, workload: Workload) -> Usage:
-        budget_bytes = self.hardware.card_bytes
-        return Usage(
-            [
-                Device(
-                    GPU, budget_bytes, self.fixed_terms + [row.term(workload) for row in rows], first, count
-                )
-                for first, count, rows in self.cards
-            ]
-        )
+        devices = []
+        for first, count, rows in self.cards:
+            cache = [row.term(workload) for row in rows]
+            if not self._split_as_measured:
+                cache = [replace(term, grade=Grade.ESTIMATED) for term in cache]
+            devices.append(Device(GPU, self.hardware.card_bytes, self.fixed_terms + cache, first, count))
+        return Usage(devices)
 
     def _rows(self, rank: int) -> list[Rows]:
         return [
@@ -63,7 +68,9 @@ class FormulaPlan(Plan):
         gpus = self.hardware.count
         size_bytes = self.model.bytes_without(IDLE_ROLES)
         split = f" ÷ {gpus} GPUs" if gpus > 1 and self.model.weights_bytes else ""
-        return self.weights_term(ceil_div(size_bytes, gpus), lambda: self.weights_working(IDLE_ROLES) + split)
+        return self.weights_term(
+            ceil_div(size_bytes, gpus), lambda: self.weights_working(IDLE_ROLES) + split, as_stored=gpus == 1
+        )
 
     def _reserve(self) -> Term:
         label, typed_bytes = "Runtime reserve", self.scenario.settings_of(FormulaSettings).reserve_bytes

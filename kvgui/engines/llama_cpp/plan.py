@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.measured import MeasuredCard
-from kvgui.domain.model import Grade
 from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import KeyValue, Latent, Part
@@ -14,9 +13,11 @@ from kvgui.domain.units import counted
 from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Usage
 from kvgui.domain.weights import IDLE_ROLES, Role
 from kvgui.domain.workload import Workload
+from kvgui.engines.evidence import Feature
 from kvgui.engines.llama_cpp.caches import Cache, CacheLayout
 from kvgui.engines.llama_cpp.cells import MAX_SLOTS, Cells
 from kvgui.engines.llama_cpp.compute import COMPUTE, DRIVER, METAL_DRIVER, PROJECTOR_COMPUTE, Compute
+from kvgui.engines.llama_cpp.evidence import EVIDENCE, features
 from kvgui.engines.llama_cpp.placement import Share, place
 from kvgui.engines.llama_cpp.quirks import APPS, QUIRKS, Quirk, departs_from_architecture
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings, settings_in_force
@@ -42,7 +43,7 @@ def _beyond_ollama(settings: LlamaCppSettings) -> str:
 
 
 class LlamaCppPlan(Plan):
-    measured_as = "llama.cpp"
+    evidence = EVIDENCE
 
     def __init__(self, engine: Engine, scenario: Scenario) -> None:
         super().__init__(engine, scenario)
@@ -71,6 +72,10 @@ class LlamaCppPlan(Plan):
             self.doubts.append(f"The Ollama command does not carry {flags}; use llama-server for that.")
         if self.model.quantization and not self.model.quantization.startswith(("GGUF", "MXFP4")):
             self.remarks.append("llama.cpp loads GGUF files: choose a type such as Q4_K_M for the weights.")
+
+    def features(self) -> Iterator[Feature]:
+        yield from super().features()
+        yield from features(self.key_type, self.value_type, self.hardware.count)
 
     def allocate(self, workload: Workload) -> Usage:
         cells, hardware = Cells.of(workload, self.settings), self.hardware
@@ -125,6 +130,7 @@ class LlamaCppPlan(Plan):
                     "Output buffer",
                     size_bytes,
                     lambda: f"{vocabulary:,} logits × 4 B × {slots}",
+                    self.rule_grade,
                 )
             )
         return terms
@@ -144,7 +150,7 @@ class LlamaCppPlan(Plan):
         weights = measured_weights(measured, self.weights_term(share.weights_bytes, working))
         fixed = [weights] if weights.size_bytes else []
         if share.projector_bytes:
-            grade = Grade.EXACT if self.model.gguf_type else self.model.weights_grade
+            grade = self.model.weights_grade
             fixed.append(
                 Term(Part.WEIGHTS, "Vision projector", share.projector_bytes, lambda: "as stored", grade)
             )

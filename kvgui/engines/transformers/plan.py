@@ -8,7 +8,7 @@ from itertools import accumulate
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kvgui.domain.model import PLAIN_PRECISIONS, Layer, Model
+from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Layer, Model
 from kvgui.domain.precision import FORMATS
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Latent, Part, Store
@@ -17,8 +17,10 @@ from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.weights import IDLE_ROLES, Role
 from kvgui.domain.workload import Workload
 from kvgui.engines.dense import Rows, rows_of
+from kvgui.engines.evidence import Feature
 from kvgui.engines.plan import Overhead, Plan
 from kvgui.engines.protocol import Engine
+from kvgui.engines.transformers.evidence import EVIDENCE, features
 from kvgui.engines.transformers.prefill import Prefill
 from kvgui.engines.transformers.settings import TransformersSettings
 
@@ -47,7 +49,7 @@ class _Card(Struct, frozen=True):
 
 
 class TransformersPlan(Plan):
-    measured_as = "Transformers"
+    evidence = EVIDENCE
 
     def __init__(self, engine: Engine, scenario: Scenario) -> None:
         super().__init__(engine, scenario)
@@ -65,12 +67,16 @@ class TransformersPlan(Plan):
         """The cache is in the model's own precision, so asking for another one loads the model in it."""
         return PLAIN_PRECISIONS.get(self.scenario.cache_precision, model.precision)
 
+    def features(self) -> Iterator[Feature]:
+        yield from super().features()
+        yield from features(self.model)
+
     def allocate(self, workload: Workload) -> Usage:
         padded = Workload.uniform(workload.context, workload.batch)  # a batch is one rectangular tensor
         passing = self.prefill.terms(workload)
         devices = []
         for rank, card in enumerate(self.cards):
-            cache = [rows.term(padded) for rows in card.rows]
+            cache = [self._graded(rows.term(padded)) for rows in card.rows]
             logits = [self.prefill.logits(workload)] if rank == len(self.cards) - 1 else []
             terms = card.fixed + cache + (passing if card.has_layers else []) + logits
             devices.append(
@@ -86,6 +92,11 @@ class TransformersPlan(Plan):
         peak_bytes = sum(term.size_bytes for term in terms if self.counts_as_cache(term))
         why = "Sliding layers hold the whole prompt until the first new token."
         return [Fact("peak_cache_bytes", "Cache at its peak", peak_bytes, why)]
+
+    def _graded(self, term: Term) -> Term:
+        if self.hardware.count > 1:  # which GPU gets which layer was not measured
+            return replace(term, grade=Grade.ESTIMATED)
+        return replace(term, grade=self.rule_grade) if term.key == _HELD_PROMPT else term
 
     def _balanced_layers(self) -> list[list[Layer]]:
         """Consecutive layers for each card, as equal in weight as whole layers allow."""
@@ -115,7 +126,7 @@ class TransformersPlan(Plan):
             return self.weights_working(IDLE_ROLES) + part
 
         fixed = [
-            self.weights_term(size_bytes, working),
+            self.weights_term(size_bytes, working, as_stored=self.hardware.count == 1),
             DRIVER.term("Driver", lambda: "context and workspaces"),
         ]
         stores = Counter(store for layer in layers for store in layer.stores)

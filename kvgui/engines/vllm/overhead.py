@@ -59,7 +59,7 @@ def causes(config: Resolved, layers: int) -> dict[str, Cause]:
 
 def overhead_terms(config: Resolved, layers: int) -> list[Term]:
     terms = [_term(name, cause) for name, cause in causes(config, layers).items()]
-    return [term for term in (*terms, _rotary_tables(config)) if term.size_bytes]
+    return [term for term in (*terms, rotary_tables(config)) if term.size_bytes]
 
 
 def _graph_count(largest_tokens: int) -> int:
@@ -80,7 +80,7 @@ def _term(name: str, cause: Cause) -> Term:
     return Term(Part.RUNTIME, cause.label, size_bytes, working, Grade.ESTIMATED, *margins, key=name)
 
 
-def _rotary_tables(config: Resolved) -> Term:
+def rotary_tables(config: Resolved) -> Term:
     """Sines and cosines for every position up to the model's own limit, whatever the context."""
     widths = {
         store.key_dim if isinstance(store, KeyValue) else store.rope_dim

@@ -26,6 +26,9 @@ from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
 
 _INDEX_SCALE_BYTES = 4  # an index key is FP8 with one float32 scale
 _PACKED_PAGE_ALIGNMENT = 576
+_NARROW_PAGE_ALIGNMENT = 512
+_CHECKPOINTING = (Generation.HOPPER, Generation.BLACKWELL, Generation.BLACKWELL_RTX)
+_MXFP8_GROUP, _NVFP4_GROUP = 32, 16  # elements that share a scale of one byte
 # DeepSeek V4's compressor keeps the tokens that wait to be pooled in float32, in short blocks of their own.
 _TAIL_ELEMENT_BYTES = 4
 _TAIL_BLOCK_TOKENS = 8
@@ -79,9 +82,22 @@ def latent_row_bytes(config: Resolved, store: Latent) -> int:
     """DeepSeek's own FP8 layout keeps the rotary part in 16 bits, and scales beside the rest."""
     if config.cache_name != "fp8_ds_mla":
         return store.dim * int(config.cache.key_bits) // 8
+    if store.window and config.narrow_rows:
+        return store.dim + store.dim // _MXFP8_GROUP
     if store.window:
         return round_up(store.rank + store.rank // 64, 8) + 2 * store.rope_dim
     return store.rank + store.rank // 32 + 2 * (store.rope_dim or 64)
+
+
+def compressed_row_bytes(config: Resolved, window: Latent) -> int:
+    """A summary is stored like a token of the window, unless in NVFP4 (models/deepseek_v41/attention.py)."""
+    if config.nvfp4_rows:
+        return window.dim // 2 + window.dim // _NVFP4_GROUP
+    return latent_row_bytes(config, window)
+
+
+def _page_alignment(config: Resolved) -> int:
+    return _NARROW_PAGE_ALIGNMENT if config.narrow_rows else _PACKED_PAGE_ALIGNMENT
 
 
 def copied_channels(config: Resolved, store: Recurrent) -> int:
@@ -149,9 +165,10 @@ def _state_bytes(config: Resolved, store: Recurrent) -> int:
 
 
 def _checkpoints(config: Resolved, store: Recurrent) -> int:
-    flashinfer = config.generation in (Generation.HOPPER, Generation.BLACKWELL, Generation.BLACKWELL_RTX)
+    """Mamba 2 always saves one. Other mixers need a kernel that only newer cards have."""
     by_kda = config.quirk.saves_checkpoint and config.model.precision == "bf16"
-    return int(store.mixer is Mixer.MAMBA2 or by_kda or (config.quirk.flashinfer_prefill and flashinfer))
+    has_kernel = config.generation in _CHECKPOINTING and (by_kda or config.quirk.flashinfer_prefill)
+    return int(store.mixer is Mixer.MAMBA2 or has_kernel)
 
 
 def _pages(config: Resolved, store: Store, tokens: int, state_page_bytes: int, plain: bool) -> Iterator[Page]:
@@ -166,7 +183,7 @@ def _pages(config: Resolved, store: Store, tokens: int, state_page_bytes: int, p
             )
         case Latent(window=window) if window and not store.expanded:
             tokens = config.quirk.window_block_tokens
-            size_bytes = round_up(tokens * latent_row_bytes(config, store), _PACKED_PAGE_ALIGNMENT)
+            size_bytes = round_up(tokens * latent_row_bytes(config, store), _page_alignment(config))
             yield Page(store.part, Retention.SLIDING, tokens, size_bytes, window)
         case KeyValue() | Latent():
             retention = Retention.FULL
@@ -186,9 +203,9 @@ def _pages(config: Resolved, store: Store, tokens: int, state_page_bytes: int, p
 
 def _pooled_pages(config: Resolved, store: Index | Compressed, tokens: int) -> Iterator[Page]:
     windowed = [s for s in config.model.store_counts if isinstance(s, Latent) and s.window and not s.expanded]
-    alignment = _PACKED_PAGE_ALIGNMENT if windowed else 1
+    alignment = _page_alignment(config) if windowed else 1
     if isinstance(store, Compressed) and windowed:
-        row_bytes = latent_row_bytes(config, windowed[0])
+        row_bytes = compressed_row_bytes(config, windowed[0])
     else:
         row_bytes = store.dim + _INDEX_SCALE_BYTES if config.latent else 2 * store.dim
     yield Page(

@@ -1,6 +1,7 @@
 """The budget of each GPU, the pool that is left, and what a workload takes from it."""
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from math import ceil
 
 from msgspec import Struct
@@ -13,15 +14,18 @@ from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.units import GIB, Units, ceil_div, counted
 from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.workload import Workload
+from kvgui.engines.evidence import Feature
 from kvgui.engines.measured import measured_overhead, measured_weights
 from kvgui.engines.plan import Plan
 from kvgui.engines.protocol import Engine
 from kvgui.engines.vllm.cache_types import FP8_TYPES
+from kvgui.engines.vllm.evidence import EVIDENCE, features
 from kvgui.engines.vllm.overhead import overhead_terms
 from kvgui.engines.vllm.pages import Retention
 from kvgui.engines.vllm.pool import Demand, Stage, stages
+from kvgui.engines.vllm.quirks import QUIRKS, Quirk
 from kvgui.engines.vllm.refusals import doubts, refusals
-from kvgui.engines.vllm.resolved import Resolved
+from kvgui.engines.vllm.resolved import BEFORE_AMPERE, Resolved
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.engines.vllm.sharding import shard, unloaded_roles
 
@@ -45,14 +49,13 @@ class _Card(Struct, frozen=True):
 
 
 class VllmPlan(Plan):
-    measured_as = "vLLM"
+    evidence = EVIDENCE
 
     def __init__(self, engine: Engine, scenario: Scenario) -> None:
         super().__init__(engine, scenario)
         self.config = config = Resolved(scenario, self.model)
         self.cache, self.tensor_gpus = config.cache.format, config.tensor_gpus
-        confirmed = self.measured and self.measured.confirmed_cache == config.cache_name
-        self.doubts += doubts(config, confirmed_by_log=bool(confirmed))
+        self.doubts += doubts(config)
         self.share_bytes = ceil(self.hardware.card_bytes * config.settings.gpu_memory_utilization)
         self.cards = [
             self._card(stage, self.measured_card(rank)) for rank, stage in enumerate(stages(config))
@@ -72,13 +75,19 @@ class VllmPlan(Plan):
             self.remarks.append("vLLM keeps this model’s cache in FP8 without being asked.")
 
     def loaded_precision(self, model: Model) -> str:
-        """A float32 checkpoint runs in 16 bits."""
-        own = (
-            "bf16"
-            if model.precision == "fp32" and self.scenario.weight_precision != "fp32"
-            else model.precision
-        )
-        return PLAIN_PRECISIONS.get(self.scenario.settings_of(VllmSettings).dtype, own)
+        """A float32 checkpoint runs in 16 bits. A card without bfloat16 takes what the family can run in."""
+        if asked := PLAIN_PRECISIONS.get(self.scenario.settings_of(VllmSettings).dtype):
+            return asked
+        if model.precision == "fp16" or self.scenario.weight_precision == "fp32":
+            return model.precision
+        if self.hardware.gpu.architecture not in BEFORE_AMPERE:
+            return "bf16"
+        return "fp32" if QUIRKS.get(model.family, Quirk()).no_float16 else "fp16"
+
+    def features(self) -> Iterator[Feature]:
+        confirmed = self.measured is not None and self.measured.confirmed_cache == self.config.cache_name
+        yield from super().features()
+        yield from features(self.config, confirmed_by_log=confirmed)
 
     def allocate(self, workload: Workload) -> Usage:
         config, share = self.config, self._share(workload)
@@ -88,7 +97,7 @@ class VllmPlan(Plan):
             Device(
                 GPU,
                 card.fixed_bytes + card.available_bytes,
-                [card.weights, *card.overhead, *_cache_terms(card.stage, needs)],
+                [card.weights, *card.overhead, *_cache_terms(card.stage, needs, self.rule_grade)],
                 rank * gpus,
                 gpus,
             )
@@ -198,7 +207,8 @@ class VllmPlan(Plan):
                 text += f"; this GPU has {part.split_bytes:,} B split + {part.whole_bytes:,} B whole"
             return text + (f" − {offloaded_bytes:,} B offloaded" if offloaded_bytes else "")
 
-        return self.weights_term(part.split_bytes + part.whole_bytes - offloaded_bytes, working)
+        size_bytes = part.split_bytes + part.whole_bytes - offloaded_bytes
+        return self.weights_term(size_bytes, working, as_stored=False)  # it pads, repacks and splits them
 
     def _memory_refusal(self) -> str | None:
         card_bytes = self.hardware.card_bytes
@@ -242,7 +252,7 @@ class VllmPlan(Plan):
         return None
 
 
-def _cache_terms(stage: Stage, needs: list[tuple[Demand, int, int, int]]) -> list[Term]:
+def _cache_terms(stage: Stage, needs: list[tuple[Demand, int, int, int]], grade: Grade) -> list[Term]:
     terms = [
         _blocks_term(part, part_bytes, demand, *blocks)
         for demand, *blocks in needs
@@ -253,6 +263,7 @@ def _cache_terms(stage: Stage, needs: list[tuple[Demand, int, int, int]]) -> lis
         "Block that is never handed out",
         stage.block_bytes,
         lambda: "vLLM keeps one for padding",
+        grade,
         key=_NULL_BLOCK,
     )
     return [null_block, *terms] if needs else []

@@ -11,7 +11,7 @@ from kvgui.domain.stores import Latent, Part
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.workload import Workload
 from kvgui.engines.vllm.groups import Placed, grouped
-from kvgui.engines.vllm.pages import WINDOWS, Retention, latent_row_bytes, layer_pages
+from kvgui.engines.vllm.pages import WINDOWS, Retention, compressed_row_bytes, latent_row_bytes, layer_pages
 from kvgui.engines.vllm.resolved import Resolved
 
 _INDEX_ROW_BYTES = 132
@@ -110,6 +110,10 @@ def _stage(layers: range, groups: list[Placed], config: Resolved) -> Stage:
         block_bytes = round_up(
             block_bytes, lcm(_INDEX_ROW_BYTES, _KERNEL_ROWS.get(config.generation, 1) * max(rows, default=1))
         )
+    if config.narrow_rows:  # the kernel reads a block as whole rows of either kind
+        for window in (store for store in config.model.store_counts if isinstance(store, Latent)):
+            both_rows = lcm(latent_row_bytes(config, window), compressed_row_bytes(config, window))
+            block_bytes = round_up(block_bytes, both_rows)
     for sizes in widest.values():
         sizes[max(sizes, key=sizes.__getitem__)] += block_bytes - sizes.total()
     return Stage(layers, block_bytes, counts, {demand: dict(+sizes) for demand, sizes in widest.items()})

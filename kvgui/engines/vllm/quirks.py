@@ -10,6 +10,7 @@ class Quirk(Struct, frozen=True):
     no_head_replication: bool = False  # it crashes with more GPUs than KV heads
     no_context_parallel: bool = False
     no_float16: bool = False
+    needs_bfloat16: bool = False
     mxfp4_needs_bfloat16: bool = False
     partly_split: bool = False  # tensor parallelism leaves much of it whole, by no rule that kvgui has
     no_mixed_windows: bool = False  # every layer slides, or none
@@ -20,6 +21,8 @@ class Quirk(Struct, frozen=True):
     unpadded_experts: bool = False  # on Blackwell too
     expands_latent: bool = False  # it is not run as MLA
     block_tokens: int | None = None
+    hopper_block_tokens: int | None = None
+    narrow_rows_on_blackwell: bool = False  # MXFP8 in the window, NVFP4 in the compressed cache
     packs_pages: bool = False  # unequal pages share a block, instead of being made equal
     aligns_block_to_rows: bool = False
     window_block_tokens: int = 64  # of a sliding latent
@@ -34,7 +37,20 @@ class Quirk(Struct, frozen=True):
     flashinfer_prefill: bool = False  # which saves one too, on the cards that have that kernel
 
 
-_UNSUPPORTED = ("bamba", "bart", "lfm3", "minimax", "mllama", "mpt", "t5", "xlstm")
+_UNSUPPORTED = (
+    "baichuan",
+    "bamba",
+    "bart",
+    "deepseek_ref",
+    "lfm3",
+    "mimo",
+    "minimax",
+    "mllama",
+    "mpt",
+    "phi3small",
+    "t5",
+    "xlstm",
+)
 _EMBEDDING_EVERYWHERE = (
     "chatglm",
     "gemma",
@@ -53,7 +69,13 @@ QUIRKS = {
     "bloom": Quirk(alibi=True),
     "deepseek_v2": Quirk(unpadded_experts=True),
     "deepseek_v4": Quirk(block_tokens=256, packs_pages=True, ring_tails=False),
-    "deepseek_v41": Quirk(block_tokens=64, packs_pages=True, window_block_tokens=32),
+    "deepseek_v41": Quirk(
+        block_tokens=128,
+        hopper_block_tokens=64,
+        narrow_rows_on_blackwell=True,
+        packs_pages=True,
+        window_block_tokens=32,
+    ),
     "falcon": Quirk(ignores_cache_type=True),
     "gemma2": Quirk(no_float16=True),
     "gemma3": Quirk(no_float16=True, media_tokens=256),
@@ -70,6 +92,8 @@ QUIRKS = {
     ),
     "glm_moe_dsa": Quirk(fp8_on_blackwell=True),
     "gpt_oss": Quirk(mxfp4_needs_bfloat16=True, attention_sinks=True, no_head_replication=True),
+    "granite_swa": Quirk(attention_sinks=True),
+    "granitemoe_swa": Quirk(attention_sinks=True),
     "kimi_k3": Quirk(mxfp4_needs_bfloat16=True, saves_checkpoint=True),
     "mimo_v2_flash": Quirk(attention_sinks=True),
     "minicpm3": Quirk(embeds_on_every_stage=True, expands_latent=True),
@@ -81,7 +105,9 @@ QUIRKS = {
     "qwen3_5": _DELTA_NET,
     "qwen3_5_moe": _DELTA_NET,
     "qwen3_next": Quirk(flashinfer_prefill=True),
-    "qwen4_exp": replace(_DELTA_NET, packs_pages=True, no_pipeline=True, no_context_parallel=True),
+    "qwen4_exp": replace(
+        _DELTA_NET, needs_bfloat16=True, packs_pages=True, no_pipeline=True, no_context_parallel=True
+    ),
     "whisper": Quirk(no_pipeline=True),
     "zamba2": Quirk(no_pipeline=True, ignores_kv_heads=True),
 }

@@ -1,16 +1,20 @@
-"""Settings that vLLM refuses however much memory there is, and those that were never measured."""
+"""Settings that vLLM refuses however much memory there is, and those on which kvgui may be wrong."""
 
 from collections.abc import Iterator
 
 from kvgui.domain.generations import Generation
 from kvgui.domain.model import PLAIN_PRECISIONS
+from kvgui.domain.precision import AUTO
 from kvgui.domain.stores import KV_PARTS, Index, KeyValue, Mixer, Recurrent
 from kvgui.domain.units import counted
 from kvgui.domain.weights import Role
+from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.pool import stage_layers
 from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
 
 _SPLIT_ALONG_ROWS = (Role.MLP_DOWN, Role.ATTENTION_OUT)
+_FLASHINFER_HEAD_DIMS = {64, 128, 256}
+_NVFP4_ROWS_MOST_GPUS = 8  # the groups of DeepSeek V4.1's output projection
 _WEIGHTS_TOO_NEW_FOR = {"sm70": ("AWQ", "FP8", "MXFP4", "NVFP4"), "sm75": ("MXFP4",)}
 
 
@@ -29,21 +33,30 @@ def refusals(config: Resolved) -> Iterator[str]:
         yield "This model’s layers cannot all be stored as full attention."
     if config.quirk.no_mixed_windows and len({store.part for store in model.store_counts}) > 1:
         yield "vLLM does not run this family with a window in only some of its layers."
-    if config.quirk.no_float16 and PLAIN_PRECISIONS.get(settings.dtype) == "fp16":
-        yield "vLLM does not run this family in float16, in which it is unstable."
-    if config.quirk.mxfp4_needs_bfloat16 and (model.quantization, model.precision) == ("MXFP4", "fp16"):
-        yield "MXFP4 experts run only in bfloat16."
-    if model.quantization and settings.dtype == "float32":
-        yield "Quantized weights cannot run in float32."
+    yield from _precisions(config)
+    yield from _parallelism(config)
+    yield from _context_parallelism(config)
+    yield from _back_ends(config)
+
+
+def _precisions(config: Resolved) -> Iterator[str]:
+    model, settings = config.model, config.settings
     if model.quantization.startswith(_WEIGHTS_TOO_NEW_FOR.get(config.gpu.architecture, ())):
         yield f"vLLM has no kernels for {model.quantization} weights on a {config.gpu.short_name}."
+    if config.quirk.no_float16 and PLAIN_PRECISIONS.get(settings.dtype) == "fp16":
+        yield "vLLM does not run this family in float16, in which it is unstable."
+    if config.quirk.needs_bfloat16 and model.precision != "bf16":
+        yield "vLLM runs this family only in bfloat16."
+    if config.before_ampere and model.precision == "bf16":
+        yield f"A {config.gpu.short_name} has no bfloat16; use float16."
+    if config.quirk.mxfp4_needs_bfloat16 and (model.quantization, model.precision) == ("MXFP4", "fp16"):
+        yield "MXFP4 experts run only in bfloat16."
+    if model.quantization and model.precision == "fp32":
+        yield "Quantized weights cannot run in float32."
     if settings.mamba_ssm_cache_dtype == "float16" and any(
         state.mixer is Mixer.KDA for state in _states(config)
     ):
         yield "Kimi delta attention cannot keep its state in float16."
-    yield from _parallelism(config)
-    yield from _context_parallelism(config)
-    yield from _back_ends(config)
 
 
 def _kv_heads(config: Resolved) -> list[int]:
@@ -136,17 +149,16 @@ def _context_parallelism(config: Resolved) -> Iterator[str]:
 
 def _back_ends(config: Resolved) -> Iterator[str]:
     generation, quirk, card = config.generation, config.quirk, config.gpu.short_name
-    if config.sparse and generation in (Generation.AMPERE, Generation.ADA):
+    if config.sparse and (config.before_ampere or generation in (Generation.AMPERE, Generation.ADA)):
         yield f"No attention back end runs sparse MLA on {card}; it needs Hopper or Blackwell."
+    if config.latent and config.windowed and config.asked_cache not in (AUTO, *FP8_TYPES):
+        yield "vLLM keeps this family’s cache only in FP8."
+    if config.latent and config.model.precision == "fp32":
+        yield "No attention back end runs MLA in float32."
     if config.cache_name == "fp8_ds_mla" and not (config.latent and (config.sparse or config.windowed)):
         yield "The fp8_ds_mla cache is only for sparse MLA."
-    needs_triton = config.latent or quirk.attention_sinks or config.wide_heads or config.media_attention
-    if (
-        config.fp8
-        and generation is Generation.AMPERE
-        and needs_triton
-        and not (config.latent and config.windowed)
-    ):
+    by_triton = config.before_ampere or (generation is Generation.AMPERE and _beyond_flashinfer(config))
+    if config.fp8 and config.attends and by_triton and not (config.latent and config.windowed):
         yield f"This model’s attention back end has no FP8 cache on {card}; it needs Ada or newer."
     if config.fp8 and quirk.alibi and generation is Generation.HOPPER:
         yield "The FlashAttention version that has ALiBi has no FP8 cache."
@@ -154,14 +166,23 @@ def _back_ends(config: Resolved) -> Iterator[str]:
         yield f"No attention back end takes blocks of {tokens} tokens for this model."
 
 
+def _beyond_flashinfer(config: Resolved) -> bool:
+    """Whether an FP8 cache on Ampere falls to the Triton back end, which cannot convert to it there."""
+    head_dims = {store.key_dim for store in config.model.store_counts if isinstance(store, KeyValue)}
+    unusual = config.latent or config.crosses or config.media_attention or config.quirk.attention_sinks
+    return unusual or not head_dims <= _FLASHINFER_HEAD_DIMS
+
+
 def _block_multiple(config: Resolved) -> int:
-    return config.quirk.block_tokens or (64 if config.sparse else DEFAULT_BLOCK_TOKENS)
+    return config.family_block_tokens or (64 if config.sparse else DEFAULT_BLOCK_TOKENS)
 
 
-def doubts(config: Resolved, confirmed_by_log: bool) -> Iterator[str]:
-    tried = config.generation is not Generation.OTHER or (config.plain and config.gpu.architecture == "sm75")
-    if not (tried or confirmed_by_log):
-        yield f"vLLM’s cache layout was not measured on GPUs like the {config.gpu.short_name}."
+def doubts(config: Resolved) -> Iterator[str]:
+    """Where kvgui is known or likely to miss, although records cover each feature."""
+    if config.before_ampere and config.latent and config.windowed:
+        yield "vLLM’s start-up checks pass this model, but its kernels need newer GPUs."
+    if config.nvfp4_rows and config.tensor_gpus > _NVFP4_ROWS_MOST_GPUS:
+        yield "With so few heads on each GPU, vLLM may fall back to a larger cache than NVFP4."
     if config.recurrent and config.sparse and config.cache_name == "fp8_ds_mla":
         yield "The block size of a hybrid with the fp8_ds_mla cache follows a rule that kvgui does not model."
     if not config.cache.common and (not config.plain or config.quirk.alibi or config.settings.block_size):
@@ -170,7 +191,7 @@ def doubts(config: Resolved, confirmed_by_log: bool) -> Iterator[str]:
         yield f"vLLM was not measured with {config.model.quantization} weights."
     if config.quirk.ignores_kv_heads and set(_kv_heads(config)) - {config.model.query_heads}:
         yield "vLLM gives this family a KV head for each query head, whatever its config says."
-    if config.model.quantization and config.settings.dtype == "float32":
+    if config.model.quantization and config.model.precision == "fp32":
         yield "Weights quantized with compressed-tensors, unlike others, may run in float32."
     if config.quirk.partly_split and config.tensor_gpus > 1:
         yield "vLLM splits only some of this family’s weights, so each GPU holds more than is shown."
@@ -181,7 +202,5 @@ def doubts(config: Resolved, confirmed_by_log: bool) -> Iterator[str]:
         yield "A pipeline stage without an attention layer was not measured with MLA."
     if config.tensor_gpus.bit_count() > 1 and (config.recurrent or config.model.bytes_by_role[Role.VISION]):
         yield f"This model’s encoder or recurrent layers may not divide among {config.tensor_gpus} GPUs."
-    if config.replicas > 1 and config.model.experts:
-        yield "How replicas share experts follows vLLM’s source, but was not measured."
     if flags := config.settings.unmodelled_flags.strip():
         yield f"kvgui does not model {flags[:200]}, which may change memory."

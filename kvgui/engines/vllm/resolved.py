@@ -12,6 +12,7 @@ from kvgui.engines.vllm.quirks import QUIRKS, Quirk
 from kvgui.engines.vllm.settings import VllmSettings
 
 DEFAULT_BLOCK_TOKENS = 16
+BEFORE_AMPERE = ("sm70", "sm75")  # these have no bfloat16, and only the Triton back ends
 _VOCABULARY_MULTIPLE = 64
 
 
@@ -21,6 +22,7 @@ class Resolved:
         self.settings = settings = scenario.settings_of(VllmSettings)
         self.quirk = QUIRKS.get(model.family, Quirk())
         self.generation = Generation.of(self.gpu.architecture)
+        self.before_ampere = self.gpu.architecture in BEFORE_AMPERE
         self.stages, self.replicas = settings.pipeline_parallel_size, settings.data_parallel_size
         self.gpus = scenario.hardware.count
         self.tensor_gpus = max(1, self.gpus // (self.stages * self.replicas))
@@ -42,12 +44,15 @@ class Resolved:
         self.media_attention = self.sees_media and bool(self.quirk.media_tokens)
 
         self.native = CACHE_TYPES.get(model.precision, FLOAT32)
-        self.cache_name = self._cache_name(scenario.cache_precision)
+        self.asked_cache = scenario.cache_precision
+        self.cache_name = self._cache_name(self.asked_cache)
         self.cache = CACHE_TYPES.get(self.cache_name, FLOAT32)
+        self.narrow_rows = self.quirk.narrow_rows_on_blackwell and self.generation is Generation.BLACKWELL
+        self.nvfp4_rows = self.narrow_rows and self.asked_cache != "fp8_ds_mla"
         self.fp8 = self.cache_name in FP8_TYPES
-        crosses = any(isinstance(store, Cross) for store in stores)
+        self.crosses = any(isinstance(store, Cross) for store in stores)
         wanted = settings.enable_prefix_caching
-        self.prefix_caching = self.attends and not crosses if wanted is None else wanted
+        self.prefix_caching = self.attends and not self.crosses if wanted is None else wanted
         self.step_tokens, self.max_sequences = self._batch_limits()
         steps_in_flight = self.stages + 1 if settings.async_scheduling else self.stages
         self.in_flight_tokens = self.step_tokens * steps_in_flight
@@ -61,10 +66,17 @@ class Resolved:
         return 4 if (precision or self.model.precision) == "fp32" else 2
 
     @property
+    def family_block_tokens(self) -> int | None:
+        """What a family with a back end of its own insists on."""
+        if self.generation is Generation.HOPPER and self.quirk.hopper_block_tokens:
+            return self.quirk.hopper_block_tokens
+        return self.quirk.block_tokens
+
+    @property
     def preferred_block_tokens(self) -> int:
         """What the attention back end that vLLM picks asks for."""
-        generation, quirk = self.generation, self.quirk
-        if fixed := quirk.block_tokens or self.cache.block_tokens:
+        generation = self.generation
+        if fixed := self.family_block_tokens or self.cache.block_tokens:
             return fixed
         if self.sparse or (generation is Generation.HOPPER and self.fp8 and (self.latent or self.wide_heads)):
             return 64

@@ -1,6 +1,6 @@
 """kvgui's answers to the cases measured on llama-server.
 
-heads.tar.xz holds the GGUF headers that make_gguf.py wrote; unpack it here to run measure.py again.
+heads.tar.xz holds the GGUF headers that tools/llama_cpp/make_gguf.py wrote; unpack it there to measure again.
 """
 
 import csv
@@ -15,7 +15,7 @@ from kvgui.planning.estimate import Estimate
 from kvgui.planning.launch import with_flags
 from kvgui.readers.models import read_model
 from tests.reference.flags import flags
-from tests.reference.records import model_of, records
+from tests.reference.records import Outcome, model_of, records
 from tests.scenarios import scenario
 
 
@@ -61,8 +61,8 @@ def figures(record, model):
     return (got.kv_bytes, got.state_bytes), (expect["kv_bytes"], expect["state_bytes"])
 
 
-def cache_results():
+def outcomes():
     for record in records("llama_cpp/cases.jsonl"):
         for model in filter(None, (from_gguf(record), from_config(record))):
             got, expected = figures(record, model)
-            yield model.family, got == expected
+            yield Outcome(answer(record, model).plan, got == expected, "expect" not in record)

@@ -4,14 +4,16 @@ from contextlib import suppress
 from functools import cache
 
 from kvgui.domain.base import InputError
-from tests.reference.records import model_of, records
+from kvgui.domain.model import PLAIN_PRECISIONS
+from tests.reference.records import Outcome, model_of, records
 from tests.scenarios import estimate
 
 
 def answer(record, model=None):
     settings = record["settings"]
     load = settings["context"], settings["batch"]
-    return estimate(model or model_of(record), *load, engine="transformers", cache_precision="bf16")
+    precision = PLAIN_PRECISIONS[settings.get("kv_dtype", "bfloat16")]
+    return estimate(model or model_of(record), *load, engine="transformers", cache_precision=precision)
 
 
 @cache
@@ -24,10 +26,11 @@ def readable():
     return found
 
 
-def cache_results():
+def outcomes():
     for record, model in readable():
         got, expect = answer(record, model), record["expect"]
-        yield model.family, (got.kv_bytes, got.state_bytes) == (expect["kv_bytes"], expect["state_bytes"])
+        agrees = (got.kv_bytes, got.state_bytes) == (expect["kv_bytes"], expect["state_bytes"])
+        yield Outcome(got.plan, agrees)
 
 
 def parameter_results():

@@ -2,19 +2,25 @@
 
 from kvgui.domain.units import GIB, TIB
 from kvgui.engines.dialect import Given
+from kvgui.engines.registry import ENGINES
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.launch import with_flags
 from tests.reference.flags import flags
-from tests.reference.records import model_of, records
+from tests.reference.records import Outcome, model_of, records
 from tests.scenarios import scenario
 
+USUAL_VERSION = "0.33.0"  # of a record that names no `engine_version`
 CARDS = {"a100": "A100-SXM4-80GB"}
 AMPLE_BYTES = 4 * TIB  # the cases fix the cache's size, and do not ask whether the weights fit beside it
 
 
 def started(record, **fields):
     card = CARDS.get(record["gpu"], record["gpu"])
-    base = scenario(model_of(record), gpu=card, engine="vllm", **fields)
+    release = ENGINES["vllm"].release_named(record.get("engine_version", USUAL_VERSION))
+    base = scenario(
+        model_of(record), gpu=card, engine="vllm", settings=VllmSettings(release=release), **fields
+    )
     return Estimate(with_flags(base, flags(record["settings"]), Given()))
 
 
@@ -38,10 +44,10 @@ def figures(record):
     return [facts.get(key) for key in keys], [expect[key] for key in keys]
 
 
-def cache_results():
+def outcomes():
     for record in records("vllm/cases.jsonl"):
         got, expected = figures(record)
-        yield model_of(record).family, got == expected or bool(answer(record).plan.doubts)
+        yield Outcome(answer(record).plan, got == expected, "refused" in record["expect"])
 
 
 def field_answer(record):
