@@ -9,7 +9,7 @@ from kvgui.domain.stores import CACHE_PARTS, Latent, Part
 from kvgui.domain.units import TIB
 from kvgui.engines.evidence import FOLDER, Aspect, release_feature
 from kvgui.engines.registry import ENGINES
-from kvgui.engines.vllm.evidence import EVIDENCE
+from kvgui.engines.vllm.evidence import EVIDENCE, features
 from kvgui.engines.vllm.refusals import refusals
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.storage.presets import preset, preset_names
@@ -123,7 +123,7 @@ def test_a_release_without_records_is_doubted():
 def test_a_family_with_back_ends_of_its_own_needs_records_on_each_generation():
     relative = replace(preset("deepseek-v3.2"), family="hy_v4")
     assert not plan(relative, gpu="h100").unverified
-    assert "hy_v4 family with GPUs like the B200" in plan(relative, gpu="b200").unverified[0]
+    assert "hy_v4 family with GPUs like the L4" in plan(relative, gpu="l4").unverified[0]
 
 
 def test_an_engine_without_records_marks_every_answer():
@@ -194,3 +194,9 @@ def test_a_files_weights_are_exact_only_where_they_are_held_as_stored(engine, gp
 )
 def test_a_split_that_no_engine_confirmed_is_an_estimate(engine, model, gpus, grade):
     assert grades(estimate(model, engine=engine, gpus=gpus), CACHE_PARTS) == {grade}
+
+
+def test_a_log_from_the_card_stands_in_for_its_generation():
+    config = plan("llama-3.1-8b", gpu="mi300x").config
+    assert list(EVIDENCE.gaps(config.model, features(config, confirmed_by_log=False)))
+    assert not list(EVIDENCE.gaps(config.model, features(config, confirmed_by_log=True)))

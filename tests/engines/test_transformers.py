@@ -9,7 +9,7 @@ from tests.reference.records import model_of, records
 from tests.reference.transformers.compare import answer
 from tests.scenarios import estimate
 
-CASES = records("transformers/cases.jsonl")
+CASES = records("transformers/cases.jsonl") + records("transformers/precisions.jsonl")
 VARIANTS = [
     case
     for case in records("transformers/families.jsonl")

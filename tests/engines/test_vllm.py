@@ -50,6 +50,14 @@ def test_weights_per_gpu():
     assert sum(abs(ratio - 1) <= 0.03 for ratio in ratios) >= 0.95 * len(ratios)
 
 
+def test_no_unmarked_weights_are_far_off():
+    for case in CASES:
+        got = answer(case)
+        if (size_bytes := case["expect"].get("weights_bytes_per_gpu")) and not got.unverified:
+            got_bytes = max(device.bytes_of({Part.WEIGHTS}) for device in got.usage.devices)
+            assert got_bytes == pytest.approx(size_bytes, rel=0.2), case["id"]
+
+
 def test_real_cards_lie_within_a_range_that_was_made_without_them():
     """The range is the others' extremes, so about 2 in n + 1 logs fall outside it."""
     scores = fit_overhead.left_out_scores(STARTUPS)

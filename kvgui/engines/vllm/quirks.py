@@ -19,6 +19,8 @@ class Quirk(Struct, frozen=True):
     unsplit_towers: float = 0  # the share of its image and sound encoders that every GPU holds whole
     embeds_on_every_stage: bool = False
     unpadded_experts: bool = False  # on Blackwell too
+    least_expert_slice: int = 0  # a GPU's part of an expert's width is padded to this
+    uncounted_towers: bool = False  # it loads encoders that the config reader does not size
     expands_latent: bool = False  # it is not run as MLA
     block_tokens: int | None = None
     hopper_block_tokens: int | None = None
@@ -31,6 +33,7 @@ class Quirk(Struct, frozen=True):
     alibi: bool = False
     media_tokens: int = 0  # images attend in both directions, so a step must take a whole one
     fp8_on_blackwell: bool = False
+    always_flashmla: bool = False  # other sparse models use that back end only on Hopper
     state_follows_config: bool = False
     float32_state: bool = False
     saves_checkpoint: bool = False  # as Mamba 2 layers always do
@@ -94,13 +97,16 @@ QUIRKS = {
     "gpt_oss": Quirk(mxfp4_needs_bfloat16=True, attention_sinks=True, no_head_replication=True),
     "granite_swa": Quirk(attention_sinks=True),
     "granitemoe_swa": Quirk(attention_sinks=True),
+    "hy_v4": Quirk(always_flashmla=True),
     "kimi_k3": Quirk(mxfp4_needs_bfloat16=True, saves_checkpoint=True),
+    "kimi_linear": Quirk(least_expert_slice=256),
     "mimo_v2_flash": Quirk(attention_sinks=True),
     "minicpm3": Quirk(embeds_on_every_stage=True, expands_latent=True),
-    "minimax_m3_vl": Quirk(block_tokens=128),
+    "minimax_m3_vl": Quirk(block_tokens=128, unpadded_experts=True),
     "muse_glimmer": Quirk(unsplit_towers=0.75, embeds_on_every_stage=True),
     "nemotron_h": Quirk(embeds_on_every_stage=True, state_follows_config=True, float32_state=True),
     "qwen2": Quirk(no_mixed_windows=True),
+    "qwen2_5_omni": Quirk(uncounted_towers=True),
     "qwen3": Quirk(no_mixed_windows=True),
     "qwen3_5": _DELTA_NET,
     "qwen3_5_moe": _DELTA_NET,

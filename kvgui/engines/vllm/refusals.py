@@ -193,6 +193,8 @@ def doubts(config: Resolved) -> Iterator[str]:
         yield "vLLM gives this family a KV head for each query head, whatever its config says."
     if config.model.quantization and config.model.precision == "fp32":
         yield "Weights quantized with compressed-tensors, unlike others, may run in float32."
+    if config.quirk.uncounted_towers:
+        yield "This family’s image and sound encoders are not all counted, so it weighs more than shown."
     if config.quirk.partly_split and config.tensor_gpus > 1:
         yield "vLLM splits only some of this family’s weights, so each GPU holds more than is shown."
     indexed = not config.latent and any(isinstance(store, Index) for store in config.model.store_counts)

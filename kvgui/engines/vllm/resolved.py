@@ -95,7 +95,8 @@ class Resolved:
         if self.sparse and self.generation is Generation.BLACKWELL_RTX:
             return "fp8_ds_mla"
         has_rope = any(isinstance(store, Latent) and store.rope_dim for store in self.model.store_counts)
-        if self.sparse and has_rope and precision == "fp8" and self.generation is Generation.HOPPER:
+        by_flashmla = self.generation is Generation.HOPPER or self.quirk.always_flashmla
+        if self.sparse and has_rope and precision == "fp8" and by_flashmla:
             return "fp8_ds_mla"
         return precision
 

@@ -82,13 +82,25 @@ def _share_bytes(role: Role, size_bytes: int, layer: Layer, config: Resolved) ->
     if role in EXPERT_ROLES:
         gpus *= config.replicas
         on_blackwell = config.generation is Generation.BLACKWELL and not config.quirk.unpadded_experts
-        if model.quantization == "MXFP4" or (on_blackwell and not model.quantization):
+        if (width := _expert_width(layer)) and width < (least_width := _least_expert_width(config)):
+            size_bytes = size_bytes * least_width // width
+        elif model.quantization == "MXFP4" or (on_blackwell and not model.quantization):
             size_bytes = _padded_for_kernel(size_bytes, layer, config)
         if config.settings.enable_expert_parallel and model.experts:
             return size_bytes * ceil_div(model.experts, gpus) // model.experts
     if role in (Role.EMBEDDING, Role.OUTPUT) and model.vocabulary:
         size_bytes = size_bytes * config.padded_vocabulary // model.vocabulary
     return ceil_div(size_bytes, gpus)
+
+
+def _expert_width(layer: Layer) -> int:
+    return next((weight.row_length for weight in layer.weights if weight.role is Role.EXPERTS_DOWN), 0)
+
+
+def _least_expert_width(config: Resolved) -> int:
+    """Narrower experts are padded before they are sliced (models/kimi_k3/nvidia/model.py)."""
+    sliced = config.tensor_gpus > 1 and not config.settings.enable_expert_parallel
+    return config.quirk.least_expert_slice * config.tensor_gpus if sliced else 0
 
 
 def _padded_for_kernel(size_bytes: int, layer: Layer, config: Resolved) -> int:

@@ -20,9 +20,10 @@ def answer(record, model=None):
 def readable():
     """Each record with its model, less those whose config kvgui refuses."""
     found = []
-    for record in records("transformers/cases.jsonl") + records("transformers/families.jsonl"):
-        with suppress(InputError):
-            found.append((record, model_of(record)))
+    for name in ("cases", "precisions", "families"):
+        for record in records(f"transformers/{name}.jsonl"):
+            with suppress(InputError):
+                found.append((record, model_of(record)))
     return found
 
 
