@@ -120,3 +120,22 @@ def test_every_known_family_has_keys():
 def test_no_key_that_sizes_something_is_taken_for_harmless():
     _, plain = _families()["phi"]
     assert [key for keys in SPELLINGS.values() for key in keys if is_harmless(key, plain)] == []
+
+
+@pytest.mark.parametrize(("shared", "heads"), [(True, 2), (False, 32)])
+def test_chatglm_groups_its_heads_only_when_switched_on(shared, heads):
+    model = read_config(PUBLISHED["chatglm3-6b"] | {"multi_query_attention": shared})
+    assert (model.store_counts, model.doubts) == ({KeyValue(heads, 128, 128): 28}, ())
+
+
+@pytest.mark.parametrize(
+    ("values", "leftovers"),
+    [
+        (LLAMA, {"eos_token": "</s>", "additional_special_tokens": ["<a>"], "use_im_start_end": True}),
+        (LLAMA, {"gradient_accumulation_steps": 4}),
+        (PUBLISHED["mamba-2.8b"], {"d_inner": 160, "dt_rank": "auto"}),
+        ({"model_type": "gpt_bigcode"}, {"pad_key_length": True, "validate_runner_input": True}),
+    ],
+)
+def test_leftovers_of_training_and_conversion_change_nothing(values, leftovers):
+    assert read_config(values | leftovers) == read_config(values)

@@ -47,6 +47,8 @@ def key_value(config: Config, kind: Kind, tokens: int | None = None) -> KeyValue
     heads = (
         config.number("num_key_value_heads") if config.get("num_key_value_heads") is not None else query_heads
     )
+    if config.get("shares_kv_heads") is False:
+        heads = query_heads
     if config.get("multi_query") and not config.get("new_decoder_architecture"):
         heads = 1
     dim = (
