@@ -21,6 +21,9 @@ _REPOSITORY = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 Name = Annotated[str, Meta(max_length=300)]
 PlainPrecision = Literal["fp32", "fp16", "bf16"]
+Task = Literal["generate", "embed", "classify"]
+DraftMethod = Literal["", "eagle", "eagle3", "dflash", "assistant"]
+Modality = Literal["image", "video", "audio"]
 PLAIN_PRECISIONS: dict[str, PlainPrecision] = {"fp32": "fp32", "fp16": "fp16", "bf16": "bf16"}
 PLAIN_PRECISIONS |= {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}  # as PyTorch spells them
 
@@ -51,6 +54,14 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     family: Name = CUSTOM
     doubts: tuple[str, ...] = ()  # what the reader was unsure of
     max_context: Annotated[int, Meta(ge=1, le=MAX_TOKENS)] | None = None
+    rope_scaling: Name = ""  # its kind, such as yarn, longrope or linear
+    rope_factor: Annotated[float, Meta(gt=0, le=MAX_TOKENS)] = 1.0
+    original_context: Annotated[int, Meta(ge=1, le=MAX_TOKENS)] | None = None  # before rope scaling
+    task: Task = "generate"
+    modalities: Annotated[tuple[Modality, ...], Meta(max_length=3)] = ()  # what it takes beside text
+    audio_parameters: Amount = 0  # the audio tower's part of the VISION role
+    draft_method: DraftMethod = ""  # set if this is a head that drafts for another model
+    draft_vocabulary: Amount = 0  # the tokens that such a head chooses from, if not the whole vocabulary
     hidden_size: Width = 0
     vocabulary: Amount = 0
     query_heads: Width = 0
@@ -62,6 +73,7 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     draft_layers: Annotated[int, Meta(ge=0, le=MAX_LAYERS)] = 0
     precision: PlainPrecision = "bf16"  # of whatever is not quantized
     quantization: Name = ""
+    quantization_method: Name = ""  # the config's quant_method, such as awq, fp8 or modelopt
     scale_group: Width = 0  # weights in a row that share a scale, which a split must not cut
     wants_fp8_cache: bool = False  # the checkpoint ships scales for one
     state_precision: PlainPrecision | None = None  # what the config asks for

@@ -96,6 +96,12 @@ class Checkpoint:
         return labels.get(bits, f"{significant(bits, 1)}-bit")
 
     @property
+    def method(self) -> str:
+        """ModelOpt's own file names an algorithm and no method."""
+        is_modelopt = self._config.get("quant_algo") and not self._config.get("quant_method")
+        return "modelopt" if is_modelopt else self._method
+
+    @property
     def scale_group(self) -> int:
         sizes = (*self._config.items("weight_block_size")[1:], self._config.get("group_size"))
         return next(filter(_is_size, sizes), 0)

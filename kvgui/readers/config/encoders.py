@@ -1,9 +1,11 @@
 """Parameters of the towers that read images and sound, from the few sizes that all their configs share."""
 
+from kvgui.domain.model import Modality
 from kvgui.readers.config.family import class_defaults, tower_of
 from kvgui.readers.config.values import Config
 
 _LARGEST_SIZE = 2**20
+_VIDEO_KEYS = ("video_token_id", "video_token_index", "video_start_token_id")
 _COLOURS = 3
 _ATTENTION_MATRICES = 4
 _CONFORMER_SQUARES = 24  # two feed-forward blocks of 8 width², attention of 5 and a convolution of 3
@@ -11,8 +13,30 @@ _CONFORMER_SQUARES = 24  # two feed-forward blocks of 8 width², attention of 5 
 
 def tower_parameters(wrapper: Config, text_width: int) -> int:
     """All that a multimodal config puts in front of its language model."""
-    sections = [wrapper.section(key) for key in ("vision_config", "audio_config")]
-    return sum(_tower(section, text_width) for section in sections if section.given)
+    vision = _holder(wrapper).section("vision_config")
+    return (_tower(vision, text_width) if vision.given else 0) + audio_parameters(wrapper, text_width)
+
+
+def audio_parameters(wrapper: Config, text_width: int) -> int:
+    audio = _holder(wrapper).section("audio_config")
+    return _tower(audio, text_width) if audio.given else 0
+
+
+def modalities(wrapper: Config) -> tuple[Modality, ...]:
+    holder = _holder(wrapper)
+    sees = bool(holder.section("vision_config").given)
+    takes: dict[Modality, bool] = {
+        "image": sees,
+        "video": sees and any(holder.get(key) is not None for key in _VIDEO_KEYS),
+        "audio": bool(holder.section("audio_config").given),
+    }
+    return tuple(modality for modality, taken in takes.items() if taken)
+
+
+def _holder(wrapper: Config) -> Config:
+    """Qwen's Omni models keep their towers with the thinker."""
+    thinker = wrapper.section("thinker_config")
+    return thinker if thinker.given else wrapper
 
 
 def _tower(tower: Config, text_width: int) -> int:
@@ -24,7 +48,7 @@ def _tower(tower: Config, text_width: int) -> int:
             (value for key in keys if type(value := tower.get(key)) is int and 0 < value < _LARGEST_SIZE), 0
         )
 
-    width = size("embed_dim", "hidden_size", "vt_hidden_size", "mm_embed_dim")
+    width = size("embed_dim", "hidden_size", "vt_hidden_size", "d_model", "mm_embed_dim")
     layers = size(
         "depth", "num_hidden_layers", "vt_num_hidden_layers", "encoder_layers", "conf_num_hidden_layers"
     )

@@ -5,7 +5,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.model import PLAIN_PRECISIONS, Layer, Model, within_limits
 from kvgui.domain.stores import KV_PARTS
 from kvgui.domain.weights import Role, Weight, merged
@@ -13,17 +12,18 @@ from kvgui.readers.config.attention import shares_cache
 from kvgui.readers.config.block import Tensor
 from kvgui.readers.config.checkpoint import Checkpoint
 from kvgui.readers.config.decoder import Decoder, doubts_about_keys, find_decoder
-from kvgui.readers.config.encoders import tower_parameters
+from kvgui.readers.config.encoders import audio_parameters, modalities, tower_parameters
 from kvgui.readers.config.family import Family, Kind, class_defaults
 from kvgui.readers.config.feed_forward import active_width
 from kvgui.readers.config.layers import layer_config, read_layer
 from kvgui.readers.config.mixers import has_mixer_keys
 from kvgui.readers.config.patterns import ignores_window, layer_kinds
+from kvgui.readers.config.positions import max_context, original_context, rope_factor, rope_scaling
+from kvgui.readers.config.purpose import draft_method_of, task_of
 from kvgui.readers.config.values import Config, cleaned
 from kvgui.readers.files import as_name
 
 _SOUND_KERNEL = 3
-_CLASSIFIERS = ("ForSequenceClassification", "ForTokenClassification")
 
 
 def model_from_config(values: Any, file: str, name: str, quantization: Any = None) -> Model:
@@ -42,7 +42,8 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
             return False
 
     doubts = (*model.doubts, *doubts_about_keys(decoder, reads_alike))
-    return within_limits(replace(model, name=as_name(name), doubts=doubts), file)
+    model = replace(model, name=as_name(name), doubts=doubts, draft_method=draft_method_of(wrapper, name))
+    return within_limits(model, file)
 
 
 def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
@@ -71,7 +72,14 @@ def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
         name="",
         family=as_name(family_name),
         doubts=tuple(doubts),
-        max_context=_max_context(config),
+        max_context=max_context(config),
+        rope_scaling=as_name(rope_scaling(config)),
+        rope_factor=rope_factor(config),
+        original_context=original_context(config),
+        task=task_of(wrapper, config),
+        modalities=modalities(wrapper),
+        audio_parameters=audio_parameters(wrapper, hidden),
+        draft_vocabulary=wrapper.number("draft_vocab_size", 0),
         hidden_size=hidden,
         vocabulary=config.number("vocab_size", 0),
         query_heads=query_heads,
@@ -83,6 +91,7 @@ def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
         draft_layers=config.number("draft_layers", 0),
         precision=precision,
         quantization=checkpoint.label,
+        quantization_method=as_name(checkpoint.method),
         scale_group=checkpoint.scale_group,
         wants_fp8_cache=checkpoint.wants_fp8_cache,
         state_precision=PLAIN_PRECISIONS.get(config.text("state_dtype")),
@@ -112,15 +121,15 @@ def _outer_tensors(wrapper: Config, config: Config, kinds: list[Kind]) -> list[T
         part.get("tie_word_embeddings") for part in (wrapper, config) if "tie_word_embeddings" in part.given
     )
     tied = next(ties, config.get("tie_word_embeddings"))
-    # A reward model or classifier ends in a few scores, not in the vocabulary.
-    scores = any(str(name).endswith(_CLASSIFIERS) for name in wrapper.items("architectures"))
+    # A reward or embedding model ends in a few scores or a vector, not in the vocabulary.
+    pools = task_of(wrapper, config) != "generate"
     positions = config.number("max_position_embeddings", 0) if config.has("learned_positions") else 0
     per_layer_width = config.number("hidden_size_per_layer_input", 0) * len(kinds)
     per_layer_rows = config.number("vocab_size_per_layer_input", 0)
     extra_streams = config.number("altup_num_inputs", 1) - 1  # Gemma 3n projects into each, and back
     return [
         Tensor("embed_tokens", Role.EMBEDDING, vocabulary, hidden),
-        Tensor("lm_head", Role.OUTPUT, 0 if tied or scores else vocabulary, hidden),
+        Tensor("lm_head", Role.OUTPUT, 0 if tied or pools else vocabulary, hidden),
         Tensor("norm", Role.NORM, hidden),
         Tensor("embed_positions", Role.LOOKUP, positions, hidden),
         Tensor("embed_tokens_per_layer", Role.LOOKUP, per_layer_rows, per_layer_width),
@@ -155,13 +164,3 @@ def _draft_weights(config: Config, kinds: list[Kind], checkpoint: Checkpoint) ->
     parameters = sum(weight.parameters for weight in weights)
     stored_bytes = sum(weight.stored_bytes for weight in weights)
     return [Weight(Role.DRAFT, count * parameters, count * stored_bytes)]
-
-
-def _max_context(config: Config) -> int | None:
-    """Only linear and dynamic scaling stretch the stated limit; the other kinds have it worked in."""
-    limit = config.number("max_position_embeddings", 0)
-    for rope in map(config.section, ("rope_scaling", "rope_parameters")):
-        scaling = rope.get("rope_type") or rope.get("type")
-        if scaling in ("linear", "dynamic") and not config.has("limit_is_scaled"):
-            return min(int(limit * rope.factor("factor", 1)), MAX_TOKENS) or None
-    return min(limit, MAX_TOKENS) or None
