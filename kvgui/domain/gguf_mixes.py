@@ -1,5 +1,6 @@
 """The size of a model after llama-quantize. A name such as Q4_K_M stands for a mix of tensor types."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from msgspec import Struct
@@ -8,61 +9,197 @@ from msgspec.structs import replace
 from kvgui.domain.model import Grade, Model
 from kvgui.domain.weights import EXPERT_ROLES, Role, Weight
 
-# Bits per weight, and the same for the type used where a row is no multiple of 256.
-_F16, _Q8_0, _Q4_0, _IQ4_NL, _IQ4_XS = (16, 16), (8.5, 8.5), (4.5, 4.5), (4.5, 4.5), (4.25, 4.5)
-_Q6_K, _Q5_K, _Q4_K, _Q3_K, _Q2_K = (6.5625, 8.5), (5.5, 6), (4.5, 5.5), (3.4375, 4.5), (2.625, 4.5)
-Bits = tuple[float, float]
+_BLOCK_WEIGHTS = 256  # of the K, IQ and TQ types
+_MANY_QUERIES = 4  # query heads for each KV head, from which values are small enough to get more bits
+_MIXTRAL_EXPERTS = 8
+
+
+class TensorType(Struct, frozen=True):
+    bits: float  # for each weight
+    fallback_bits: float = 4.5  # of the type used where a row is no whole number of blocks
+
+    def bits_of(self, weight: Weight) -> float:
+        return self.fallback_bits if weight.row_length % _BLOCK_WEIGHTS else self.bits
+
+
+_F32, _F16, _Q8_0, _MXFP4 = (TensorType(bits, bits) for bits in (32, 16, 8.5, 4.25))
+_Q5_1, _Q5_0, _Q4_1, _Q4_0 = (TensorType(bits, bits) for bits in (6, 5.5, 5, 4.5))
+_Q6_K, _Q5_K, _Q4_K = TensorType(6.5625, 8.5), TensorType(5.5, 6), TensorType(4.5, 5.5)
+_Q3_K, _Q2_K = TensorType(3.4375), TensorType(2.625)
+_IQ4_NL, _IQ4_XS, _IQ3_S, _IQ3_XXS = map(TensorType, (4.5, 4.25, 3.4375, 3.0625))
+_IQ2_S, _IQ2_XS, _IQ2_XXS, _IQ1_M, _IQ1_S = map(TensorType, (2.5625, 2.3125, 2.0625, 1.75, 1.5625))
+_TQ2_0, _TQ1_0 = TensorType(2.0625), TensorType(1.6875)
 
 
 class Mix(Struct, frozen=True):
-    base: Bits
-    raised: Bits | None = None  # for the tensors that suffer most
-    raised_share: float = 1  # of the layers, for values and down projections
-    raises_attention_out: bool = False
-    output: Bits = _Q6_K
+    """A type for each role; None stands for `base`."""
+
+    base: TensorType
+    output: TensorType = _Q6_K  # and the embeddings, where the two are tied
+    embedding: TensorType | None = None
+    query_key: TensorType | None = None
+    value: TensorType | None = None
+    grouped_value: TensorType | None = None  # where many queries share a value
+    value_share: float = 1  # of the layers; the others have `base`
+    attention_out: TensorType | None = None
+    up: TensorType | None = None
+    up_share: float = 1
+    down: TensorType | None = None
+    down_share: float = 1
+    beside_experts: TensorType | None = None  # the least that a mixture of experts' other matrices get
+    # What a publisher's choice for each tensor adds to a weight, on average.
+    dense_extra_bits: float = 0
+    expert_extra_bits: float = 0
 
 
-MIXES = {
-    "F16": Mix(_F16, output=_F16),
-    "Q8_0": Mix(_Q8_0, output=_Q8_0),
-    "Q6_K": Mix(_Q6_K),
-    "Q5_K_M": Mix(_Q5_K, _Q6_K, 1 / 2),
-    "Q5_K_S": Mix(_Q5_K),
-    "Q4_K_M": Mix(_Q4_K, _Q6_K, 1 / 2),
-    "Q4_K_S": Mix(_Q4_K, _Q5_K, 1 / 8),
-    "Q4_0": Mix(_Q4_0),
-    "IQ4_NL": Mix(_IQ4_NL),
-    "IQ4_XS": Mix(_IQ4_XS),
-    "Q3_K_L": Mix(_Q3_K, _Q5_K, raises_attention_out=True),
-    "Q3_K_M": Mix(_Q3_K, _Q4_K, raises_attention_out=True),
-    "Q3_K_S": Mix(_Q3_K),
-    "Q2_K": Mix(_Q2_K, _Q3_K, raises_attention_out=True),
-}
-_SENSITIVE_ROLES = (Role.VALUE, Role.MLP_DOWN, Role.EXPERTS_DOWN)
+def _whole(kind: TensorType) -> Mix:
+    return Mix(kind, output=kind)
 
 
-def as_gguf(model: Model, name: str) -> Model:
-    converted = model.with_each_weight(partial(_converted, model, MIXES[name]))
-    return replace(
-        converted, precision="fp16", quantization=f"GGUF {name}", scale_group=0, weights_grade=Grade.ESTIMATED
+def _tiny(base: TensorType, raised: TensorType, attention_out: TensorType | None = None) -> Mix:
+    """The IQ1 and IQ2 mixes share one rule."""
+    return Mix(
+        base,
+        output=_Q5_K,
+        embedding=raised,
+        value=raised,
+        grouped_value=_Q4_K,
+        attention_out=attention_out,
+        down=raised,
+        down_share=1 / 8,
     )
 
 
-def _converted(model: Model, mix: Mix, weight: Weight) -> Weight:
+# As llama-quantize chooses when given an importance matrix, which publishers use.
+STANDARD_MIXES = {
+    "F32": _whole(_F32),
+    "F16": _whole(_F16),
+    "BF16": _whole(_F16),
+    "Q8_0": _whole(_Q8_0),
+    "Q6_K": Mix(_Q6_K),
+    "Q5_K_M": Mix(_Q5_K, value=_Q6_K, value_share=1 / 2, down=_Q6_K, down_share=1 / 2),
+    "Q5_K_S": Mix(_Q5_K),
+    "Q5_1": Mix(_Q5_1),
+    "Q5_0": Mix(_Q5_0, down=_Q5_1, down_share=1 / 8),
+    "Q4_K_M": Mix(_Q4_K, value=_Q6_K, value_share=1 / 2, down=_Q6_K, down_share=1 / 2),
+    "Q4_K_S": Mix(_Q4_K, value=_Q5_K, value_share=1 / 8, down=_Q5_K, down_share=1 / 8),
+    "Q4_1": Mix(_Q4_1),
+    "Q4_0": Mix(_Q4_0, down=_Q4_1, down_share=1 / 8),
+    "IQ4_NL": Mix(_IQ4_NL, grouped_value=_Q5_K),
+    "IQ4_XS": Mix(_IQ4_XS, grouped_value=_Q5_K),
+    "MXFP4_MOE": Mix(_MXFP4, output=_Q8_0, embedding=_Q8_0, beside_experts=_Q8_0),
+    "Q3_K_L": Mix(_Q3_K, value=_Q5_K, attention_out=_Q5_K, down=_Q5_K),
+    "Q3_K_M": Mix(_Q3_K, value=_Q4_K, attention_out=_Q4_K, down=_Q4_K),
+    "Q3_K_S": Mix(_Q3_K),
+    "IQ3_M": Mix(_IQ3_S, value=_Q4_K, attention_out=_Q4_K, down=_Q4_K, down_share=1 / 8),
+    "IQ3_S": Mix(_IQ3_S, grouped_value=_Q4_K),
+    "IQ3_XS": Mix(_IQ3_S, query_key=_IQ3_XXS, grouped_value=_Q4_K, up=_IQ3_XXS, up_share=3 / 4),
+    "IQ3_XXS": Mix(
+        _IQ3_XXS, output=_Q5_K, embedding=_IQ3_S, query_key=_IQ2_S, grouped_value=_Q4_K, attention_out=_IQ3_S
+    ),
+    "Q2_K": Mix(_Q2_K, value=_Q3_K, grouped_value=_Q4_K, attention_out=_Q3_K, down=_Q3_K),
+    "Q2_K_S": Mix(_Q2_K, grouped_value=_Q4_K, down=_Q4_K, down_share=1 / 8),
+    "IQ2_M": _tiny(_IQ2_S, _IQ3_S, attention_out=_IQ3_S),
+    "IQ2_S": _tiny(_IQ2_XS, _IQ3_S, attention_out=_IQ3_S),
+    "IQ2_XS": _tiny(_IQ2_XS, _Q2_K),
+    "IQ2_XXS": _tiny(_IQ2_XXS, _Q2_K),
+    "TQ2_0": Mix(_TQ2_0, embedding=_Q4_K),
+    "IQ1_M": _tiny(_IQ1_M, _Q2_K, attention_out=_IQ2_XXS),
+    "IQ1_S": _tiny(_IQ1_S, _Q2_K, attention_out=_IQ2_XXS),
+    "TQ1_0": Mix(_TQ1_0, embedding=_Q4_K),
+}
+
+# Publishers' names for a standard mix with its embeddings and output in 8 bits.
+_LARGE_MIXES = {
+    name: replace(STANDARD_MIXES[standard], output=_Q8_0, embedding=_Q8_0)
+    for name, standard in {
+        "Q6_K_L": "Q6_K",
+        "Q5_K_L": "Q5_K_M",
+        "Q4_K_L": "Q4_K_M",
+        "Q3_K_XL": "Q3_K_L",
+        "Q2_K_L": "Q2_K",
+    }.items()
+}
+
+
+def _dynamic(standard: str, dense_extra_bits: float, expert_extra_bits: float) -> Mix:
+    return replace(
+        STANDARD_MIXES[standard], dense_extra_bits=dense_extra_bits, expert_extra_bits=expert_extra_bits
+    )
+
+
+# Unsloth picks a type for each tensor of each model.
+DYNAMIC_MIXES = {
+    "UD-Q8_K_XL": _dynamic("Q8_0", 1.5, 0.5),
+    "UD-Q6_K_XL": _dynamic("Q6_K", 1, 0.4),
+    "UD-Q5_K_XL": _dynamic("Q5_K_M", 0, 0),
+    "UD-Q4_K_XL": _dynamic("Q4_K_M", 0.1, 0),
+    "UD-Q3_K_XL": _dynamic("Q3_K_M", 0.1, 0),
+    "UD-IQ3_XXS": _dynamic("IQ3_XXS", 0.1, 0.1),
+    "UD-Q2_K_XL": _dynamic("Q2_K", 0.1, 0.1),
+    "UD-IQ2_M": _dynamic("IQ2_M", 0.1, 0.2),
+    "UD-IQ2_XXS": _dynamic("IQ2_XXS", 0.1, 0.4),
+    "UD-IQ1_M": _dynamic("IQ1_M", 0.2, 0.6),
+    "UD-IQ1_S": _dynamic("IQ1_S", 0.2, 0.6),
+    "UD-TQ1_0": _dynamic("IQ1_S", 0.1, 0.3),
+}
+MIXES = STANDARD_MIXES | _LARGE_MIXES | DYNAMIC_MIXES
+
+_Choice = tuple[TensorType, float]  # a type, and the share of the layers that get it
+
+
+def as_gguf(model: Model, name: str) -> Model:
+    return replace(
+        with_mix(model, MIXES[name]),
+        precision="fp16",
+        quantization=f"GGUF {name}",
+        scale_group=0,
+        weights_grade=Grade.ESTIMATED,
+    )
+
+
+def with_mix(model: Model, mix: Mix) -> Model:
+    return model.with_each_weight(partial(_converted, model, mix, _choices(model, mix)))
+
+
+def _choices(model: Model, mix: Mix) -> dict[Role, _Choice]:
+    """For the roles that do not simply get the mix's base."""
+    is_grouped = model.experts or model.query_heads >= _MANY_QUERIES * model.textbook_kv_heads
+    value = mix.grouped_value if is_grouped and mix.grouped_value else mix.value
+    embedding = mix.output if model.ties_embeddings else mix.embedding
+    choices = {
+        Role.NORM: (_F32, 1),
+        Role.ROUTER: (_F32, 1),
+        Role.OUTPUT: (mix.output, 1),
+        Role.EMBEDDING: (embedding, 1),
+        Role.LOOKUP: (mix.embedding, 1),
+        Role.QUERY: (mix.query_key, 1),
+        Role.KEY: (mix.query_key, 1),
+        Role.VALUE: (value, mix.value_share),
+        Role.ATTENTION_OUT: (mix.attention_out, 1),
+        Role.MLP: (mix.up, mix.up_share),
+        Role.EXPERTS: (mix.up, mix.up_share),
+        Role.MLP_DOWN: (mix.down, mix.down_share),
+        Role.EXPERTS_DOWN: (mix.down, mix.down_share),
+    }
+    if model.experts == _MIXTRAL_EXPERTS and mix.base.bits < _Q8_0.bits:
+        choices[Role.KEY] = choices[Role.VALUE] = (_Q8_0, 1)
+    return {role: (kind, share) for role, (kind, share) in choices.items() if kind}
+
+
+def _converted(model: Model, mix: Mix, choices: Mapping[Role, _Choice], weight: Weight) -> Weight:
     role = weight.role
     is_projector = role is Role.VISION and model.gguf_type  # a file of its own
     if is_projector or (role in EXPERT_ROLES and model.quantization.endswith("MXFP4")):
         return weight
     if role in (Role.VISION, Role.SPARE) or (role is Role.DRAFT and model.draft_layers > 1):
         return Weight(role, 0, 0)  # converters leave them out
-    column = weight.row_length % 256 != 0
-    bits = mix.base[column]
-    if role in (Role.NORM, Role.ROUTER):
-        bits = 32
-    elif role is Role.OUTPUT or (role in (Role.EMBEDDING, Role.LOOKUP) and model.ties_embeddings):
-        bits = mix.output[column]
-    elif mix.raised and (
-        role in _SENSITIVE_ROLES or (role is Role.ATTENTION_OUT and mix.raises_attention_out)
-    ):
-        bits += (mix.raised[column] - bits) * mix.raised_share
-    return replace(weight, stored_bytes=int(weight.parameters * bits / 8))
+    kind, share = choices.get(role, (mix.base, 1))
+    bits = share * kind.bits_of(weight) + (1 - share) * mix.base.bits_of(weight)
+    if role in EXPERT_ROLES:
+        bits += mix.expert_extra_bits
+    elif role not in (Role.NORM, Role.ROUTER, Role.EMBEDDING, Role.LOOKUP, Role.OUTPUT):
+        bits += mix.dense_extra_bits
+        if mix.beside_experts:
+            bits = max(bits, mix.beside_experts.bits_of(weight))
+    return Weight(role, weight.parameters, int(weight.parameters * bits / 8), weight.row_length)

@@ -52,7 +52,8 @@ class Input(msgspec.Struct, frozen=True):
     def parse(self, text: str, bare_unit: Units | None = None, decimal_point: str = ".") -> Any:
         """The value that `text` spells, or an `InputError` that says what is allowed."""
         if self.choices:
-            spelled = {str(choice).lower(): choice for choice in self.choices}
+            # Of two that differ only in case, the first is meant.
+            spelled = {str(choice).lower(): choice for choice in reversed(self.choices)}
             if text.lower() not in spelled:
                 raise InputError(f"{text!r} is not one of {', '.join(map(str, self.choices))}.")
             return spelled[text.lower()]

@@ -21,7 +21,7 @@ _MIX_BY_BITS = {
     "6": "Q6_K",
     "8": "Q8_0",
 }
-_SAME_SIZE = {"BF16": "F16", "F32": "fp32"}
+_SAME_SIZE = {"MXFP4": "MXFP4_MOE"}
 _USUAL_DOWNLOAD = "Q4_K_M"  # what -hf and most of Ollama's tags fetch where no type is named
 _PUBLISHER = re.compile(r"^[A-Za-z-]+_(?=[A-Za-z])")  # as in Qwen_Qwen3-8B
 
@@ -42,7 +42,7 @@ def read_download(name: str, reading: Reading) -> None:
 def read_file_name(name: str, reading: Reading) -> None:
     name = name.replace("\\", "/")
     if found := _MIX_IN_NAME.search(name):
-        reading.extras["mix"] = found[2].upper().replace("FP16", "F16")
+        reading.extras["mix"] = ((found[1] or "") + found[2]).upper().replace("FP16", "F16")
     plain = _PUBLISHER.sub("", _MIX_IN_NAME.sub("", name).rpartition("/")[2])
     reading.extras |= {"model": name, "plain_model": plain.replace(":", "-")}
 
