@@ -1,21 +1,27 @@
-"""The bundled models."""
+"""Short names for well-known repositories of the catalogue."""
 
 from functools import cache
 
-import msgspec
-
 from kvgui.domain.model import Model
-from kvgui.storage.bundled import RESOURCES
+from kvgui.storage.catalogue import listing, table_rows
 
-FOLDER = RESOURCES / "presets"
+TABLE = "presets.tsv"
 
 
 @cache
 def preset_names() -> dict[str, str]:
     """Each preset's slug and display name, in menu order."""
-    return msgspec.json.decode((RESOURCES / "presets.json").read_bytes(), type=dict[str, str])
+    return {slug: name for slug, name, _repository in table_rows(TABLE)}
+
+
+@cache
+def preset_repositories() -> dict[str, str]:
+    return {slug: repository for slug, _name, repository in table_rows(TABLE)}
 
 
 @cache
 def preset(slug: str) -> Model:
-    return msgspec.json.decode((FOLDER / f"{slug}.json").read_bytes(), type=Model)
+    found = listing(preset_repositories()[slug])
+    if found is None:
+        raise KeyError(slug)
+    return found.model()
