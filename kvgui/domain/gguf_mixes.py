@@ -172,7 +172,7 @@ def _choices(model: Model, mix: Mix) -> dict[Role, _Choice]:
         Role.ROUTER: (_F32, 1),
         Role.OUTPUT: (mix.output, 1),
         Role.EMBEDDING: (embedding, 1),
-        Role.LOOKUP: (mix.embedding, 1),
+        Role.LOOKUP: (embedding, 1),
         Role.QUERY: (mix.query_key, 1),
         Role.KEY: (mix.query_key, 1),
         Role.VALUE: (value, mix.value_share),
