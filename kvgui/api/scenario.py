@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from kvgui.api.options import Options
 from kvgui.domain.base import InputError
+from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.hardware import Gpu, Hardware
 from kvgui.domain.inputs import MAX_TOKENS, inputs
 from kvgui.domain.model import Model
@@ -146,7 +147,10 @@ def _with_precisions(scenario: Scenario, options: Options) -> Scenario:
     if options.precision is not None:
         scenario = replace(scenario, cache_precision=options.precision)
     if options.weight_precision:  # a size saved in a profile would override it
-        scenario = replace(scenario, weight_precision=options.weight_precision, weights_bytes=None)
+        name = options.weight_precision
+        if engine_of(scenario).file_types and name.upper() in MIXES:  # bf16 is also a GGUF type
+            name = name.upper()
+        scenario = replace(scenario, weight_precision=name, weights_bytes=None)
     return scenario if options.weights is None else replace(scenario, weights_bytes=options.weights)
 
 

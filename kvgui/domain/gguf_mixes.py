@@ -12,6 +12,9 @@ from kvgui.domain.weights import EXPERT_ROLES, Role, Weight
 _BLOCK_WEIGHTS = 256  # of the K, IQ and TQ types
 _MANY_QUERIES = 4  # query heads for each KV head, from which values are small enough to get more bits
 _MIXTRAL_EXPERTS = 8
+# Their linear attention has one matrix for queries, keys and values, which gets the values' type.
+_DELTA_RULE_FAMILIES = ("qwen3_5", "qwen3_next")
+_FUSED_SHARE = 0.45  # of such a layer's weights
 
 
 class TensorType(Struct, frozen=True):
@@ -50,6 +53,7 @@ class Mix(Struct, frozen=True):
     # What a publisher's choice for each tensor adds to a weight, on average.
     dense_extra_bits: float = 0
     expert_extra_bits: float = 0
+    delta_rule_extra_bits: float = 0  # on top, for linear attention
 
 
 def _whole(kind: TensorType) -> Mix:
@@ -95,7 +99,14 @@ STANDARD_MIXES = {
     "IQ3_S": Mix(_IQ3_S, grouped_value=_Q4_K),
     "IQ3_XS": Mix(_IQ3_S, query_key=_IQ3_XXS, grouped_value=_Q4_K, up=_IQ3_XXS, up_share=3 / 4),
     "IQ3_XXS": Mix(
-        _IQ3_XXS, output=_Q5_K, embedding=_IQ3_S, query_key=_IQ2_S, grouped_value=_Q4_K, attention_out=_IQ3_S
+        _IQ3_XXS,
+        output=_Q5_K,
+        embedding=_IQ3_S,
+        query_key=_IQ2_S,
+        grouped_value=_Q4_K,
+        attention_out=_IQ3_S,
+        down=_Q3_K,  # only without an importance matrix; both kinds of file exist
+        down_share=1 / 2,
     ),
     "Q2_K": Mix(_Q2_K, value=_Q3_K, grouped_value=_Q4_K, attention_out=_Q3_K, down=_Q3_K),
     "Q2_K_S": Mix(_Q2_K, grouped_value=_Q4_K, down=_Q4_K, down_share=1 / 8),
@@ -109,39 +120,53 @@ STANDARD_MIXES = {
     "TQ1_0": Mix(_TQ1_0, embedding=_Q4_K),
 }
 
-# Publishers' names for a standard mix with its embeddings and output in 8 bits.
+
+def _with_tables(standard: str, embedding: TensorType, output: TensorType) -> Mix:
+    return replace(STANDARD_MIXES[standard], embedding=embedding, output=output)
+
+
+def _midway(one: TensorType, other: TensorType) -> TensorType:
+    return TensorType((one.bits + other.bits) / 2, (one.fallback_bits + other.fallback_bits) / 2)
+
+
+# Publishers' names for a standard mix with larger embeddings and output.
 _LARGE_MIXES = {
-    name: replace(STANDARD_MIXES[standard], output=_Q8_0, embedding=_Q8_0)
-    for name, standard in {
-        "Q6_K_L": "Q6_K",
-        "Q5_K_L": "Q5_K_M",
-        "Q4_K_L": "Q4_K_M",
-        "Q3_K_XL": "Q3_K_L",
-        "Q2_K_L": "Q2_K",
-    }.items()
+    "Q6_K_L": _with_tables("Q6_K", _Q8_0, _Q8_0),
+    "Q5_K_L": _with_tables("Q5_K_M", _Q8_0, _Q8_0),
+    "Q4_K_L": _with_tables("Q4_K_M", _Q8_0, _Q8_0),
+    "Q3_K_XL": _with_tables("Q3_K_L", _Q8_0, _Q8_0),
+    # Unsloth and bartowski give this name to different mixes.
+    "Q2_K_L": _with_tables("Q2_K", _midway(_Q4_K, _Q8_0), _midway(_Q6_K, _Q8_0)),
 }
 
 
-def _dynamic(standard: str, dense_extra_bits: float, expert_extra_bits: float) -> Mix:
+def _dynamic(
+    standard: str, embedding: TensorType, output: TensorType, extra_bits: tuple[float, float]
+) -> Mix:
+    dense, experts = extra_bits
     return replace(
-        STANDARD_MIXES[standard], dense_extra_bits=dense_extra_bits, expert_extra_bits=expert_extra_bits
+        _with_tables(standard, embedding, output),
+        beside_experts=_Q4_K,
+        dense_extra_bits=dense,
+        expert_extra_bits=experts,
+        delta_rule_extra_bits=1,
     )
 
 
-# Unsloth picks a type for each tensor of each model.
+# Unsloth picks a type for each tensor of each model. tools/llama_cpp/fit_mixes.py fits the extra bits.
 DYNAMIC_MIXES = {
-    "UD-Q8_K_XL": _dynamic("Q8_0", 1.5, 0.5),
-    "UD-Q6_K_XL": _dynamic("Q6_K", 1, 0.4),
-    "UD-Q5_K_XL": _dynamic("Q5_K_M", 0, 0),
-    "UD-Q4_K_XL": _dynamic("Q4_K_M", 0.1, 0),
-    "UD-Q3_K_XL": _dynamic("Q3_K_M", 0.1, 0),
-    "UD-IQ3_XXS": _dynamic("IQ3_XXS", 0.1, 0.1),
-    "UD-Q2_K_XL": _dynamic("Q2_K", 0.1, 0.1),
-    "UD-IQ2_M": _dynamic("IQ2_M", 0.1, 0.2),
-    "UD-IQ2_XXS": _dynamic("IQ2_XXS", 0.1, 0.4),
-    "UD-IQ1_M": _dynamic("IQ1_M", 0.2, 0.6),
-    "UD-IQ1_S": _dynamic("IQ1_S", 0.2, 0.6),
-    "UD-TQ1_0": _dynamic("IQ1_S", 0.1, 0.3),
+    "UD-Q8_K_XL": _dynamic("Q8_0", _F16, _F16, (1.0, 0.77)),
+    "UD-Q6_K_XL": _dynamic("Q6_K", _Q8_0, _Q8_0, (0.56, 0.28)),
+    "UD-Q5_K_XL": _dynamic("Q5_K_M", _Q5_K, _Q6_K, (0.03, -0.01)),
+    "UD-Q4_K_XL": _dynamic("Q4_K_M", _Q4_K, _Q6_K, (0.09, -0.23)),
+    "UD-Q3_K_XL": _dynamic("Q3_K_M", _Q4_K, _Q6_K, (0.13, -0.24)),
+    "UD-IQ3_XXS": _dynamic("IQ3_XXS", _IQ3_S, _Q5_K, (0.01, 0.16)),
+    "UD-Q2_K_XL": _dynamic("Q2_K", _Q4_K, _Q6_K, (0.08, 0.07)),
+    "UD-IQ2_M": _dynamic("IQ2_M", _IQ3_S, _Q5_K, (0.07, 0.14)),
+    "UD-IQ2_XXS": _dynamic("IQ2_XXS", _Q2_K, _Q5_K, (0.1, 0.51)),
+    "UD-IQ1_M": _dynamic("IQ1_M", _Q2_K, _Q5_K, (0.12, 0.62)),
+    "UD-IQ1_S": _dynamic("IQ1_S", _Q2_K, _Q5_K, (0.14, 0.61)),
+    "UD-TQ1_0": _dynamic("IQ1_S", _Q2_K, _Q5_K, (0, 0.31)),  # named for its size; it holds no ternary tensor
 }
 MIXES = STANDARD_MIXES | _LARGE_MIXES | DYNAMIC_MIXES
 
@@ -158,21 +183,36 @@ def as_gguf(model: Model, name: str) -> Model:
     )
 
 
+def margins_percent(name: str) -> tuple[int, int]:
+    """How far below and above the estimate published files lie. Publishers depart most from small mixes."""
+    bits = MIXES[name].base.bits
+    if name in DYNAMIC_MIXES:
+        return (8, 10) if bits >= _IQ4_XS.bits else (10, 14)
+    if bits >= _Q8_0.bits:
+        return 3, 3
+    return (3, 8) if bits >= _IQ4_XS.bits else (8, 16)
+
+
 def with_mix(model: Model, mix: Mix) -> Model:
     return model.with_each_weight(partial(_converted, model, mix, _choices(model, mix)))
 
 
+def _has_experts(model: Model) -> bool:
+    return Role.EXPERTS in model.bytes_by_role
+
+
 def _choices(model: Model, mix: Mix) -> dict[Role, _Choice]:
     """For the roles that do not simply get the mix's base."""
-    is_grouped = model.experts or model.query_heads >= _MANY_QUERIES * model.textbook_kv_heads
+    is_grouped = _has_experts(model) or model.query_heads >= _MANY_QUERIES * model.textbook_kv_heads
     value = mix.grouped_value if is_grouped and mix.grouped_value else mix.value
     embedding = mix.output if model.ties_embeddings else mix.embedding
+    lookup = _Q8_0 if embedding is _F16 and mix.base is _Q8_0 else embedding  # too large to raise
     choices = {
         Role.NORM: (_F32, 1),
         Role.ROUTER: (_F32, 1),
         Role.OUTPUT: (mix.output, 1),
         Role.EMBEDDING: (embedding, 1),
-        Role.LOOKUP: (embedding, 1),
+        Role.LOOKUP: (lookup, 1),
         Role.QUERY: (mix.query_key, 1),
         Role.KEY: (mix.query_key, 1),
         Role.VALUE: (value, mix.value_share),
@@ -182,7 +222,9 @@ def _choices(model: Model, mix: Mix) -> dict[Role, _Choice]:
         Role.MLP_DOWN: (mix.down, mix.down_share),
         Role.EXPERTS_DOWN: (mix.down, mix.down_share),
     }
-    if model.experts == _MIXTRAL_EXPERTS and mix.base.bits < _Q8_0.bits:
+    if model.family.startswith(_DELTA_RULE_FAMILIES):
+        choices[Role.RECURRENT] = (value, mix.value_share * _FUSED_SHARE)
+    if model.experts == _MIXTRAL_EXPERTS and _has_experts(model) and mix.base.bits < _Q8_0.bits:
         choices[Role.KEY] = choices[Role.VALUE] = (_Q8_0, 1)
     return {role: (kind, share) for role, (kind, share) in choices.items() if kind}
 
@@ -200,6 +242,8 @@ def _converted(model: Model, mix: Mix, choices: Mapping[Role, _Choice], weight: 
         bits += mix.expert_extra_bits
     elif role not in (Role.NORM, Role.ROUTER, Role.EMBEDDING, Role.LOOKUP, Role.OUTPUT):
         bits += mix.dense_extra_bits
-        if mix.beside_experts:
+        if role is Role.RECURRENT and model.family.startswith(_DELTA_RULE_FAMILIES):
+            bits += mix.delta_rule_extra_bits
+        if mix.beside_experts and (_has_experts(model) or mix.base is _MXFP4):
             bits = max(bits, mix.beside_experts.bits_of(weight))
     return Weight(role, weight.parameters, int(weight.parameters * bits / 8), weight.row_length)

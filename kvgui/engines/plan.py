@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
+from kvgui.domain.gguf_mixes import MIXES, margins_percent
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
@@ -25,6 +26,17 @@ from kvgui.engines.protocol import Engine
 WEIGHTS_KEY = "weights"
 # How far estimated weights may be off, in percent.
 _PLAIN_SLACK, _QUANTIZED_SLACK, _UNCOUNTED_SLACK = 1, 3, 15
+
+
+def _weights_margins_percent(model: Model) -> tuple[int, int]:
+    below = above = _QUANTIZED_SLACK if model.quantization else _PLAIN_SLACK
+    if model.weights_grade is not Grade.ESTIMATED:
+        return below, above
+    if model.gguf_type in MIXES:
+        below, above = margins_percent(model.gguf_type)
+    if parameters_were_counted(model):
+        return below, above
+    return max(below, _UNCOUNTED_SLACK), max(above, _UNCOUNTED_SLACK)
 
 
 class Plan(ABC):
@@ -128,15 +140,11 @@ class Plan(ABC):
     def weights_term(self, size_bytes: int, working: Callable[[], str], as_stored: bool = True) -> Term:
         """A file's exact sizes stay exact only where the engine is known to hold them `as_stored`."""
         model, grade = self.model, self.model.weights_grade
-        percent = _QUANTIZED_SLACK if model.quantization else _PLAIN_SLACK
-        if grade is Grade.ESTIMATED and not parameters_were_counted(model):
-            percent = _UNCOUNTED_SLACK
         if grade is Grade.EXACT and not as_stored:
             grade = Grade.ESTIMATED
-        slack_bytes = size_bytes * percent // 100 if grade is Grade.ESTIMATED else 0
-        return Term(
-            Part.WEIGHTS, "Weights", size_bytes, working, grade, slack_bytes, slack_bytes, WEIGHTS_KEY
-        )
+        below, above = _weights_margins_percent(model) if grade is Grade.ESTIMATED else (0, 0)
+        margins = size_bytes * below // 100, size_bytes * above // 100
+        return Term(Part.WEIGHTS, "Weights", size_bytes, working, grade, *margins, WEIGHTS_KEY)
 
     def weights_working(self, without: Collection[Role] = ()) -> str:
         """The whole model's weights, less the roles that the engine does not load."""

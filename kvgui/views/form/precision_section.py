@@ -2,12 +2,12 @@
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.precision import AUTO
-from kvgui.domain.quantization import WEIGHT_PRECISIONS
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.registry import engine_of
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editors import ChoiceBox, editor_for
 from kvgui.views.form.section import Section, tool_button
+from kvgui.views.form.weights_box import WeightsBox
 from kvgui.views.labels import ElidedLabel
 
 
@@ -16,7 +16,7 @@ class PrecisionSection(Section):
         super().__init__(document)
         specs = inputs(Scenario)
         self._cache = ChoiceBox(specs["cache_precision"], {})
-        self._weights = ChoiceBox(specs["weight_precision"], WEIGHT_PRECISIONS)
+        self._weights = WeightsBox(specs["weight_precision"])
         self.add_heading("Precision")
         for editor in (self._cache, self._weights, editor_for(specs["weights_bytes"])):
             self.add_field(self.bind_field(editor, editor.widget.objectName()))
