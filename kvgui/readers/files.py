@@ -7,9 +7,10 @@ import stat
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from kvgui.domain.base import InputError
+from kvgui.readers.source import Source
 from kvgui.storage.json_text import MAX_JSON_BYTES, parse_json, read_bytes, refuse_crowded
 
 Progress = Callable[[float], None]  # takes the fraction done, and may raise to stop the work
@@ -39,7 +40,7 @@ def as_name(text: str) -> str:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[io.BufferedReader]:
+def opened(path: Source) -> Iterator[io.BufferedReader]:
     try:
         with path.open("rb") as file:
             yield file
@@ -47,7 +48,7 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error
 
 
-def refuse_special(path: Path) -> None:
+def refuse_special(path: Source) -> None:
     """Opening a pipe or a device can wait for ever, and a model's files are read more than once."""
     try:
         mode = path.stat().st_mode
@@ -66,22 +67,22 @@ def first_bytes(path: Path) -> bytes:
         return file.read(32)
 
 
-def refuse_pointer(path: Path, start: bytes) -> None:
+def refuse_pointer(path: Source, start: bytes) -> None:
     if start.startswith(LFS_POINTER):
         raise InputError(
             f"{path.name} is a Git LFS pointer, not the file itself; fetch it with git lfs pull."
         )
 
 
-def read_values(path: Path) -> Any:
+def read_values(path: Source) -> Any:
     """A JSON file of a model."""
     refuse_special(path)
     return read_piped_values(path)
 
 
-def read_piped_values(path: Path) -> Any:
+def read_piped_values(path: Source) -> Any:
     """As `read_values`, for a file that the user named, which may be a shell's pipe."""
-    content = read_bytes(path, MAX_JSON_BYTES)
+    content = read_bytes(cast(Path, path), MAX_JSON_BYTES)  # it asks nothing that a Source lacks
     refuse_pointer(path, content)
     refuse_crowded(content, path.name)
     return parse_json(content, path.name)

@@ -9,17 +9,24 @@ from kvgui.domain.base import InputError
 from kvgui.domain.model import Model
 from kvgui.readers.config.model import model_from_config
 from kvgui.readers.files import CONFIG, Progress, as_name, read_values
+from kvgui.readers.source import Source
 
 _DTYPES = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}
 
 
 def read_folder(folder: Path, progress: Progress, chosen: Path | None = None) -> Model:
     """`chosen` is a weight file that the user picked, where the folder may hold several sets."""
-    path = folder / CONFIG
-    values = read_values(path)
+    repository = cached_repository(folder)
+    name = (repository or folder.absolute().name).rpartition("/")[2] or "config"
+    model = read_files(folder, name, progress, chosen)
+    return replace(model, source=as_name(repository)) if repository else model
+
+
+def read_files(folder: Source, name: str, progress: Progress, chosen: Source | None = None) -> Model:
+    values = read_values(folder / CONFIG)
     beside = folder / "hf_quant_config.json"
     quantization = read_values(beside) if beside.exists() else None
-    model = replace(model_from_config(values, CONFIG, folder_name(folder), quantization), source=CONFIG)
+    model = replace(model_from_config(values, CONFIG, name, quantization), source=CONFIG)
     if not chosen and not any(folder.glob("*.safetensors*")):
         return model
 
@@ -41,12 +48,12 @@ def read_folder(folder: Path, progress: Progress, chosen: Path | None = None) ->
     return replace(stored_weights.with_tensor_sizes(model, sizes), source=source)
 
 
-def folder_name(folder: Path) -> str:
-    """A snapshot in the Hugging Face cache is named for its repository."""
-    folder = folder.absolute()
-    if folder.parent.name == "snapshots":
-        return folder.parent.parent.name.rpartition("--")[2]
-    return folder.name or "config"
+def cached_repository(folder: Path) -> str:
+    """The repository of a snapshot in the Hugging Face cache, and nothing for any other folder."""
+    snapshots = folder.absolute().parent
+    if snapshots.name == "snapshots" and snapshots.parent.name.startswith("models--"):
+        return snapshots.parent.name.removeprefix("models--").replace("--", "/")
+    return ""
 
 
 def _states_dtype(values: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from kvgui.domain.base import InputError
 from kvgui.readers import ollama
 from kvgui.readers.files import GGUF_PATTERN, Progress, as_name, refuse_special, unwatched
 from kvgui.readers.gguf.files import distinct_models, model_name
+from kvgui.readers.hugging_face import cached_repository
 from kvgui.readers.models import is_hugging_face_folder
 from kvgui.storage.json_text import read_json
 
@@ -60,7 +61,7 @@ def find_models(location: Location, progress: Progress = unwatched) -> list[Loca
             progress(0)
             with suppress(OSError):
                 ggufs = distinct_models([*files.glob(GGUF_PATTERN), *files.glob(f"*/{GGUF_PATTERN}")])
-                models += [LocalModel(as_name(model_name(path)), source, path) for path in ggufs]
+                models += [LocalModel(as_name(model_name(path.name)), source, path) for path in ggufs]
                 if is_hugging_face_folder(files, bool(ggufs)):
                     models.append(LocalModel(as_name(name), source, files))
     return models
@@ -81,7 +82,7 @@ def _snapshots(hub: Path) -> Iterator[tuple[str, Path]]:
             main = _text(repository / "refs" / "main")
             snapshots = (path for path in (repository / "snapshots").iterdir() if path.is_dir())
             snapshot = max(snapshots, key=lambda path: (path.name == main, path.stat().st_mtime))
-            yield repository.name.removeprefix("models--").replace("--", "/"), snapshot
+            yield cached_repository(snapshot), snapshot
 
 
 def _repositories(folder: Path) -> Iterator[tuple[str, Path]]:
@@ -104,7 +105,10 @@ def _lm_studio_folder() -> Path:
 
 
 def _variable(name: str) -> Path | None:
-    return Path(value) if (value := os.environ.get(name)) else None
+    """`~` and `$NAME` are expanded, as huggingface_hub does: only a shell would have done it already."""
+    value = os.environ.get(name)
+    # Path.expanduser would raise for a user that does not exist.
+    return Path(os.path.expandvars(os.path.expanduser(value))) if value else None  # noqa: PTH111
 
 
 def _text(path: Path) -> str:

@@ -1,5 +1,6 @@
 """Any model file or folder as a model. Each format's reader loads only when it is needed."""
 
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,10 +20,11 @@ from kvgui.readers.files import (
     refuse_pointer,
     unwatched,
 )
+from kvgui.readers.source import Source
 from kvgui.storage.json_text import parse_json, refuse_crowded
 
 NAMES_SHOWN = 5
-_SAFETENSORS_START = b"\0\0\0\0{"  # the upper half of the header's length, and its first brace
+_SAFETENSORS_START = re.compile(rb"(?s).{4}\0{4}\s*\{")  # the header's length, and its first brace
 _ZIP_MAGIC = b"PK\x03\x04"
 
 
@@ -40,9 +42,13 @@ def read_pasted_config(text: str) -> Model:
     return replace(model, name=as_name(f"Pasted {model.family} model"), source="pasted config")
 
 
-def is_hugging_face_folder(folder: Path, has_gguf: bool) -> bool:
+def is_hugging_face_folder(folder: Source, has_gguf: bool) -> bool:
     """Repositories of GGUF files often carry the original's config, which describes other weights."""
     return (folder / CONFIG).exists() and (not has_gguf or any(folder.glob("*.safetensors")))
+
+
+def some_names(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= NAMES_SHOWN else [*names[:NAMES_SHOWN], "…"])
 
 
 def _read_folder(folder: Path, progress: Progress) -> Model:
@@ -59,8 +65,7 @@ def _read_folder(folder: Path, progress: Progress) -> Model:
 
     models = distinct_models(files) or files[:1]
     if len(models) > 1:
-        names = ", ".join(path.name for path in models[:NAMES_SHOWN])
-        names += ", …" if len(models) > NAMES_SHOWN else ""
+        names = some_names([path.name for path in models])
         raise InputError(f"The folder {name} holds {len(models)} GGUF models; open one of them: {names}.")
     return read_gguf(models[0], progress)
 
@@ -74,7 +79,7 @@ def _read_file(path: Path, progress: Progress) -> Model:
 
         manifest = ollama.manifest_of(path) if path.name.startswith("sha256-") else None
         return ollama.read_manifest(manifest, progress) if manifest else read_gguf(path, progress)
-    if path.suffix.lower() == ".safetensors" or start[4:].startswith(_SAFETENSORS_START):
+    if path.suffix.lower() == ".safetensors" or _SAFETENSORS_START.match(start):
         return _read_with_config(path, progress, chosen=path)
     if path.name == CONFIG:
         return hugging_face.read_folder(path.parent, progress)

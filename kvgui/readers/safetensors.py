@@ -18,6 +18,7 @@ from kvgui.readers.files import (
     refuse_pointer,
     refuse_special,
 )
+from kvgui.readers.source import Source, read_each
 from kvgui.storage.json_text import refuse_crowded
 
 SUFFIX = ".safetensors"
@@ -56,7 +57,7 @@ class Index(msgspec.Struct):
 _decode_header = msgspec.json.Decoder(dict[str, Stored | None]).decode
 
 
-def read_index(folder: Path) -> Index | None:
+def read_index(folder: Source) -> Index | None:
     path = folder / INDEX
     if not _is_downloaded(path):
         return None
@@ -66,7 +67,7 @@ def read_index(folder: Path) -> Index | None:
         raise InputError(f"{INDEX} is not a list of shards: {error}.") from error
 
 
-def weight_files(folder: Path, index: Index | None, chosen: Path | None = None) -> list[Path]:
+def weight_files(folder: Source, index: Index | None, chosen: Source | None = None) -> list[Source]:
     """One whole copy of the weights, with `chosen` among them; none if none was downloaded."""
     names = sorted(set(index.weight_map.values())) if index else []
     if len(names) > MAX_SHARDS:
@@ -82,7 +83,7 @@ def weight_files(folder: Path, index: Index | None, chosen: Path | None = None) 
     )
 
 
-def read_tensors(files: list[Path], progress: Progress) -> dict[str, Stored]:
+def read_tensors(files: list[Source], progress: Progress) -> dict[str, Stored]:
     if missing := [path for path in files if not path.exists()]:
         others = ""
         if more := len(missing) - 1:
@@ -91,27 +92,19 @@ def read_tensors(files: list[Path], progress: Progress) -> dict[str, Stored]:
             f"{as_name(missing[0].name)} is missing{others} of the model’s {len(files):,} shards."
         )
     tensors: dict[str, Stored] = {}
+    headers = read_each(files, _read_header)
     for number, path in enumerate(files):
         progress(number / len(files))
-        tensors |= _read_header(path)
+        tensors |= next(headers)
         if len(tensors) > MAX_TENSORS:
             raise InputError(f"{path.name} takes the model past the limit of {MAX_TENSORS:,} tensors.")
     return tensors
 
 
-def _read_header(path: Path) -> dict[str, Stored]:
+def _read_header(path: Source) -> dict[str, Stored]:
     refuse_special(path)
-    start = first_bytes(path)
-    refuse_pointer(path, start)
-    length = int.from_bytes(start[:8], "little")
-    if start[8:9] not in (b"{", b""):
-        raise InputError(f"{path.name} is not a safetensors file: it does not start with a header.")
-    if length > MAX_HEADER_BYTES:
-        raise InputError(
-            f"{path.name} is damaged: it claims a header of {length:,} bytes;"
-            f" the limit is {MAX_HEADER_BYTES:,}."
-        )
     with opened(path) as file:
+        length = _header_bytes(path, file.read(32))
         data_bytes = file.seek(0, os.SEEK_END) - 8 - length
         if data_bytes < 0:
             raise InputError(f"{path.name} is truncated: it ends inside its header.")
@@ -135,7 +128,20 @@ def _read_header(path: Path) -> dict[str, Stored]:
     return tensors
 
 
-def _with_other_shards(path: Path) -> list[Path]:
+def _header_bytes(path: Source, start: bytes) -> int:
+    refuse_pointer(path, start)
+    length = int.from_bytes(start[:8], "little")
+    if start[8:].lstrip()[:1] not in (b"{", b""):
+        raise InputError(f"{path.name} is not a safetensors file: it does not start with a header.")
+    if length > MAX_HEADER_BYTES:
+        raise InputError(
+            f"{path.name} is damaged: it claims a header of {length:,} bytes;"
+            f" the limit is {MAX_HEADER_BYTES:,}."
+        )
+    return length
+
+
+def _with_other_shards(path: Source) -> list[Source]:
     match = _SHARD.search(path.name)
     if not match or not 0 < int(match[2]) <= MAX_SHARDS:
         return [path]
@@ -143,10 +149,12 @@ def _with_other_shards(path: Path) -> list[Path]:
         _SHARD.sub(f"-{number:0{len(match[1])}}-of-{match[2]}", path.name)
         for number in range(int(match[2]) + 1)
     ]
-    counts_from_zero = path.with_name(names[0]).exists()  # as gpt-oss does, up to and including the count
-    return [path.with_name(name) for name in (names if counts_from_zero else names[1:])]
+    counts_from_zero = (path.parent / names[0]).exists()  # as gpt-oss does, up to and including the count
+    return [path.parent / name for name in (names if counts_from_zero else names[1:])]
 
 
-def _is_downloaded(path: Path) -> bool:
+def _is_downloaded(path: Source) -> bool:
+    if not isinstance(path, Path):
+        return path.exists()  # the Hub sends the file itself, never its pointer
     refuse_special(path)
     return path.is_file() and not first_bytes(path).startswith(LFS_POINTER)

@@ -1,9 +1,8 @@
-"""GGUF files on disk: which of them are models, and the vision projector that goes with one."""
+"""GGUF files: which of them are models, and the vision projector that goes with one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import prod
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,15 +12,18 @@ from kvgui.domain.weights import Role, Weight, merged
 from kvgui.readers.files import GGUF_PATTERN, Progress, well_formed
 from kvgui.readers.gguf.header import Header, read_header, read_split, unsplit_name
 from kvgui.readers.gguf.model import model_from_gguf
+from kvgui.readers.source import AnySource, Source
 
 
-def read_gguf(path: Path, progress: Progress, name: str = "", projectors: list[Path] | None = None) -> Model:
+def read_gguf(
+    path: Source, progress: Progress, name: str = "", projectors: Sequence[Source] | None = None
+) -> Model:
     """Without `projectors`, one is looked for beside the file."""
     header = read_split(path, progress)
     if header.metadata.get("general.architecture") == "clip":
         raise InputError(f"{path.name} is a vision projector; open the model that it belongs to instead.")
-    model = model_from_gguf(header, path.name, name or model_name(path))
-    for candidate in _projectors_beside(path) if projectors is None else projectors:
+    model = model_from_gguf(header, path.name, name or model_name(path.name))
+    for candidate in projectors_in(path.parent) if projectors is None else projectors:
         try:
             projector = read_header(candidate)
         except InputError as error:
@@ -34,26 +36,26 @@ def read_gguf(path: Path, progress: Progress, name: str = "", projectors: list[P
     return model
 
 
-def distinct_models(files: Iterable[Path]) -> list[Path]:
+def distinct_models(files: Iterable[AnySource]) -> list[AnySource]:
     """One file for each model: no projectors, and of a split model only one shard."""
-    firsts: dict[Path, Path] = {}
-    for path in sorted(files):
+    firsts: dict[AnySource, AnySource] = {}
+    for path in sorted(files, key=str):
         if not _is_projector(path) and not path.name.startswith("._"):  # macOS leaves those on other drives
-            firsts.setdefault(path.with_name(unsplit_name(path.name)), path)
+            firsts.setdefault(path.parent / unsplit_name(path.name), path)
     return list(firsts.values())
 
 
-def model_name(path: Path) -> str:
-    return re.sub(r"(?i)(?<=.)\.gguf.*", "", unsplit_name(path.name))
+def model_name(file_name: str) -> str:
+    return re.sub(r"(?i)(?<=.)\.gguf.*", "", unsplit_name(file_name))
 
 
-def _is_projector(path: Path) -> bool:
+def _is_projector(path: Source) -> bool:
     return "mmproj" in path.name.lower()
 
 
-def _projectors_beside(path: Path) -> list[Path]:
+def projectors_in(folder: Source) -> list[Source]:
     """Repositories offer one in several precisions, of which 16 bits is the usual choice."""
-    found = filter(_is_projector, path.parent.glob(GGUF_PATTERN))
+    found = filter(_is_projector, folder.glob(GGUF_PATTERN))
     return sorted(found, key=lambda file: ("f16" not in file.name.lower(), file.name))
 
 

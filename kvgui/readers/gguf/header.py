@@ -3,7 +3,6 @@
 import re
 import struct
 from math import prod
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from msgspec import Struct
@@ -12,6 +11,7 @@ from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_BYTES
 from kvgui.readers.files import GGUF_MAGIC, Progress, opened, refuse_pointer, refuse_special, unwatched
 from kvgui.readers.gguf.tensor_types import TENSOR_TYPES
+from kvgui.readers.source import Source, read_each
 
 VERSIONS = (2, 3)
 MAX_HEADER_BYTES = 256 * 2**20
@@ -49,7 +49,7 @@ class Header(Struct, frozen=True):
     tensors: list[TensorInfo]
 
 
-def read_header(path: Path, progress: Progress = unwatched) -> Header:
+def read_header(path: Source, progress: Progress = unwatched) -> Header:
     refuse_special(path)
     with opened(path) as file:
         start = file.read(32)
@@ -60,7 +60,7 @@ def read_header(path: Path, progress: Progress = unwatched) -> Header:
         return _Parser(file, path.name, progress).header()
 
 
-def read_split(path: Path, progress: Progress = unwatched) -> Header:
+def read_split(path: Source, progress: Progress = unwatched) -> Header:
     """The whole model, given its only file or any of its shards."""
     given = read_header(path, progress)
     count = given.metadata.get("split.count", 0)
@@ -73,15 +73,16 @@ def read_split(path: Path, progress: Progress = unwatched) -> Header:
             f"{path.name} is one of {count} shards, but the others cannot be found"
             f" unless the names end like -00001-of-{count:05}.gguf."
         )
+    shards = [path.parent / f"{match[1]}-{index + 1:05}-of-{count:05}{match[4]}" for index in range(count)]
     metadata: dict[str, Any] = {}
     tensors: list[TensorInfo] = []
     in_order = True
-    for index in range(count):
+    headers = read_each(shards, lambda shard: given if shard == path else read_header(shard))
+    for index, shard in enumerate(shards):
         progress(index / count)
-        shard = path.with_name(f"{match[1]}-{index + 1:05}-of-{count:05}{match[4]}")
         if not shard.exists():
             raise InputError(f"{shard.name} is missing: it is shard {index + 1} of {count}.")
-        header = given if shard == path else read_header(shard)
+        header = next(headers)
         metadata = metadata if index else header.metadata
         in_order &= header.metadata.get("split.no", index) == index
         tensors += header.tensors
