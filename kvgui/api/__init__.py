@@ -19,6 +19,7 @@ File = str | PathLike[str]
 def estimate(
     model: File | None = None,
     *,
+    online: bool = False,
     layers: Count | None = None,
     kv_heads: Count | None = None,
     head_dim: Count | None = None,
@@ -45,7 +46,8 @@ def estimate(
 ) -> Answer:
     """How much memory a workload needs, and whether it fits.
 
-    `model` is a preset's name, or the path of a model or a profile. The keywords are the options of
+    `model` is a preset, a repository, an Ollama tag, or the path of a model or a profile; only with
+    `online` is it looked up on Hugging Face. The keywords are the options of
     `kvgui estimate`, and `flags` are the engine's own, which follow `--` there. Input that cannot be
     used raises `InputError`, with one sentence that names the cause.
     """

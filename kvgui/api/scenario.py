@@ -3,6 +3,8 @@
 Later sources win over earlier ones: the model or profile, a trace, a log, what was typed, the engine's flags.
 """
 
+from kvgui.api.model import chosen_model
+from kvgui.domain.quantization import PUBLISHED
 import os.path
 from pathlib import Path
 
@@ -20,7 +22,7 @@ from kvgui.domain.shape import Shape, custom_model, reshaped
 from kvgui.domain.workload import Workload
 from kvgui.engines.dialect import Given
 from kvgui.engines.registry import engine_of, switch_engine, with_settings
-from kvgui.planning.launch import with_flags
+from kvgui.planning.launch import with_flags, with_named
 from kvgui.readers import this_computer
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.gpus import find_gpu
@@ -29,10 +31,13 @@ from kvgui.storage.presets import preset, preset_names
 
 def profile_from(options: Options) -> tuple[Profile, list[str]]:
     """The profile, and any reasons to doubt that it is the one meant."""
-    profile = _with_traffic(_opened(options), options)
+    profile, doubts = _opened(options)
+    profile = _with_traffic(profile, options)
     scenario = _with_shape(profile.scenario, options)
     scenario = replace(scenario, hardware=_machine(scenario.hardware, options))  # a log is read against these
-    scenario, doubts = _with_log(scenario, options.log) if options.log else (scenario, [])
+    if options.log:
+        scenario, about_the_log = _with_log(scenario, options.log)
+        doubts += about_the_log
     scenario = _with_precisions(_with_engine(scenario, options), options)
     scenario = _with_budget(replace(scenario, workload=_workload(scenario.workload, options)), options)
     if options.flags:
@@ -41,35 +46,19 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
     return replace(profile, scenario=scenario), doubts
 
 
-def _opened(options: Options) -> Profile:
-    if options.model is None or Path(options.model).suffix.lower() != ".kvprofile":
-        return Profile(default_scenario().with_model(_model(options)))
-    from kvgui.profiles.files import load_profile
+def _opened(options: Options) -> tuple[Profile, list[str]]:
+    if options.model is not None and Path(options.model).suffix.lower() == ".kvprofile":
+        from kvgui.profiles.files import load_profile
 
-    return load_profile(Path(options.model))
-
-
-def _model(options: Options) -> Model:
-    """Readers and the user's library are imported only when needed: each costs milliseconds."""
-    if (name := options.model) is None:
-        if options.layers and options.kv_heads and options.head_dim:
-            return custom_model(options.layers, options.kv_heads, options.head_dim)
-        return default_scenario().model
-    if os.path.exists(name):  # noqa: PTH110 (Path.exists raises on an overlong name)
-        from kvgui.readers.models import read_model
-
-        return read_model(Path(name))
-    if (slug := name.lower().replace(" ", "-")) in preset_names():
-        return preset(slug)
-    from difflib import get_close_matches
-
-    from kvgui.storage.library import user_models
-
-    if own := [model for model in user_models() if model.name.lower() == name.lower()]:
-        return own[0]
-    near = get_close_matches(slug, preset_names(), n=1)
-    hint = f"did you mean {near[0]}?" if near else "see kvgui estimate --list presets."
-    raise InputError(f"{name!r} is not a preset, a file or a folder; {hint}")
+        return load_profile(Path(options.model)), []
+    named = chosen_model(options)
+    scenario = default_scenario()
+    if named.weight_precision == PUBLISHED:
+        scenario = scenario.with_model(named.model)
+    else:
+        scenario = with_named(scenario, named)
+    settled = options.weight_precision or options.weights is not None
+    return Profile(scenario), [named.assumption] if named.assumption and not settled else []
 
 
 def _with_traffic(profile: Profile, options: Options) -> Profile:

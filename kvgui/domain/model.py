@@ -51,6 +51,8 @@ class Layer(Frozen, frozen=True, omit_defaults=True):
 class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     name: Name
     source: Name = ""  # the repository or file that it was read from
+    download: Name = ""  # the Ollama tag or GGUF repository that it was asked for by
+    borrowed_from: Name = ""  # the relative whose shape stands in for it
     family: Name = CUSTOM
     doubts: tuple[str, ...] = ()  # what the reader was unsure of
     max_context: Annotated[int, Meta(ge=1, le=MAX_TOKENS)] | None = None
@@ -132,7 +134,7 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
 
     @property
     def repository(self) -> str | None:
-        return self.source if _REPOSITORY.fullmatch(self.source) else None
+        return next(filter(is_repository, (self.download, self.source)), None)
 
     @property
     def ties_embeddings(self) -> bool:
@@ -146,6 +148,11 @@ class Model(Frozen, frozen=True, kw_only=True, omit_defaults=True, dict=True):
     def with_each_weight(self, change: Callable[[Weight], Weight]) -> Self:
         layers = (replace(layer, weights=tuple(map(change, layer.weights))) for layer in self.distinct_layers)
         return replace(self, weights=tuple(map(change, self.weights)), distinct_layers=tuple(layers))
+
+
+def is_repository(name: str) -> bool:
+    """Whether it has the form owner/name."""
+    return bool(_REPOSITORY.fullmatch(name))
 
 
 def within_limits(model: Model, file: str) -> Model:

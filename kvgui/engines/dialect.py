@@ -20,6 +20,7 @@ class Reading(Struct):
     """What a command's flags said."""
 
     program: str = ""
+    model: str = ""  # as the command names it
     settings: dict[str, Any] = {}
     extras: dict[str, Any] = {}  # what belongs elsewhere in the scenario
     unmodelled: list[str] = []  # names only, since a value may be a key
@@ -59,8 +60,6 @@ class Dialect:
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
         """The scenario with the flags in force."""
         changes = dict(reading.settings)
-        if "model" in reading.extras and not self.program:
-            raise InputError(f"{reading.extras['model'][:40]!r} is not a flag; the model goes before “--”.")
         if reading.unmodelled and "unmodelled_flags" not in inputs(self.settings_type):
             raise InputError(f"The {self.engine.name} engine has no flag {reading.unmodelled[0]}.")
         if reading.unmodelled:
@@ -98,7 +97,7 @@ class Dialect:
                 elif flag.name in declared:
                     reading.settings[declared[flag.name].name] = self.number(declared[flag.name], flag.value)
                 elif not flag.name:
-                    reading.extras |= {"model": flag.values[0]} if flag.values else {}
+                    reading.model = next(iter(flag.values), reading.model)
                 elif not (self.harmless and self.harmless.fullmatch(positive.lstrip("-").partition(".")[0])):
                     reading.unmodelled.append(flag.name[:60])
             except InputError as error:
@@ -120,3 +119,12 @@ class Dialect:
 def model_word(name: str) -> str:
     """A model's name where a command expects one: it can be taken neither for a flag nor for a new line."""
     return "".join(c for c in name if c.isprintable()).lstrip("- ") or "MODEL"
+
+
+def placeholder(weights: str) -> str:
+    """What a command says where no known repository has the weights that were priced."""
+    return f"YOUR_{weights.upper()}_CHECKPOINT"
+
+
+def is_placeholder(name: str) -> bool:
+    return name.startswith("YOUR_") and name.endswith("_CHECKPOINT")

@@ -1,5 +1,7 @@
 """A scenario with the settings of a start-up log, and with its measurements in place of estimates."""
 
+from contextlib import suppress
+from kvgui.readers.names import UnknownModel, is_name_of, model_named
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
@@ -9,7 +11,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import GIB, MIB, Units
 from kvgui.engines.gaps import Gap
 from kvgui.engines.logs import Log
-from kvgui.planning.launch import launched, model_launched
+from kvgui.planning.launch import launched
 from kvgui.planning.logs import log_readers
 from kvgui.storage.gpus import catalogue, find_gpu
 
@@ -65,8 +67,21 @@ def model_problem(model: Model, log: Log) -> str:
 
 
 def logged_model(log: Log, current: Model) -> Model | None:
-    """The current model or the preset that the log names."""
-    return next(filter(None, (model_launched(_naming(log, name), current) for name in log.model_names)), None)
+    """The one that the log names. A log gives no owner, so the current model will do if it is a relative."""
+    for name in log.model_names:
+        with suppress(UnknownModel):
+            if is_name_of(name, current):
+                return current
+            named = model_named(name).model
+            return current if _same_shape(named, current) else named
+    return None
+
+
+def _same_shape(named: Model, current: Model) -> bool:
+    def shape(model: Model) -> tuple[object, ...]:
+        return model.family, model.store_counts, model.hidden_size, model.vocabulary, model.max_context
+
+    return shape(named) == shape(current) and (named.quantization == current.quantization or not current.quantization)
 
 
 def logged_gpu(log: Log, current: Hardware) -> Gpu | None:

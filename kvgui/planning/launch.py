@@ -1,5 +1,7 @@
 """The scenario that a command launches."""
 
+from kvgui.domain.quantization import PUBLISHED
+from kvgui.domain.named import Named
 import re
 
 from msgspec import Struct
@@ -9,17 +11,10 @@ from kvgui.domain.base import InputError
 from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.scenario import Scenario
-from kvgui.engines.dialect import Dialect, Given, Reading, model_word
+from kvgui.engines.dialect import Dialect, Given, Reading, is_placeholder
 from kvgui.engines.registry import ENGINES, engine_of, switch_engine
 from kvgui.recipes.words import flags_in, split_words
 from kvgui.storage.presets import preset, preset_names
-
-# Tuned and repackaged models have the shape of the one that they are named after.
-_DECORATIONS = re.compile(
-    r"^meta-|^nvidia-|-(instruct|chat|it|hf|base|thinking|qat|bf16|gguf|\d{4})\b|\.gguf$"
-)
-_QUANTIZED = re.compile(r"(?i)-(fp8|nvfp4|awq|gptq)(-int[48]|-dynamic)?$")
-_WEIGHTS_BY_SUFFIX = {"fp8": "fp8", "nvfp4": "nvfp4", "int8": "int8"}
 
 
 class Pasted(Struct, frozen=True):
@@ -30,7 +25,10 @@ class Pasted(Struct, frozen=True):
 def with_flags(scenario: Scenario, words: list[str], given: Given) -> Scenario:
     """The engine's own flags, on top of the settings that the scenario has."""
     dialect = engine_of(scenario).dialect()
-    return dialect.applied(scenario, dialect.read(flags_in(words)), given)
+    reading = dialect.read(flags_in(words))
+    if reading.model:
+        raise InputError(f"{reading.model[:40]!r} is not a setting; the model goes before “--”.")
+    return dialect.applied(scenario, reading, given)
 
 
 def is_command(text: str) -> bool:
@@ -38,36 +36,52 @@ def is_command(text: str) -> bool:
     return any(dialect.starts_at(word) for dialect in _dialects() for word in words)
 
 
-def pasted(scenario: Scenario, text: str) -> Pasted:
-    """A whole command says everything: what it leaves out returns to the engine's defaults."""
-    return launched(scenario, split_words(text))
+def with_named(scenario: Scenario, named: Named) -> Scenario:
+    """A GGUF build brings an engine that loads one."""
+    chosen = scenario.with_model(named.model)
+    if named.weight_precision == PUBLISHED and not named.model.gguf_type:
+        return chosen
+    chosen = replace(chosen, weight_precision=named.weight_precision)
+    if engine_of(chosen).file_types:
+        return chosen
+    return switch_engine(chosen, next(name for name, engine in ENGINES.items() if engine.file_types))
+
+
+def pasted(scenario: Scenario, text: str, keep_model: bool = False) -> Pasted:
+    """A whole command says everything: what it leaves out returns to the engine's defaults.
+
+    Raises `UnknownModel`, unless `keep_model` says that the scenario already has the one that it names.
+    """
+    return launched(scenario, split_words(text), keep_model)
 
 
 def launched(scenario: Scenario, words: list[str], keep_model: bool = False) -> Pasted:
     dialect, reading = _read_command(words)
-    engine = dialect.engine
+    engine, notices = dialect.engine, [f"Took the settings from the {dialect.engine.label} command."]
     defaults = engine.settings_type(release=engine.settings(scenario).release)
     scenario = replace(switch_engine(scenario, engine.name), cache_precision=AUTO).with_settings(defaults)
-    notice = f"Took the settings from the {engine.label} command."
-    if named := reading.extras.get("model"):
-        if model := scenario.model if keep_model else _model_read(reading, scenario.model):
-            scenario = scenario if model is scenario.model else scenario.with_model(model)
-            if quantized := _QUANTIZED.search(named):
-                kind = "int8" if quantized[0].lower().endswith("int8") else quantized[1].lower()
-                weights = _WEIGHTS_BY_SUFFIX.get(kind, "int4")
-                if kind == "int8" or "weights" not in reading.extras:  # -q gptq does not say how many bits
-                    reading.extras["weights"] = weights
-        else:
-            notice += (
-                f" It names {named[:80]}, which is no preset, so {scenario.model.name} is still the model."
-            )
+    if reading.model and not is_placeholder(reading.model):
+        named = _named(reading.model, scenario.model, keep_model)
+        scenario = scenario if named.model == scenario.model else scenario.with_model(named.model)
+        scenario = with_weight_precision(scenario, named.weight_precision)
+        notices.append(named.assumption)
     reading = dialect.completed(reading, scenario)
     scenario = dialect.applied(scenario, reading, Given())
-    return Pasted(scenario, " ".join([notice, *reading.notices]))
+    return Pasted(scenario, " ".join(filter(None, [*notices, *reading.notices])))
 
 
-def model_launched(words: list[str], current: Model) -> Model | None:
-    return _model_read(_read_command(words)[1], current)
+def with_weight_precision(scenario: Scenario, precision: str) -> Scenario:
+    """A typed size holds only for the precision that it was typed for."""
+    if precision == scenario.weight_precision:
+        return scenario
+    return replace(scenario, weight_precision=precision, weights_bytes=None)
+
+
+def _named(text: str, current: Model, keep_model: bool) -> Named:
+    """The reader of names loads late, since flags alone do without it."""
+    from kvgui.readers.names import is_name_of, model_named, named_weights
+
+    return named_weights(text, current) if keep_model or is_name_of(text, current) else model_named(text)
 
 
 def _dialects() -> list[Dialect]:
@@ -84,31 +98,6 @@ def _read_command(words: list[str]) -> tuple[Dialect, Reading]:
     reading = dialect.read([*filter(None, variables), *flags_in(arguments)])
     reading.program = words[start]
     return dialect, reading
-
-
-def _model_read(reading: Reading, current: Model) -> Model | None:
-    named = reading.extras.get("model", "")
-    plain = reading.extras.get("plain_model") or _QUANTIZED.sub("", named)
-    return model_called(named, current) or model_called(plain, current)
-
-
-def model_called(name: str, current: Model) -> Model | None:
-    """The current model or the preset that a repository's name or a path stands for."""
-    wanted = _plain(name)
-    if wanted in (_plain(model_word(current.source)), _plain(model_word(current.name))):
-        return current
-    if slug := next((slug for slug in preset_names() if _joined(slug) == wanted), None):
-        return preset(slug)
-    return next((model for model in map(preset, preset_names()) if _plain(model.source) == wanted), None)
-
-
-def _plain(name: str) -> str:
-    return _joined(_DECORATIONS.sub("", name.lower().rstrip("/").rpartition("/")[2]))
-
-
-def _joined(name: str) -> str:
-    """Ollama writes llama3.1 for llama-3.1."""
-    return re.sub(r"(?<=[a-z])-(?=\d)", "", name)
 
 
 def _program(words: list[str]) -> tuple[Dialect, int]:

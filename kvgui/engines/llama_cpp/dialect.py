@@ -1,5 +1,7 @@
 """`llama-server`, and the variables through which Ollama runs it."""
 
+from kvgui.domain.gguf_mixes import MIXES
+from kvgui.readers.spelling import spelled
 import re
 import shlex
 from collections.abc import Callable
@@ -14,9 +16,8 @@ from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import GIB, counted
 from kvgui.domain.workload import Sequences, Workload
-from kvgui.engines.dialect import Dialect, FlagReader, Given, Instructions, Reading
+from kvgui.engines.dialect import Dialect, FlagReader, Given, Instructions, Reading, model_word
 from kvgui.engines.llama_cpp.cells import Cells, padded
-from kvgui.engines.llama_cpp.file_names import file_name, read_download, read_file_name, with_named_weights
 from kvgui.engines.llama_cpp.settings import CACHE_TYPES, LlamaCppSettings, settings_in_force
 from kvgui.recipes.words import Flag
 
@@ -60,7 +61,7 @@ class LlamaCppDialect(Dialect):
             return _ollama_command(scenario, cells)
         if settings.app == "LM Studio":
             return None
-        words = ["llama-server", "--model", file_name(scenario)]
+        words = ["llama-server", "--model", _file_name(scenario)]
         words += self.settings_words(replace(settings, ctx_size=cells.ctx_size, parallel=cells.slots))
         if settings.n_gpu_layers is None:  # left unsaid, llama-server would choose for itself
             words += ["--n-gpu-layers", "all"]
@@ -98,7 +99,7 @@ class LlamaCppDialect(Dialect):
         if (gpus := len(settings.shares)) > 1 and "tensor_split" in reading.settings:
             scenario = scenario.with_count(gpus)
             settings = replace(settings, tensor_split="") if set(settings.shares) == {1} else settings
-        scenario = with_named_weights(scenario.with_settings(settings), reading)
+        scenario = scenario.with_settings(settings)
         return _with_workload(scenario, reading, given)
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
@@ -133,13 +134,11 @@ class LlamaCppDialect(Dialect):
         def switch(name: str, value: object) -> FlagReader:
             return lambda flag, reading: reading.settings.update({name: value})
 
-        def naming(read: Callable[[str, Reading], None]) -> FlagReader:
-            return lambda flag, reading: read(flag.value, reading)
-
         return {
             **{flag: switch(*effect) for flags, effect in _SWITCHES.items() for flag in flags},
-            **dict.fromkeys(("--model", "-m", "--hf-file", "-hff"), naming(read_file_name)),
-            **dict.fromkeys(("--hf-repo", "-hf", "-hfr"), naming(read_download)),
+            **dict.fromkeys(("--model", "-m", "--model-url", "-mu"), _model),
+            **dict.fromkeys(("--hf-file", "-hff"), _file_in_repository),
+            **dict.fromkeys(("--hf-repo", "-hf", "-hfr"), _repository),
             **dict.fromkeys(("--cache-type-k", "-ctk"), _cache_type("key")),
             **dict.fromkeys(("--cache-type-v", "-ctv"), _cache_type("value")),
             "--cache-type": _cache_type("key", "value"),
@@ -197,10 +196,36 @@ def _ollama_command(scenario: Scenario, cells: Cells) -> str:
     return f"{' '.join(words)} ollama serve  # num_ctx {tokens}{layers}"
 
 
+def _file_name(scenario: Scenario) -> str:
+    model, mix = scenario.model, scenario.weight_precision
+    if mix not in MIXES and model.source.lower().endswith(".gguf"):
+        return model_word(model.source)
+    stem = spelled(model.source if "/" in model.source else model.name).stem
+    mix = mix if mix in MIXES else model.gguf_type
+    return model_word(f"{stem}-{mix}.gguf" if mix else f"{stem}.gguf")
+
+
+def _model(flag: Flag, reading: Reading) -> None:
+    """Whatever it is called, it is a GGUF file."""
+    reading.model = flag.value if ".gguf" in flag.value.lower() else f"{flag.value}.gguf"
+
+
+def _repository(flag: Flag, reading: Reading) -> None:
+    file = reading.extras.get("file")
+    reading.extras["repository"] = repository = flag.value.partition(":")[0]
+    reading.model = f"hf.co/{repository}/blob/main/{file}" if file else flag.value
+
+
+def _file_in_repository(flag: Flag, reading: Reading) -> None:
+    reading.extras["file"] = reading.model = flag.value
+    if repository := reading.extras.get("repository"):
+        _repository(Flag(flag.name, (repository,)), reading)
+
+
 def _ollama_run(flag: Flag, reading: Reading) -> None:
     """A name without a tag does not say the size: `deepseek-r1` is a small distilled model."""
     for name in flag.values[1:2]:
-        read_download(name if ":" in name else f"{name}:latest", reading)
+        reading.model = name if ":" in name else f"{name}:latest"
 
 
 def _cache_type(*which: str) -> FlagReader:

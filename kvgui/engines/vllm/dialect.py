@@ -13,7 +13,7 @@ from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
-from kvgui.engines.dialect import Dialect, FlagReader, Given, Reading, model_word
+from kvgui.engines.dialect import Dialect, FlagReader, Given, Reading, model_word, placeholder
 from kvgui.engines.registry import with_settings
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
 from kvgui.engines.vllm.plan import VllmPlan
@@ -32,7 +32,6 @@ _QUANTIZATIONS = {
     "bitsandbytes": "int4",
 }
 _SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "K": 2**10, "M": 2**20, "G": 2**30}
-_NAMES_QUANTIZED = re.compile(r"(?i)awq|gptq|bnb|gguf|int[48]|fp[48]|[48]bit|w[48]a|_checkpoint$")
 _MEMORY_VARIABLES = re.compile(
     r"VLLM_(ATTENTION_BACKEND|MEMORY_PROFILER_\w+|PP_LAYER_PARTITION|ALLOW_LONG_\w+)"
 )
@@ -90,7 +89,7 @@ class VllmDialect(Dialect):
         if "tensor_gpus" in extras or gpus > hardware.count:
             scenario = scenario.with_count(gpus)
         scenario = replace(scenario, cache_precision=extras.get("cache", scenario.cache_precision))
-        if weights := extras.get("weights"):
+        if (weights := extras.get("weights")) and (not reading.program or scenario.weight_precision == PUBLISHED):
             scenario = replace(
                 scenario, weight_precision=PUBLISHED if scenario.model.quantization else weights
             )
@@ -103,11 +102,9 @@ class VllmDialect(Dialect):
         return with_settings(replace(scenario, workload=workload), max_model_len=pinned)
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
-        if "model" not in reading.extras:
+        if not reading.model:
             raise InputError("The command names no model straight after “vllm serve” or with --model.")
         assumed: dict[str, Any] = {"tensor_gpus": 1, "length": scenario.model.max_context}
-        if scenario.model.quantization or not _NAMES_QUANTIZED.search(reading.extras["model"]):
-            assumed["weights"] = PUBLISHED
         return replace(reading, extras=assumed | reading.extras)
 
     def number(self, declared: Input, text: str) -> Any:
@@ -140,17 +137,20 @@ class VllmDialect(Dialect):
 
 
 def _checkpoint(scenario: Scenario) -> str:
-    """Weights that vLLM does not convert on loading are in another repository than the model's own."""
+    """A repository is named only if vLLM, given it, would load the weights that were priced."""
     model, precision = scenario.model, scenario.weight_precision
-    if precision not in (PUBLISHED, "fp32", "bf16", "fp16") and (precision != "fp8" or model.quantization):
-        return f"YOUR_{precision.upper()}_CHECKPOINT"
+    converted_on_loading = precision in ("fp32", "bf16", "fp16", "fp8") and not model.quantization
+    if scenario.weights_bytes is not None:
+        return placeholder("own")
+    if precision != PUBLISHED and not converted_on_loading:
+        return placeholder(precision)
     return model_word(model.source if "/" in model.source else model.name)
 
 
 def _model(flag: Flag, reading: Reading) -> None:
     """After an image's name, `vllm serve` may be said again."""
     if name := next((word for word in flag.values if word not in ("vllm", "serve")), None):
-        reading.extras["model"] = name.replace("\\", "/") if re.match(r"(\w:|\.\.?)\\", name) else name
+        reading.model = name.replace("\\", "/") if re.match(r"(\w:|\.\.?)\\", name) else name
 
 
 def _load_format(flag: Flag, reading: Reading) -> None:
