@@ -12,6 +12,8 @@ from kvgui.domain.weights import EXPERT_ROLES, Role, Weight
 _BLOCK_WEIGHTS = 256  # of the K, IQ and TQ types
 _MANY_QUERIES = 4  # query heads for each KV head, from which values are small enough to get more bits
 _MIXTRAL_EXPERTS = 8
+_OPTIONAL_ROLES = frozenset({Role.VISION, Role.SPARE, Role.DRAFT})
+_FIXED_ROLES = frozenset({Role.NORM, Role.ROUTER, Role.EMBEDDING, Role.LOOKUP, Role.OUTPUT})  # no extra bits
 # Their linear attention has one matrix for queries, keys and values, which gets the values' type.
 _DELTA_RULE_FAMILIES = ("qwen3_5", "qwen3_next")
 _FUSED_SHARE = 0.45  # of such a layer's weights
@@ -170,7 +172,7 @@ DYNAMIC_MIXES = {
 }
 MIXES = STANDARD_MIXES | _LARGE_MIXES | DYNAMIC_MIXES
 
-_Choice = tuple[TensorType, float]  # a type, and the share of the layers that get it
+_Choice = tuple[TensorType | None, float]  # a type, and the share of the layers that get it
 
 
 def as_gguf(model: Model, name: str) -> Model:
@@ -202,12 +204,11 @@ def _has_experts(model: Model) -> bool:
 
 
 def _choices(model: Model, mix: Mix) -> dict[Role, _Choice]:
-    """For the roles that do not simply get the mix's base."""
     is_grouped = _has_experts(model) or model.query_heads >= _MANY_QUERIES * model.textbook_kv_heads
     value = mix.grouped_value if is_grouped and mix.grouped_value else mix.value
     embedding = mix.output if model.ties_embeddings else mix.embedding
     lookup = _Q8_0 if embedding is _F16 and mix.base is _Q8_0 else embedding  # too large to raise
-    choices = {
+    choices: dict[Role, _Choice] = {
         Role.NORM: (_F32, 1),
         Role.ROUTER: (_F32, 1),
         Role.OUTPUT: (mix.output, 1),
@@ -226,21 +227,25 @@ def _choices(model: Model, mix: Mix) -> dict[Role, _Choice]:
         choices[Role.RECURRENT] = (value, mix.value_share * _FUSED_SHARE)
     if model.experts == _MIXTRAL_EXPERTS and _has_experts(model) and mix.base.bits < _Q8_0.bits:
         choices[Role.KEY] = choices[Role.VALUE] = (_Q8_0, 1)
-    return {role: (kind, share) for role, (kind, share) in choices.items() if kind}
+    return choices
 
 
 def _converted(model: Model, mix: Mix, choices: Mapping[Role, _Choice], weight: Weight) -> Weight:
     role = weight.role
-    is_projector = role is Role.VISION and model.gguf_type  # a file of its own
-    if is_projector or (role in EXPERT_ROLES and model.quantization.endswith("MXFP4")):
+    if role in EXPERT_ROLES and model.quantization.endswith("MXFP4"):
         return weight
-    if role in (Role.VISION, Role.SPARE) or (role is Role.DRAFT and model.draft_layers > 1):
-        return Weight(role, 0, 0)  # converters leave them out
-    kind, share = choices.get(role, (mix.base, 1))
-    bits = share * kind.bits_of(weight) + (1 - share) * mix.base.bits_of(weight)
+    if role in _OPTIONAL_ROLES:
+        if role is Role.VISION and model.gguf_type:  # a projector, in a file of its own
+            return weight
+        if role is not Role.DRAFT or model.draft_layers > 1:
+            return Weight(role, 0, 0)  # converters leave them out
+    bits = mix.base.bits_of(weight)
+    kind, share = choices.get(role, (None, 0))
+    if kind:
+        bits += share * (kind.bits_of(weight) - bits)
     if role in EXPERT_ROLES:
         bits += mix.expert_extra_bits
-    elif role not in (Role.NORM, Role.ROUTER, Role.EMBEDDING, Role.LOOKUP, Role.OUTPUT):
+    elif (mix.dense_extra_bits or mix.beside_experts) and role not in _FIXED_ROLES:
         bits += mix.dense_extra_bits
         if role is Role.RECURRENT and model.family.startswith(_DELTA_RULE_FAMILIES):
             bits += mix.delta_rule_extra_bits
