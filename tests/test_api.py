@@ -58,7 +58,7 @@ def test_a_bare_shape_has_no_repository():
         ({"release": "0.33"}, "Formula has no releases"),
         ({"engine": "vllm", "release": "latest one"}, "not a release of vLLM"),
         ({"engine": "vllm", "flags": "--x 'y"}, "never closed"),
-        ({"engine": "transformers", "flags": ["gpt2"]}, "is not a flag"),
+        ({"engine": "transformers", "flags": ["gpt2"]}, "is not a setting"),
     ],
 )
 def test_bad_input_is_one_kind_of_error(keywords, cause):

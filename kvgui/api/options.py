@@ -62,7 +62,13 @@ class Options(Struct, frozen=True, kw_only=True):
             except InputError as error:
                 raise InputError(f"{spelled(name)}: {error}") from error
         model = None if given.get("model") is None else _text(given["model"])
-        return cls(model=model, replay=bool(given.get("replay")), online=bool(given.get("online")), flags=_words(given.get("flags")), **values)
+        return cls(
+            model=model,
+            replay=bool(given.get("replay")),
+            online=bool(given.get("online")),
+            flags=_words(given.get("flags")),
+            **values,
+        )
 
     def __post_init__(self) -> None:
         if self.users and not (self.trace or self.replay):

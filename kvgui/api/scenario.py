@@ -3,22 +3,20 @@
 Later sources win over earlier ones: the model or profile, a trace, a log, what was typed, the engine's flags.
 """
 
-from kvgui.api.model import chosen_model
-from kvgui.domain.quantization import PUBLISHED
-import os.path
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from kvgui.api.model import chosen_model
 from kvgui.api.options import Options
 from kvgui.domain.base import InputError
 from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.hardware import Gpu, Hardware
 from kvgui.domain.inputs import MAX_TOKENS, inputs
-from kvgui.domain.model import Model
+from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Profile, Scenario
 from kvgui.domain.settings import RESERVE
-from kvgui.domain.shape import Shape, custom_model, reshaped
+from kvgui.domain.shape import Shape, reshaped
 from kvgui.domain.workload import Workload
 from kvgui.engines.dialect import Given
 from kvgui.engines.registry import engine_of, switch_engine, with_settings
@@ -26,7 +24,6 @@ from kvgui.planning.launch import with_flags, with_named
 from kvgui.readers import this_computer
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.gpus import find_gpu
-from kvgui.storage.presets import preset, preset_names
 
 
 def profile_from(options: Options) -> tuple[Profile, list[str]]:

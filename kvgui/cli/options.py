@@ -28,14 +28,18 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
 def _parser() -> _Parser:
     parser = _Parser(
         prog="kvgui estimate",
-        usage="%(prog)s [MODEL NAME | MODEL FILE | MODEL FOLDER | PROFILE] [options] [-- the engine's own flags]",
+        usage="%(prog)s [MODEL | FILE | FOLDER | PROFILE] [options] [-- the engine's own flags]",
         description="How much GPU memory the KV cache needs, and whether the workload fits.",
         allow_abbrev=False,
         # A fixed width spares argparse from importing shutil, and the archive modules behind it.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=28, width=100),
     )
     add = parser.add_argument
-    add("model", nargs="?", help="A preset, repository, URL, Ollama tag, file or folder; Llama 2 7B unless given.")
+    add(
+        "model",
+        nargs="?",
+        help="A preset, repository, URL, Ollama tag, file or folder; Llama 2 7B unless given.",
+    )
     for name, option in declared_options().items():
         add(spelled(name), metavar=option.placeholder, help=option.help)
     add("--online", action="store_true", help="Look the model up on Hugging Face, and keep what is found.")

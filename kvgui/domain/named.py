@@ -14,5 +14,3 @@ class Named(Struct, frozen=True):
     @property
     def borrowed(self) -> bool:
         return bool(self.model.borrowed_from)
-
-

@@ -38,7 +38,9 @@ def custom_model(layers: int, kv_heads: int, head_dim: int) -> Model:
 def customized(model: Model, layers: list[Layer]) -> Model:
     """The user's own variant of `model`, no longer under the name of the published one."""
     source = model.source if model.name == CUSTOM_NAME else f"edited from {model.name}"[:300]
-    own = replace(model, name=CUSTOM_NAME, source=source, download="", weights_grade=Grade.ESTIMATED).with_layers(layers)
+    own = replace(
+        model, name=CUSTOM_NAME, source=source, download="", weights_grade=Grade.ESTIMATED
+    ).with_layers(layers)
     return _with_textbook_in_step(own, shape_of(model))
 
 

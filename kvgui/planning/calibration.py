@@ -1,7 +1,7 @@
 """A scenario with the settings of a start-up log, and with its measurements in place of estimates."""
 
 from contextlib import suppress
-from kvgui.readers.names import UnknownModel, is_name_of, model_named
+
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
@@ -13,6 +13,7 @@ from kvgui.engines.gaps import Gap
 from kvgui.engines.logs import Log
 from kvgui.planning.launch import launched
 from kvgui.planning.logs import log_readers
+from kvgui.readers.names import UnknownModel, is_name_of, model_named
 from kvgui.storage.gpus import catalogue, find_gpu
 
 
@@ -67,13 +68,16 @@ def model_problem(model: Model, log: Log) -> str:
 
 
 def logged_model(log: Log, current: Model) -> Model | None:
-    """The one that the log names. A log gives no owner, so the current model will do if it is a relative."""
+    """The one that the log names. The current model will do for a listed one of the same shape."""
     for name in log.model_names:
         with suppress(UnknownModel):
             if is_name_of(name, current):
                 return current
             named = model_named(name).model
-            return current if _same_shape(named, current) else named
+            if not _same_shape(named, current):
+                return named
+            if not named.borrowed_from:
+                return current
     return None
 
 
@@ -81,7 +85,9 @@ def _same_shape(named: Model, current: Model) -> bool:
     def shape(model: Model) -> tuple[object, ...]:
         return model.family, model.store_counts, model.hidden_size, model.vocabulary, model.max_context
 
-    return shape(named) == shape(current) and (named.quantization == current.quantization or not current.quantization)
+    return shape(named) == shape(current) and (
+        named.quantization == current.quantization or not current.quantization
+    )
 
 
 def logged_gpu(log: Log, current: Hardware) -> Gpu | None:

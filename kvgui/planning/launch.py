@@ -1,20 +1,17 @@
 """The scenario that a command launches."""
 
-from kvgui.domain.quantization import PUBLISHED
-from kvgui.domain.named import Named
-import re
-
 from msgspec import Struct
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
 from kvgui.domain.model import Model
+from kvgui.domain.named import Named
 from kvgui.domain.precision import AUTO
+from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.dialect import Dialect, Given, Reading, is_placeholder
 from kvgui.engines.registry import ENGINES, engine_of, switch_engine
 from kvgui.recipes.words import flags_in, split_words
-from kvgui.storage.presets import preset, preset_names
 
 
 class Pasted(Struct, frozen=True):

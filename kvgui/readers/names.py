@@ -1,6 +1,5 @@
 """The model that a name stands for. Nothing here opens a connection."""
 
-from kvgui.domain.named import Named
 import re
 
 from msgspec import Struct
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from kvgui.domain.base import InputError
 from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.model import Model
+from kvgui.domain.named import Named
 from kvgui.domain.quantization import PUBLISHED, requantized
 from kvgui.readers.files import as_name
 from kvgui.readers.relatives import implied_weights, namesake, normalized, relative, stem_of
@@ -52,7 +52,11 @@ def model_named(text: str) -> Named:
             return Named(own[0])
         if not namesake(name.stem) and f"{name.stem.lower()}:latest" in ollama_tags():
             name = spelled(f"{name.stem}:latest")
-    if name.is_gguf and name.repository and (file := kept(name.repository, name.file or name.gguf_type or None)):
+    if (
+        name.is_gguf
+        and name.repository
+        and (file := kept(name.repository, name.file or name.gguf_type or None))
+    ):
         return Named(file)
     if not (model := _gguf_model(name) if name.is_gguf else _checkpoint(name, text.strip())):
         raise UnknownModel(text)
@@ -64,9 +68,11 @@ def named_weights(text: str, model: Model, name: Spelling | None = None) -> Name
     name = name or spelled(text)
     if not name.is_gguf:
         implied = implied_weights(name.stem)
-        return Named(model, implied if implied not in ("", "bf16", "fp16") and not model.quantization else PUBLISHED)
+        return Named(
+            model, implied if implied not in ("", "bf16", "fp16") and not model.quantization else PUBLISHED
+        )
     gguf_type = name.gguf_type or (_repository_of_tag(name.tag)[1] if name.tag else "")
-    if gguf_type.removesuffix("_MOE") in (model.gguf_type, model.quantization) and model.quantization:
+    if gguf_type and gguf_type.removesuffix("_MOE") in (model.gguf_type, model.quantization):
         return Named(model)
     if gguf_type in MIXES:
         return Named(model, gguf_type)
@@ -76,7 +82,9 @@ def named_weights(text: str, model: Model, name: Spelling | None = None) -> Name
     if model.gguf_type or model.quantization == "MXFP4":
         return Named(model)
     if name.file:
-        return Named(model, PUBLISHED, "It names no type for the weights, so they are as published; choose one.")
+        return Named(
+            model, PUBLISHED, "It names no type for the weights, so they are as published; choose one."
+        )
     return Named(model, USUAL_DOWNLOAD, f"It names no type for the weights, so {USUAL_DOWNLOAD} is assumed.")
 
 

@@ -70,7 +70,9 @@ def relative(stem: str) -> Listing | None:
     if not related:
         return None
     most = max((len(words.core), len(words.sizes & asked.sizes)) for _, words in related)
-    related = [(one, words) for one, words in related if (len(words.core), len(words.sizes & asked.sizes)) == most]
+    related = [
+        (one, words) for one, words in related if (len(words.core), len(words.sizes & asked.sizes)) == most
+    ]
     if not asked.sizes and len({words.sizes for _, words in related}) > 1:
         return None  # it comes in several sizes, and the name does not say which
 
@@ -94,7 +96,10 @@ def _is_related(asked: _Words, listing: Listing, words: _Words) -> bool:
         return False  # a later version of a model that has no number
     if words.sizes or not asked.sizes:
         return words.sizes == asked.sizes or not asked.sizes
-    return any(abs(_parameters(size) - listing.parameters) <= _SAME_SIZE_WITHIN * listing.parameters for size in asked.sizes)
+    return any(
+        abs(_parameters(size) - listing.parameters) <= _SAME_SIZE_WITHIN * listing.parameters
+        for size in asked.sizes
+    )
 
 
 def _has_digit(word: str) -> bool:

@@ -1,4 +1,4 @@
-"""A model's name, taken apart: a repository or its URL, an Ollama tag, an LM Studio name, a path or a file."""
+"""A model's name, taken apart: a repository or its URL, an Ollama tag, an LM Studio name or a path."""
 
 import re
 from urllib.parse import unquote
@@ -9,7 +9,9 @@ from kvgui.domain.model import is_repository
 
 MAX_NAME_CHARACTERS = 1000
 
-_HUB_URL = re.compile(r"(?i)(?:hf://|(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co|lmstudio\.ai/models)/)")
+_HUB_URL = re.compile(
+    r"(?i)(?:hf://|(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co|lmstudio\.ai/models)/)"
+)
 _OLLAMA_URL = re.compile(r"(?i)(?:https?://)?(?:www\.|registry\.)?ollama\.(?:com|ai)/(?:library/)?")
 _HUB_CACHE = re.compile(r"models--([\w.-]+?)--([\w.-]+)/snapshots/\w+")
 _SHARD = re.compile(r"-[0-9]{5}-of-[0-9]{5}$")
@@ -42,7 +44,11 @@ def spelled(text: str) -> Spelling:
         return _of_repository(f"{cached[1]}/{cached[2]}", file)
     if file:
         folder = text.rpartition("/")[0]
-        return _of_repository(folder, file) if is_repository(folder) and _GGUF_MARKS.search(folder) else _of_name(file)
+        return (
+            _of_repository(folder, file)
+            if is_repository(folder) and _GGUF_MARKS.search(folder)
+            else _of_name(file)
+        )
     if is_repository(re.split("[:@]", text)[0]):
         return _of_repository(text, "")
     return _of_tag(last) if ":" in last else _of_name(last)
@@ -71,7 +77,9 @@ def _of_repository(text: str, file: str) -> Spelling:
 def _of_tag(text: str) -> Spelling:
     tag, gguf_type = _without_type(text.lower())
     tag = tag if ":" in tag else f"{tag}:latest"
-    return Spelling(stem=tag.removesuffix(":latest").replace(":", "-"), tag=tag, gguf_type=gguf_type, is_gguf=True)
+    return Spelling(
+        stem=tag.removesuffix(":latest").replace(":", "-"), tag=tag, gguf_type=gguf_type, is_gguf=True
+    )
 
 
 def _of_name(name: str) -> Spelling:
@@ -81,9 +89,11 @@ def _of_name(name: str) -> Spelling:
     stem, gguf_type = _without_type(bare)
     if not (bare != name or re.fullmatch(_BLOCK_TYPE, gguf_type) or (gguf_type and re.search("[:@]", name))):
         return Spelling(stem=name)
-    return Spelling(stem=_PUBLISHER.sub("", stem), file=name if is_file else "", gguf_type=gguf_type, is_gguf=True)
+    return Spelling(
+        stem=_PUBLISHER.sub("", stem), file=name if is_file else "", gguf_type=gguf_type, is_gguf=True
+    )
 
 
 def _without_type(name: str) -> tuple[str, str]:
     found = _GGUF_TYPE.search(name)
-    return (name[: found.start()], found[1].upper().replace("FP", "F")) if found else (name, "")
+    return (name[: found.start()], re.sub("^(B?F)P", r"\1", found[1].upper())) if found else (name, "")

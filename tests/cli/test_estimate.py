@@ -94,7 +94,7 @@ def test_a_trace_is_replayed_and_saved_with_the_profile(answer, tmp_path):
 
 @pytest.mark.parametrize(("name", "doubted"), [("Qwen3-30B-A3B", False), ("in-house-30b", True)])
 def test_a_log_of_a_model_that_is_no_preset_is_doubted(answer, capsysbinary, tmp_path, name, doubted):
-    (log := tmp_path / "start.log").write_text(logs.OLD_MOE.replace("Qwen3-30B-A3B", name))
+    (log := tmp_path / "start.log").write_text(logs.OLD_MOE.replace("Qwen3-30B-A3B-Instruct-2507", name))
     words = ["qwen3-30b-a3b", "--gpu", "h100", "--log", str(log)]
     assert any(f"The log names {name}" in doubt for doubt in answer(*words)["unverified"]) == doubted
     run(words)

@@ -154,7 +154,7 @@ def test_a_damaged_log_is_read_or_refused(text, data):
 
 
 def test_a_log_of_another_model_gives_no_measurements():
-    with pytest.raises(InputError, match="The log is of Qwen3 30B-A3B"):
+    with pytest.raises(InputError, match=r"The log is of Qwen3.30B-A3B"):
         calibrated(logs.OLD_MOE, "llama-3.1-70b")
     unknown = review(logs.OLD_MOE.replace("Qwen3", "Ours"))
     assert unknown.measured is None

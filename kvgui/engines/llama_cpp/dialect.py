@@ -1,15 +1,13 @@
 """`llama-server`, and the variables through which Ollama runs it."""
 
-from kvgui.domain.gguf_mixes import MIXES
-from kvgui.readers.spelling import spelled
 import re
 import shlex
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
+from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.model import MAX_LAYERS
 from kvgui.domain.precision import AUTO, FORMATS
@@ -19,6 +17,7 @@ from kvgui.domain.workload import Sequences, Workload
 from kvgui.engines.dialect import Dialect, FlagReader, Given, Instructions, Reading, model_word
 from kvgui.engines.llama_cpp.cells import Cells, padded
 from kvgui.engines.llama_cpp.settings import CACHE_TYPES, LlamaCppSettings, settings_in_force
+from kvgui.readers.spelling import spelled
 from kvgui.recipes.words import Flag
 
 _TYPE_NAMES = {"fp32": "f32", "fp16": "f16", "fp8": "f8_e4m3"}

@@ -89,7 +89,9 @@ class VllmDialect(Dialect):
         if "tensor_gpus" in extras or gpus > hardware.count:
             scenario = scenario.with_count(gpus)
         scenario = replace(scenario, cache_precision=extras.get("cache", scenario.cache_precision))
-        if (weights := extras.get("weights")) and (not reading.program or scenario.weight_precision == PUBLISHED):
+        if (weights := extras.get("weights")) and (
+            not reading.program or scenario.weight_precision == PUBLISHED
+        ):
             scenario = replace(
                 scenario, weight_precision=PUBLISHED if scenario.model.quantization else weights
             )

@@ -47,12 +47,18 @@ def test_a_command_as_people_write_it():
         "--n-cpu-moe 20 -ctk q8_0 -ctv q8_0 --jinja --temp 0.6 --top-p 0.95 --api-key secret -t 8"
     )
     assert paste(text) == local(
-        "qwen3-30b-a3b", 16384, 2, cache="q8_0", n_gpu_layers=99, flash_attn="on", n_cpu_moe=20
+        replace(preset("qwen3-30b-a3b"), download="unsloth/Qwen3-30B-A3B-GGUF"),
+        16384,
+        2,
+        cache="q8_0",
+        n_gpu_layers=99,
+        flash_attn="on",
+        n_cpu_moe=20,
     )
 
 
 def test_without_parallel_four_slots_share_one_cache():
-    got = paste("llama-server -m Llama-3.1-8B-Instruct-Q8_0.gguf -c 8192 -ctk q8_0")
+    got = paste("llama-server -m Meta-Llama-3.1-8B-Q8_0.gguf -c 8192 -ctk q8_0")
     assert got == local(
         "llama-3.1-8b", 8192, cache="q8_0", weights="Q8_0", parallel=4, kv_unified=True, cache_type_v="fp16"
     )
@@ -68,7 +74,7 @@ def test_ollamas_variables_both_ways():
 
 
 def test_flags_that_are_not_modelled_are_doubted():
-    got = Estimate(paste("llama-server -m x.gguf -ot exps=CPU -sm row"))
+    got = Estimate(paste("llama-server -m Qwen3-8B-Q8_0.gguf -ot exps=CPU -sm row"))
     assert got.unverified == ["kvgui does not model -ot -sm, which may change memory."]
 
 
@@ -77,14 +83,14 @@ def test_flags_that_are_not_modelled_are_doubted():
 )
 def test_a_bad_flag_is_named(flags, cause):
     with pytest.raises(InputError, match=cause):
-        paste(f"llama-server -m x.gguf {flags}")
+        paste(f"llama-server -m Qwen3-8B-Q8_0.gguf {flags}")
 
 
 @pytest.mark.parametrize(
     ("text", "slug", "weights", "notice"),
     [
         ("ollama run llama3.1:8b-instruct-q8_0", "llama-3.1-8b", "Q8_0", "command."),
-        ("ollama run gemma3:27b", "gemma-3-27b", "Q4_K_M", "is assumed."),
+        ("ollama run gemma3:27b", "gemma-3-27b", "Q4_K_M", "command."),
         ("ollama run gpt-oss:20b", "gpt-oss-20b", "published", "command."),
         ("llama-server -hf ggml-org/gemma-3-4b-it-GGUF", "gemma-3-4b", "Q4_K_M", "is assumed."),
         ("llama-server -hf unsloth/Qwen3-8B-GGUF:UD-Q5_K_XL", "qwen3-8b", "UD-Q5_K_XL", "command."),
@@ -101,12 +107,12 @@ def test_a_bad_flag_is_named(flags, cause):
 )
 def test_names_as_they_are_downloaded(text, slug, weights, notice):
     got = pasted(scenario(), text)
-    assert (got.scenario.model, got.scenario.weight_precision) == (preset(slug), weights)
+    assert (got.scenario.model.layers, got.scenario.weight_precision) == (preset(slug).layers, weights)
     assert got.notice.endswith(notice)
 
 
 def test_an_ollama_name_without_a_tag_is_not_taken_for_the_largest_model():
-    assert "deepseek-r1:latest, which is no preset" in pasted(scenario(), "ollama run deepseek-r1").notice
+    assert paste("ollama run deepseek-r1").model.repository == "deepseek-ai/DeepSeek-R1-0528-Qwen3-8B"
 
 
 @pytest.mark.parametrize(

@@ -58,9 +58,9 @@ def test_a_printed_command_parses_back(slug, settings, tensor_gpus, context, cac
 )
 def test_commands_as_people_write_them(text):
     assert is_command(text)
-    assert paste(text) == scenario(
-        "llama-3.1-70b", 32768, gpu="h100", gpus=4, engine="vllm", cache_precision="fp8"
-    )
+    got = paste(text)
+    assert "Llama-3.1-70B" in got.model.repository and not got.model.doubts
+    assert got == scenario(got.model, 32768, gpu="h100", gpus=4, engine="vllm", cache_precision="fp8")
 
 
 def test_a_small_k_is_a_thousand_and_silence_is_the_models_limit():
@@ -74,12 +74,6 @@ def test_keys_are_never_kept_and_unmodelled_flags_are_doubted():
     )
     assert "s3cret" not in str(encode_profile(Profile(got)))
     assert Estimate(got).unverified == ["kvgui does not model --kv-transfer-config, which may change memory."]
-
-
-def test_an_unknown_model_is_said_and_the_present_one_kept():
-    result = pasted(scenario(), "vllm serve acme/newnet-7b")
-    assert result.scenario.model == preset("llama-2-7b")
-    assert "acme/newnet-7b" in result.notice
 
 
 @pytest.mark.parametrize("name", ["a; rm -rf ~", "$(reboot)", "it's", "--help\nreboot"])
@@ -155,9 +149,11 @@ def test_a_variable_that_changes_memory_is_doubted():
     assert got.settings_of(VllmSettings).unmodelled_flags == "VLLM_ATTENTION_BACKEND"
 
 
-def test_a_quantized_repository_is_its_preset_in_that_format():
+def test_a_quantized_repository_has_its_own_weights():
     got = paste("docker run --rm vllm/vllm-openai --model Qwen/Qwen3-14B-AWQ --served-model-name vllm")
-    assert (got.model.name, got.weight_precision) == ("Qwen3 14B", "int4")
+    assert got.model.repository == "Qwen/Qwen3-14B-AWQ" and got.model.weights_bytes == pytest.approx(
+        9.98e9, rel=0.03
+    )
 
 
 def test_variables_cannot_multiply_a_command_past_its_limit():
@@ -166,4 +162,4 @@ def test_variables_cannot_multiply_a_command_past_its_limit():
 
 
 def test_half_a_surrogate_pair_in_a_flag_is_not_kept():
-    assert paste("vllm serve m --a\udce9").settings_of(VllmSettings).unmodelled_flags == "--a\ufffd"
+    assert paste("vllm serve Qwen3-8B --a\udce9").settings_of(VllmSettings).unmodelled_flags == "--a\ufffd"
