@@ -54,8 +54,9 @@ def implied_weights(stem: str) -> str:
 
 def normalized(stem: str) -> str:
     """The same for `Llama-3.1-8B`, `llama3.1-8b` and `Llama 3_1 8B`."""
-    dotted = re.sub(r"(?<=-[0-9])_(?=[0-9]-)", ".", stem.lower())
-    return "-".join(re.findall(r"[^\W_]+(?:\.[0-9]\w*)*", re.sub(r"(?<=[a-z]{2})(?=[0-9])", "-", dotted)))
+    apart = re.sub(r"(?<=[a-z]{2})(?=[0-9])", "-", stem.lower())
+    dotted = re.sub(r"(?<=-[0-9])_(?=[0-9]-)", ".", apart)
+    return "-".join(re.findall(r"[^\W_]+(?:\.[0-9][a-z0-9]*)*", dotted))
 
 
 def namesake(stem: str) -> Listing | None:
@@ -92,10 +93,10 @@ def stem_of(listing: Listing) -> str:
 def _is_related(asked: _Words, listing: Listing, words: _Words) -> bool:
     if not words.core or not words.core <= asked.core or not (asked.core & _VARIETIES) <= words.core:
         return False
-    if any(word[0].isdigit() for word in asked.core) and not any(map(_has_digit, words.core)):
+    if any(map(_has_digit, asked.core)) and not any(map(_has_digit, words.core)):
         return False  # a later version of a model that has no number
     if words.sizes or not asked.sizes:
-        return words.sizes == asked.sizes or not asked.sizes
+        return words.sizes <= asked.sizes or not asked.sizes
     return any(
         abs(_parameters(size) - listing.parameters) <= _SAME_SIZE_WITHIN * listing.parameters
         for size in asked.sizes

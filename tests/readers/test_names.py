@@ -78,6 +78,8 @@ def test_a_relative_lends_its_shape_and_is_named(text, relative, bits):
         "someone/Qwen3-tuned",  # of which size?
         "someone/Qwen3-14B-speculator.eagle3",
         "someone/DeepSeek-R1-Distill-Newnet-3B",
+        "someone/MiMo-V9",
+        "someone/InternVL3_9-8B",
         "newnet:7b",
         "model.gguf",
         "",
