@@ -37,7 +37,7 @@ def quantized(config):
                 "quantized_layers": {
                     f"model.layers.{index}.mlp.{matrix}_proj": {"quant_algo": "NVFP4"}
                     for index in range(32)
-                    for matrix in ("up", "down")
+                    for matrix in ("gate", "up", "down")
                 },
             },
             16,

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from kvgui.domain.base import InputError
-from kvgui.readers.config.family import class_defaults, family_of, has_entry, is_known
+from kvgui.readers.config.family import class_defaults, family_of, has_entry, is_known, type_by_architecture
 from kvgui.readers.config.keys import is_harmless, keys_of_any_cache, keys_of_class, keys_read_by, listed
 from kvgui.readers.config.values import MAX_ENTRIES, Config
 
@@ -30,8 +30,8 @@ class Decoder(Struct, frozen=True):
     outer_strays: dict[str, Any] = {}  # likewise, of the multimodal config around it
 
 
-def find_decoder(wrapper: Config) -> Decoder:
-    outer_type = wrapper.text("model_type")
+def find_decoder(wrapper: Config, is_head: bool) -> Decoder:
+    outer_type = type_by_architecture(wrapper.items("architectures")) or wrapper.text("model_type")
     nested = next((section for key in _NESTINGS if (section := wrapper.section(key)).given), wrapper)
     if max(len(nested.given), len(wrapper.given)) > MAX_ENTRIES:
         raise InputError(f"{wrapper.file} is not a model’s config: it has more than {MAX_ENTRIES:,} keys.")
@@ -53,6 +53,10 @@ def find_decoder(wrapper: Config) -> Decoder:
     # Transformers' switch and vLLM's, which turns a decoder into an encoder.
     if nested.get("use_bidirectional_attention") in (True, "all") or nested.get("is_causal") is False:
         doubts.append("This variant attends in both directions, which was not measured.")
+    if "flat_layout_unread" in family.traits:
+        built = class_defaults(family.like)
+        if any(nested.get(key) != built[key] for key in ("num_hidden_layers", "hidden_size")):
+            doubts.append("Transformers ignores this config’s sizes; kvgui follows them, as vLLM does.")
 
     defaults = class_defaults(model_type) or class_defaults(name)
     class_keys = keys_of_class(model_type) or keys_of_class(family.like or name)
@@ -64,7 +68,7 @@ def find_decoder(wrapper: Config) -> Decoder:
 
     def strays(config: Config, read: set[str]) -> dict[str, Any]:
         others = (key for key in config.given if key not in read)
-        return {key: config.given[key] for key in others if not is_harmless(key, family)}
+        return {key: config.given[key] for key in others if not is_harmless(key, family, is_head)}
 
     inner_keys = keys_read_by(family, class_keys)
     outer_keys = inner_keys | keys_of_class(outer_type) | {path.partition(".")[0] for path in _NESTINGS}

@@ -22,6 +22,13 @@ def audio_parameters(wrapper: Config, text_width: int) -> int:
     return _tower(audio, text_width) if audio.given else 0
 
 
+def speech_bytes(wrapper: Config) -> int:
+    """Qwen's Omni models also ship a 16-bit talker and a float32 vocoder, which vLLM does not load."""
+    talker = wrapper.section("talker_config")
+    vocoder = tower_of(wrapper.text("token2wav_config.model_type"))
+    return 2 * (_tower(talker, 0) if talker.given else 0) + 4 * vocoder.parameters
+
+
 def modalities(wrapper: Config) -> tuple[Modality, ...]:
     holder = _holder(wrapper)
     sees = bool(holder.section("vision_config").given)

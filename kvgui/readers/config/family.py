@@ -28,6 +28,8 @@ class Kind(StrEnum):
 
 Trait = Literal[
     "encoder_only",
+    "flat_layout_unread",  # Transformers takes no sizes from this layout, and builds its default model
+    "full_rank_gates",  # each gate of a KDA mixer is one whole matrix
     "gated_attention",  # a second query-sized projection gates the output
     "index_keeps_angles",  # tokens that wait to be pooled keep their rotary sines and cosines
     "last_layer_full",
@@ -44,6 +46,7 @@ Trait = Literal[
 
 class Family(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     also: tuple[str, ...] = ()  # other model types that are the same thing
+    architectures: tuple[str, ...] = ()  # these are of this family, though their model type is another's
     pattern: str = "by_keys"  # the function in patterns.py for configs that do not list their layers
     full: Kind = Kind.FULL  # what the pattern's full layers are
     other: Kind = Kind.SLIDING  # and the rest
@@ -55,7 +58,7 @@ class Family(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     like: str = ""  # if Transformers has no class for it, the family whose keys it reads
     reads: tuple[str, ...] = ()  # keys beyond its class's that its own code, or vLLM's, reads
     harmless: tuple[str, ...] = ()  # keys of its published configs that size nothing, or repeat another
-    modules: dict[str, str] = {}  # its names for modules, which quantization configs refer to
+    modules: dict[str, str] = {}  # its names for modules in quantization configs, separated by spaces
     required: tuple[str, ...] = ()  # keys whose absence its class fills in by a rule of its own
     unsupported: str = ""
 
@@ -102,6 +105,13 @@ def has_entry(model_type: str) -> bool:
 
 def is_known(model_type: str) -> bool:
     return has_entry(model_type) or bool(class_defaults(model_type))
+
+
+def type_by_architecture(architectures: list[Any]) -> str:
+    owners = (
+        name for name, family in _families().values() for own in family.architectures if own in architectures
+    )
+    return next(owners, "")
 
 
 def family_of(model_type: str) -> tuple[str, Family]:

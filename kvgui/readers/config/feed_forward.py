@@ -17,6 +17,7 @@ def feed_forward(config: Config, kind: Kind, index: int) -> list[Tensor]:
     inner = config.number("expert_input", 0) or hidden
     return [
         *_mlp(config, "mlp.experts.0", inner, width, experts),
+        *_mlp(config, "mlp.experts.0", inner, config.number("image_expert_width", 0), experts),  # ERNIE's
         *_mlp(config, "mlp.shared_expert", hidden, _shared_width(config)),
         Tensor("mlp.gate", Role.ROUTER, experts, hidden),
         Tensor("mlp.latent_proj", Role.PROJECTION, inner, hidden, 0 if inner == hidden else 2),
@@ -74,8 +75,8 @@ def _has_experts(config: Config, kind: Kind, index: int) -> bool:
 def _mlp(config: Config, module: str, inputs: int, width: int, experts: int = 0) -> list[Tensor]:
     up, down = (Role.EXPERTS, Role.EXPERTS_DOWN) if experts else (Role.MLP, Role.MLP_DOWN)
     gated = not config.has("plain_mlp") or "gated" in config.text("feed_forward_proj")
-    up_matrices = 2 if gated else 1
+    ups = ("gate_proj", "up_proj") if gated else ("up_proj",)
     return [
-        Tensor(f"{module}.up_proj", up, width, inputs, (experts or 1) * up_matrices),
+        *(Tensor(f"{module}.{name}", up, width, inputs, experts or 1) for name in ups),
         Tensor(f"{module}.down_proj", down, inputs, width, experts or 1),
     ]

@@ -46,8 +46,20 @@ def keys_of_any_cache() -> set[str]:
     return set(_shared_keys()["any_cache"].split())
 
 
-def is_harmless(key: str, family: Family) -> bool:
+def is_harmless(key: str, family: Family, is_head: bool) -> bool:
+    if is_head and key in _shared_keys()["harmless_in_heads"].split():
+        return True
     return key in family.harmless or (len(key) <= _LONGEST_KEY and bool(_harmless().fullmatch(key)))
+
+
+def module_spellings() -> dict[str, str]:
+    return dict(_shared_keys()["modules"])
+
+
+def is_unsized_module(entry: str) -> bool:
+    """Whether a quantization config's entry names something that kvgui does not size by name."""
+    words, endings = (_shared_keys()[key].split() for key in ("unsized_modules", "unsized_endings"))
+    return any(word in entry for word in words) or entry.rstrip("$*.").endswith(tuple(endings))
 
 
 def listed(keys: Iterable[str]) -> str:

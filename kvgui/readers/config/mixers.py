@@ -92,7 +92,9 @@ def kda(config: Config, kind: Kind) -> Block:
     store = Recurrent(Mixer.KDA, width * dim, 3 * width, config.number("conv_kernel"))
     inputs = {"q_proj": width, "k_proj": width, "v_proj": width, "b_proj": heads}
     gates = 2  # one forgets and one lets out; each goes through a narrow pair of matrices
-    if config.get("linear_attn_config.use_full_rank_gate"):
+    if config.has("full_rank_gates"):
+        inputs["f_proj"], inputs["g_proj"], gates = width, width, 0
+    elif config.get("linear_attn_config.use_full_rank_gate"):
         inputs["g_proj"], gates = width, 1
     low_rank_gates = [
         Tensor("self_attn.f_a_proj", Role.PROJECTION, dim, hidden, gates),

@@ -5,16 +5,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.model import PLAIN_PRECISIONS, Layer, Model, within_limits
+from kvgui.domain.model import PLAIN_PRECISIONS, DraftMethod, Layer, Model, within_limits
 from kvgui.domain.stores import KV_PARTS
 from kvgui.domain.weights import Role, Weight, merged
 from kvgui.readers.config.attention import shares_cache
 from kvgui.readers.config.block import Tensor
 from kvgui.readers.config.checkpoint import Checkpoint
 from kvgui.readers.config.decoder import Decoder, doubts_about_keys, find_decoder
-from kvgui.readers.config.encoders import audio_parameters, modalities, tower_parameters
+from kvgui.readers.config.encoders import audio_parameters, modalities, speech_bytes, tower_parameters
 from kvgui.readers.config.family import Family, Kind, class_defaults
 from kvgui.readers.config.feed_forward import active_width
+from kvgui.readers.config.heads import borrowed_roles, flattened, head_tensors
 from kvgui.readers.config.layers import layer_config, read_layer
 from kvgui.readers.config.mixers import has_mixer_keys
 from kvgui.readers.config.patterns import ignores_window, layer_kinds
@@ -30,23 +31,24 @@ def model_from_config(values: Any, file: str, name: str, quantization: Any = Non
     """`quantization` is the content of an hf_quant_config.json that lies beside the config."""
     if not isinstance(values, dict):
         raise InputError(f"{file} is not a model’s config: it holds no JSON object.")
-    values, quantization = cleaned(values, file), cleaned(quantization, "hf_quant_config.json")
+    values = flattened(cleaned(values, file), file)
+    quantization = cleaned(quantization, "hf_quant_config.json")
     wrapper = Config(file, values, class_defaults(str(values.get("model_type"))), Family())
-    decoder = find_decoder(wrapper)
-    model = _model(wrapper, decoder, quantization)
+    draft_method = draft_method_of(wrapper, name)
+    decoder = find_decoder(wrapper, is_head=bool(draft_method))
+    model = _model(wrapper, decoder, quantization, draft_method)
 
     def reads_alike(config: Config) -> bool:
         try:
-            return _model(wrapper, replace(decoder, config=config), quantization) == model
+            return _model(wrapper, replace(decoder, config=config), quantization, draft_method) == model
         except InputError:
             return False
 
     doubts = (*model.doubts, *doubts_about_keys(decoder, reads_alike))
-    model = replace(model, name=as_name(name), doubts=doubts, draft_method=draft_method_of(wrapper, name))
-    return within_limits(model, file)
+    return within_limits(replace(model, name=as_name(name), doubts=doubts), file)
 
 
-def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
+def _model(wrapper: Config, decoder: Decoder, quantization: Any, draft_method: DraftMethod) -> Model:
     config, family_name, doubts = decoder.config, decoder.family_name, list(decoder.doubts)
     for key in config.family.required:
         config.number(key)
@@ -54,8 +56,6 @@ def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
     checkpoint = Checkpoint(
         _quantization(wrapper, config, quantization), config, 32 if precision == "fp32" else 16
     )
-    if not checkpoint.understood:
-        doubts.append("The quantization method is unknown, so the weights are counted unquantized.")
     kinds = layer_kinds(config)
     if not config.family.mixer and has_mixer_keys(config) and not {Kind.LINEAR, Kind.HYBRID} & set(kinds):
         cause = "has recurrent layers in an order that kvgui does not understand"
@@ -63,15 +63,21 @@ def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
     if ignores_window(config, kinds):
         doubts.append("This hybrid’s sliding_window is not counted, though vLLM applies it.")
     layers = [_layer(config, kinds, index, checkpoint) for index in range(len(kinds))]
-    weights = [checkpoint.weight(tensor) for tensor in _outer_tensors(wrapper, config, kinds)]
-    weights += _draft_weights(config, kinds, checkpoint)
+    outer = _outer_tensors(wrapper, config, kinds) + head_tensors(wrapper, config, draft_method)
+    borrowed = borrowed_roles(wrapper, draft_method)
+    weights = [checkpoint.weight(tensor) for tensor in outer]
+    weights = [replace(weight, stored_bytes=0) if weight.role in borrowed else weight for weight in weights]
+    # MLX's converter drops draft layers, and a head's config may repeat its target's count of them.
+    draft_layers = 0 if checkpoint.method == "mlx" or draft_method else config.number("draft_layers", 0)
+    weights += _draft_weights(config, kinds, checkpoint, draft_layers)
+    weights.append(Weight(Role.SPARE, 0, speech_bytes(wrapper)))
     first = layer_config(config, 0)
     hidden, query_heads = config.number("hidden_size"), first.number("num_attention_heads", 0)
     attends = any(store.part in KV_PARTS for layer in layers for store in layer.stores)
     model = Model(
         name="",
         family=as_name(family_name),
-        doubts=tuple(doubts),
+        doubts=(*doubts, *checkpoint.doubts),
         max_context=max_context(config),
         rope_scaling=as_name(rope_scaling(config)),
         rope_factor=rope_factor(config),
@@ -79,6 +85,7 @@ def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
         task=task_of(wrapper, config),
         modalities=modalities(wrapper),
         audio_parameters=audio_parameters(wrapper, hidden),
+        draft_method=draft_method,
         draft_vocabulary=wrapper.number("draft_vocab_size", 0),
         hidden_size=hidden,
         vocabulary=config.number("vocab_size", 0),
@@ -88,7 +95,7 @@ def _model(wrapper: Config, decoder: Decoder, quantization: Any) -> Model:
         mlp_width=active_width(first),
         experts=config.number("experts", 0),
         active_experts=first.number("active_experts", 1) if config.number("experts", 0) > 1 else 0,
-        draft_layers=config.number("draft_layers", 0),
+        draft_layers=draft_layers,
         precision=precision,
         quantization=checkpoint.label,
         quantization_method=as_name(checkpoint.method),
@@ -110,7 +117,8 @@ def _quantization(wrapper: Config, config: Config, beside: Any) -> Config:
 
 def _layer(config: Config, kinds: list[Kind], index: int, checkpoint: Checkpoint) -> Layer:
     block = read_layer(layer_config(config, index), kinds, index)
-    weights = (checkpoint.weight(tensor, f"layers.{index}.") for tensor in block.tensors if tensor.parameters)
+    prefixes = [f"layers.{index}."]
+    weights = (checkpoint.weight(tensor, prefixes) for tensor in block.tensors if tensor.parameters)
     return Layer(tuple(block.stores), merged(weights), shares_cache(config, index))
 
 
@@ -150,9 +158,9 @@ def _encoder_parameters(config: Config, kinds: list[Kind]) -> int:
     return layers * sum(tensor.parameters for tensor in layer.tensors) + front
 
 
-def _draft_weights(config: Config, kinds: list[Kind], checkpoint: Checkpoint) -> list[Weight]:
+def _draft_weights(config: Config, kinds: list[Kind], checkpoint: Checkpoint, count: int) -> list[Weight]:
     """A draft layer is one more attention layer and feed-forward block, behind a projection."""
-    count, hidden = config.number("draft_layers", 0), config.number("hidden_size")
+    hidden = config.number("hidden_size")
     if not count:
         return []
     last = {kind: index for index, kind in enumerate(kinds)}
@@ -160,7 +168,8 @@ def _draft_weights(config: Config, kinds: list[Kind], checkpoint: Checkpoint) ->
     indices = [attending, last[Kind.MOE]] if Kind.MOE in last else [attending]
     tensors = [tensor for i in indices for tensor in read_layer(layer_config(config, i), kinds, i).tensors]
     tensors.append(Tensor("eh_proj", Role.NORM, 2 * hidden * hidden))
-    weights = [checkpoint.weight(tensor, "mtp.layers.0.") for tensor in tensors]
+    prefixes = ("mtp.layers.0.", "mtp.0.", f"layers.{len(kinds)}.")
+    weights = [checkpoint.weight(tensor, prefixes) for tensor in tensors if tensor.parameters]
     parameters = sum(weight.parameters for weight in weights)
     stored_bytes = sum(weight.stored_bytes for weight in weights)
     return [Weight(Role.DRAFT, count * parameters, count * stored_bytes)]

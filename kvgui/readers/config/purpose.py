@@ -11,10 +11,7 @@ _DRAFT_WORDS: dict[str, DraftMethod] = {
     "eagle3": "eagle3",
     "dflash": "dflash",
     "assistantfor": "assistant",
-    "eaglespeculator": "eagle",
-    "causallmeagle": "eagle",
-    "eaglellama": "eagle",
-    "eagledeepseek": "eagle",
+    "eagle": "eagle",
 }
 
 
@@ -30,7 +27,9 @@ def task_of(wrapper: Config, config: Config) -> Task:
 
 
 def draft_method_of(wrapper: Config, name: str) -> DraftMethod:
-    architecture = _architecture(wrapper).lower()
+    architecture = (wrapper.text("speculators_model_type") or _architecture(wrapper)).lower()
+    if architecture.startswith("eagle") and architecture.endswith("forconditionalgeneration"):
+        return ""  # NVIDIA's Eagle reads images
     for word, method in _DRAFT_WORDS.items():
         if word in architecture:
             return method

@@ -52,7 +52,7 @@ SPELLINGS = {
         "mamba_state": "mamba_d_state ssm_state_size mamba_state_dim state_size",
         "mamba_expand": "mamba_expand expand",
         "conv_kernel": "linear_attn_config.short_conv_kernel_size linear_conv_kernel_dim mamba_d_conv "
-        "conv_kernel conv_kernel_size conv_L_cache",
+        "conv_kernel conv_kernel_size conv_L_cache short_conv_kernel_size",
         "kda_heads": "linear_attn_config.num_heads linear_num_heads",
         "kda_head_dim": "linear_attn_config.head_dim linear_head_dim",
         "dtype": "dtype torch_dtype",
@@ -180,5 +180,7 @@ def _nested(values: Any, dotted: str) -> Any:
     if dotted in values:  # GGUF's keys have dots of their own
         return values[dotted]
     for key in dotted.split("."):
+        if isinstance(values, list):  # a number picks an entry
+            values = {str(index): entry for index, entry in enumerate(values[:MAX_ENTRIES])}
         values = values.get(key, _ABSENT) if isinstance(values, Mapping) else _ABSENT
     return values
