@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 
+from kvgui.domain.weights import IDLE_ROLES
 from tests.readers.configs import read_config
 from tests.readers.published import PUBLISHED
 from tests.reference.records import model_of, records
@@ -36,11 +37,12 @@ def parameters_by_role(weights):
 
 
 def outline(model):
-    """All but the name, the context limit and the format of the weights, which the small configs omit."""
+    """All but the name, the context limit, draft layers and the format of the weights."""
     sizes = ("hidden_size", "vocabulary", "query_heads", "textbook_kv_heads", "textbook_head_dim")
-    sizes += ("mlp_width", "experts", "active_experts", "draft_layers", "state_precision", "family", "doubts")
+    sizes += ("mlp_width", "experts", "active_experts", "state_precision", "family", "doubts")
     layers = [(layer.stores, layer.shares_cache, parameters_by_role(layer.weights)) for layer in model.layers]
-    return {name: getattr(model, name) for name in sizes}, parameters_by_role(model.weights), layers
+    outer = parameters_by_role(weight for weight in model.weights if weight.role not in IDLE_ROLES)
+    return {name: getattr(model, name) for name in sizes}, outer, layers
 
 
 @pytest.mark.parametrize("name", PUBLISHED)

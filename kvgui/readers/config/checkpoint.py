@@ -25,6 +25,7 @@ class Checkpoint:
         if not self._method and quantization.get("bits"):
             self._method = "mlx"
         self._modules = model.family.modules | (_MLX_MODULES if self._method == "mlx" else {})
+        self._has_experts = model.number("experts", 0) > 1
         self._fp4_experts = "fp4" in (model.get("expert_dtype"), quantization.get("expert_dtype"))
         ignored = [entry for key in _IGNORE_KEYS for entry in quantization.items(key, MAX_JSON_VALUES)]
         self._ignored = Modules(quantization, "ignore", ignored, self._method == "compressed-tensors")
@@ -46,7 +47,10 @@ class Checkpoint:
         """Call it after `weight` has seen every tensor."""
         if not self._format.understood:
             return ["The quantization method is unknown, so the weights are counted unquantized."]
-        if strays := unmatched([self._ignored, *(rule.modules for rule in self._format.rules)]):
+        strays = unmatched([self._ignored, *(rule.modules for rule in self._format.rules)])
+        if not self._has_experts:  # publishers use one list for their dense and sparse models
+            strays = [entry for entry in strays if "expert" not in entry]
+        if strays:
             cause = f"The quantization config lists {listed(strays)}, which kvgui finds nowhere in this model"
             return [f"{cause}, so the size of the weights may be wrong."]
         return []
@@ -95,7 +99,7 @@ class Checkpoint:
         closeness, bits = max(ranked, key=lambda match: match[0], default=(0, None))
         if self._ignored.closeness(names):
             return self._source_bits(role)
-        if closeness and (role in roles or role in LINEAR_ROLES or role is Role.OUTPUT):
+        if closeness and role in self._format.nameable:
             return bits
         if role in EXPERT_ROLES and self._fp4_experts and self._method == "fp8":
             return NAMED_BITS["mxfp4"]

@@ -32,6 +32,7 @@ class Format(Struct, frozen=True):
     bits: Bits = None  # of the `roles`, where no rule names a tensor
     roles: frozenset[Role] = LINEAR_ROLES
     rules: list[Rule] = []  # the closest wins, and of equals the first
+    nameable: frozenset[Role] = LINEAR_ROLES | {Role.OUTPUT}  # what a rule can reach
     understood: bool = True
 
 
@@ -43,10 +44,12 @@ def read_format(config: Config, method: str) -> Format:
     if config.get("config_groups"):
         return _groups(config)
     if method == "mlx":
-        return Format(_grouped_bits(config, method), _MLX_ROLES, _mlx_rules(config))
+        return Format(_grouped_bits(config, method), _MLX_ROLES, _mlx_rules(config), _MLX_ROLES)
     if config.get("bits"):
         roles = LINEAR_ROLES | {Role.OUTPUT} if config.get("lm_head") else LINEAR_ROLES
-        return Format(_grouped_bits(config, method), roles, _gptq_rules(config) + _autoround_rules(config))
+        if config.get("dynamic"):  # it changes or spares a module, and never adds one
+            return Format(_grouped_bits(config, method), roles, _gptq_rules(config), roles)
+        return Format(_grouped_bits(config, method), roles, _autoround_rules(config))
     if method == "bitsandbytes":
         four_bits = _NF4_DOUBLE_QUANTIZED_BITS if config.get("bnb_4bit_use_double_quant") else _NF4_BITS
         return Format(four_bits if config.get("load_in_4bit") else 8)
@@ -125,10 +128,9 @@ def _grouped_bits(config: Config, method: str) -> Bits:
     bits, size = config.factor("bits", 4), config.get("group_size")  # -1: one scale for a whole row
     if bits >= _UNQUANTIZED_BITS:
         return None
-    if "fp" in config.text("data_type"):  # AutoRound's MXFP4 and NVFP4
-        per_group = 8.0
-    else:
-        per_group = 32 if method == "mlx" else 16 + bits  # a scale, and a bias or zero point
+    per_group = 32 if method == "mlx" else 16 + bits  # a scale, and a bias or zero point
+    if "fp" in config.text("data_type"):  # AutoRound's MXFP4 and NVFP4 have a one-byte scale
+        per_group = 8
     return _named_bits(config.text("mode")) or bits + (per_group / size if is_size(size) else 0)
 
 

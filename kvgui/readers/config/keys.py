@@ -46,7 +46,7 @@ def keys_of_any_cache() -> set[str]:
     return set(_shared_keys()["any_cache"].split())
 
 
-def is_harmless(key: str, family: Family, is_head: bool) -> bool:
+def is_harmless(key: str, family: Family, is_head: bool = False) -> bool:
     if is_head and key in _shared_keys()["harmless_in_heads"].split():
         return True
     return key in family.harmless or (len(key) <= _LONGEST_KEY and bool(_harmless().fullmatch(key)))

@@ -25,6 +25,7 @@ from kvgui.readers.config.values import Config, cleaned
 from kvgui.readers.files import as_name
 
 _SOUND_KERNEL = 3
+_DSPARK_LAYERS = 3  # DeepSeek's DSpark drafter has these, though its config counts one
 
 
 def model_from_config(values: Any, file: str, name: str, quantization: Any = None) -> Model:
@@ -69,7 +70,8 @@ def _model(wrapper: Config, decoder: Decoder, quantization: Any, draft_method: D
     weights = [replace(weight, stored_bytes=0) if weight.role in borrowed else weight for weight in weights]
     # MLX's converter drops draft layers, and a head's config may repeat its target's count of them.
     draft_layers = 0 if checkpoint.method == "mlx" or draft_method else config.number("draft_layers", 0)
-    weights += _draft_weights(config, kinds, checkpoint, draft_layers)
+    has_dspark = draft_layers and wrapper.get("dspark_block_size")
+    weights += _draft_weights(config, kinds, checkpoint, _DSPARK_LAYERS if has_dspark else draft_layers)
     weights.append(Weight(Role.SPARE, 0, speech_bytes(wrapper)))
     first = layer_config(config, 0)
     hidden, query_heads = config.number("hidden_size"), first.number("num_attention_heads", 0)

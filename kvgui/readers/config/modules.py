@@ -64,12 +64,12 @@ class Modules:
         self, config: Config, key: str, entries: Iterable[object], whole_names: bool = False
     ) -> None:
         self._whole_names = whole_names
-        self._entries = [str(entry) for entry in entries]
-        self._matched: set[str] = set()
+        self.entries = [str(entry) for entry in entries]
+        self.matched: set[str] = set()
         self._names: dict[str, str] = {}  # these three lead from what is matched to the entry
         self._fragments: dict[str, str] = {}
         patterns: dict[str, str] = {}
-        for entry in self._entries:
+        for entry in self.entries:
             name = _PREFIXES.sub("", entry)
             if entry.startswith("re:"):
                 if _RISKY_PATTERN.search(entry):
@@ -94,17 +94,9 @@ class Modules:
         patterns = [entry for fragment, entry in self._fragments.items() if fragment in names.lines]
         patterns += [entry for regex, entry in self._patterns.items() if any(map(regex.match, names.in_full))]
         runs = self._names.keys() & names.runs.keys() if self._names else set()
-        self._matched.update(patterns, (self._names[run] for run in runs))
+        self.matched.update(patterns, (self._names[run] for run in runs))
         covering = (run for run in runs if names.runs[run] or not self._whole_names)
         return max((1 + len(run) for run in covering), default=1 if patterns else 0)
-
-    @property
-    def matched(self) -> set[str]:
-        return self._matched
-
-    @property
-    def entries(self) -> list[str]:
-        return self._entries
 
 
 def unmatched(lists: list[Modules]) -> list[str]:
