@@ -8,6 +8,7 @@ import icons
 import PyInstaller
 from notices import notices
 from product import BUNDLE_ID, INFO_PLIST, NOTICES, PACKAGING, ROOT, VERSION
+from PyInstaller.utils.hooks import copy_metadata
 
 sys.path.remove(SPECPATH)  # nothing in this folder belongs in the app
 
@@ -16,10 +17,13 @@ LINUX, WINDOWS, MACOS = (sys.platform == name for name in ("linux", "win32", "da
 UNUSED_MODULES = [
     *("PySide6.QtDBus", "PySide6.QtNetwork", "PySide6.QtTest"),
     *("numpy.f2py", "numpy.fft", "numpy.polynomial", "numpy.random", "numpy.testing"),
-    *("_hashlib", "_ssl", "ssl", "readline", "sqlite3", "tkinter"),
+    *("readline", "sqlite3", "tkinter"),
+    # huggingface_hub needs these only to download whole files, and for its own command line.
+    *("click", "fsspec", "hf_xet", "huggingface_hub.cli", "huggingface_hub.inference"),
     # Development tools that optional imports would drag in.
-    *("hypothesis", "mypy", "pygments", "pytest", "rich", "setuptools", "yaml"),
+    *("hypothesis", "mypy", "pygments", "pytest", "rich", "setuptools"),
 ]
+READ_THEIR_METADATA = ("httpcore2", "httpx2")  # for their own version, on import
 # Qt's plugins, by the start of their path without "lib". The rest serve embedded boards, GTK and photographs.
 USED_PLUGINS = (
     *(
@@ -100,7 +104,8 @@ analysis = Analysis(
     datas=[
         (str(path), str("kvgui" / path.parent.relative_to(ROOT)))
         for path in (*resources, ROOT / "resources" / "__init__.py")
-    ],
+    ]
+    + [entry for name in READ_THEIR_METADATA for entry in copy_metadata(name)],
     # Every module, since some are imported by name, on first use.
     hiddenimports=[
         ".".join(path.relative_to(ROOT).with_suffix("").parts) for path in (ROOT / "kvgui").rglob("[!_]*.py")

@@ -117,14 +117,20 @@ def _read_gguf(
 
 
 def _gguf_files(root: HubPath) -> list[GgufFile]:
-    # An importance matrix is in GGUF format too, but is no model.
-    names = [name for name in root.sizes if re.search(r"(?i)(?<!imatrix)\.gguf$", name)]
+    names = [
+        name for name in root.sizes if name.lower().endswith(".gguf") and not _is_importance_matrix(name)
+    ]
     sizes: Counter[str] = Counter()
     for name in names:
         sizes[unsplit_name(name)] += root.sizes[name]
     firsts = map(str, distinct_models(root / name for name in names))
     files = (GgufFile(name, _weight_type(name), sizes[unsplit_name(name)]) for name in firsts)
     return sorted(files, key=lambda file: file.size_bytes)
+
+
+def _is_importance_matrix(path: str) -> bool:
+    """A model that was quantized with one may have the word in its name too, but also has a type."""
+    return "imatrix" in path.lower() and not _weight_type(path)
 
 
 def _weight_type(path: str) -> str:

@@ -67,7 +67,7 @@ class Connection:
             sizes |= {entry.path: max(entry.size, 0) for entry in entries if entry.type == "file"}
             if not (following := response.links.get("next")):
                 return sizes
-            # Only the cursor is taken, so that the token goes to no other host. Mirrors link to the Hub itself.
+            # Only the link's cursor is taken, so that the token goes to no other host.
             address = f"{address.partition('?')[0]}?{following['url'].partition('?')[2]}"
         raise HubError(f"The list of files in {self._repository} is too long to read.")
 
@@ -93,7 +93,7 @@ class Connection:
                 yield response
         except OfflineModeIsEnabled as error:
             raise HubError(
-                f"{self._repository} was not looked up, because HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set."
+                f"{self._repository} was not looked up, as HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set."
             ) from error
         except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, ValueError, ImportError) as error:
             raise HubError("HF_ENDPOINT or the proxy is not an address that kvgui can use.") from error

@@ -35,5 +35,8 @@ def read_each(files: list[Source], read: Callable[[Source], Content]) -> Iterato
 
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+    pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+    try:
         yield from pool.map(read, files)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # one failure does not wait for the other files

@@ -74,3 +74,11 @@ def test_finds_the_models_of_each_program(home):
         ("big", "LM Studio", files[0]),
     ]
     assert [app_of(path) for path in (main, manifest, files[0])] == [None, "ollama", "lm-studio"]
+
+
+@pytest.mark.parametrize("home", ["~", "$HOME"])
+@pytest.mark.parametrize(("name", "below"), [("HF_HOME", "hub"), ("HF_HUB_CACHE", ""), ("OLLAMA_MODELS", "")])
+def test_variables_may_name_the_home_folder(monkeypatch, private_home, home, name, below):
+    isolate_stores(monkeypatch, private_home)
+    monkeypatch.setenv(name, f"{home}/elsewhere")
+    assert private_home / "elsewhere" / below in [location.folder for location in locations()]

@@ -128,3 +128,19 @@ def test_progress_can_stop_the_reading(tmp_path, shards):
 
     with pytest.raises(StopIteration):
         read_model(tmp_path, progress)
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "blob"])
+def test_a_header_may_start_with_a_space(tmp_path, name):
+    write(tmp_path / "config.json", TINY)
+    path = write_safetensors(tmp_path / name, TINY_TENSORS)
+    content = path.read_bytes()
+    length = int.from_bytes(content[:8], "little") + 1
+    write(path, length.to_bytes(8, "little") + b" " + content[8:])
+    assert read_model(path).weights_bytes == 2 * TINY_PARAMETERS
+
+
+def test_a_snapshot_in_the_hub_cache_comes_from_its_repository(tmp_path):
+    config = write(tmp_path / "models--acme--Tiny-1M" / "snapshots" / "abc" / "config.json", TINY)
+    model = read_model(config.parent)
+    assert (model.name, model.source) == ("Tiny-1M", "acme/Tiny-1M")
