@@ -23,6 +23,7 @@ from kvgui.storage import catalogue
 from kvgui.storage.catalogue import Listing
 from kvgui.storage.presets import preset_names, preset_repositories
 from tools.catalogue import labels
+from tools.catalogue.published_sizes import with_published_size
 
 TABLES = Path(__file__).with_name("catalogue")
 TEST_MODELS = Path(__file__).parents[1] / "tests" / "reference" / "models"
@@ -64,18 +65,25 @@ def read_amended(source, amendment, folder):
 
 def read_models(folders, configs):
     amendments = {row["repository"]: row for row in rows(TABLES / "amendments.tsv")}
+    sizes = {row["repository"]: row for row in rows(TABLES / "sizes.tsv")}
     slugs = {repository: slug for slug, repository in preset_repositories().items()}
     for repository in folders | amendments:
         amendment = amendments.get(repository, {})
-        if source := folders.get(amendment.get("sibling") or repository):
-            try:
-                yield repository, read_amended(source, amendment, configs / slugs.get(repository, repository))
-            except InputError as error:
-                print(f"{repository} was not read: {error}")
+        source = folders.get(amendment.get("sibling") or repository)
+        if source is None:
+            continue
+        try:
+            model = read_amended(source, amendment, configs / slugs.get(repository, repository))
+        except InputError as error:
+            print(f"{repository} was not read: {error}")
+            continue
+        if size := sizes.get(repository):
+            model = with_published_size(model, int(size["bytes"]), size["difference_in"])
+        yield repository, model
 
 
 def described(repository, model, name):
-    title, is_draft = labels.title(repository), labels.says("drafts", repository)
+    title = labels.title(repository)
     return Listing(
         repository=repository,
         title=title,
@@ -84,8 +92,8 @@ def described(repository, model, name):
         parameters=model.parameters,
         weights_bytes=model.weights_bytes,
         quantization=model.quantization,
-        is_draft=is_draft,
-        generates=not labels.says("not_generating", repository),
+        is_draft=bool(model.draft_method) or labels.says("drafts", repository),
+        generates=model.task == "generate" and not labels.says("not_generating", repository),
         name=name or repository.split("/")[1],
         shape="",
     )

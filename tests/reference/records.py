@@ -10,7 +10,7 @@ import msgspec
 from kvgui.domain.model import Model
 from kvgui.engines.plan import Plan
 from kvgui.readers.models import read_pasted_config
-from kvgui.storage.presets import preset, preset_names
+from kvgui.storage.presets import preset
 
 HERE = Path(__file__).parent
 
@@ -37,6 +37,6 @@ def model_of(record):
 
 @cache
 def _named(slug):
-    if slug in preset_names():
-        return preset(slug)
-    return msgspec.json.decode((HERE / "models" / f"{slug}.json").read_bytes(), type=Model)
+    """A file comes first: a few records were measured on only the text part of a preset's config."""
+    file = HERE / "models" / f"{slug}.json"
+    return msgspec.json.decode(file.read_bytes(), type=Model) if file.exists() else preset(slug)

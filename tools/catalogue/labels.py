@@ -54,7 +54,7 @@ def _preference(listing: Listing):
         listing.is_draft,
         re.fullmatch(RULES["rebuilders"], owner, re.IGNORECASE) is not None and not is_own_series,
         re.search(r"-(fp8|mxfp|nvfp4|awq|gptq|int4|\dbit|w\da)", name) is not None,
-        re.search(r"-(base|pretrain|thinking|reasoning|preview)", name) is not None,
+        re.search(r"-(base|pretrain|think|reasoning|preview)", name) is not None,
         re.search(r"-(instruct|it|chat)\b", name) is None,
         len(name),
         listing.repository,
@@ -67,7 +67,7 @@ def in_order(listings):
     ordered = sorted(listings, key=_preference)
     sizes = {listing.title: listing.parameters for listing in reversed(ordered)}
     ordered.sort(key=lambda listing: (sizes[listing.title], listing.title))
-    ordered.sort(key=lambda listing: (listing.released, _generation(listing.title)), reverse=True)
+    ordered.sort(key=lambda listing: (not listing.released, listing.released, _generation(listing.title)), reverse=True)
     return sorted(ordered, key=lambda listing: places.index(listing.series))
 
 
