@@ -101,7 +101,10 @@ def test_a_build_named_as_quantized_is_quantized_or_doubted():
 
 
 def test_an_entry_without_its_own_config_says_so():
-    assert "derived from Qwen/Qwen2.5-14B" in listing("deepseek-ai/DeepSeek-R1-Distill-Qwen-14B").model().doubts[0]
+    assert (
+        "derived from Qwen/Qwen2.5-14B"
+        in listing("deepseek-ai/DeepSeek-R1-Distill-Qwen-14B").model().doubts[0]
+    )
 
 
 def test_ollama_tags():

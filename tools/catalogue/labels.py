@@ -47,7 +47,7 @@ def released(title):
 
 
 def _preference(listing: Listing):
-    """Among the builds of one model: the maker's before others', instruct before base, plain before packed."""
+    """Among a model's builds: the maker's before others', plain before quantized, instruct before base."""
     owner, name = listing.repository.lower().split("/")
     is_own_series = owner == "nvidia" and listing.series == "Nemotron"
     return (
@@ -67,7 +67,9 @@ def in_order(listings):
     ordered = sorted(listings, key=_preference)
     sizes = {listing.title: listing.parameters for listing in reversed(ordered)}
     ordered.sort(key=lambda listing: (sizes[listing.title], listing.title))
-    ordered.sort(key=lambda listing: (not listing.released, listing.released, _generation(listing.title)), reverse=True)
+    ordered.sort(
+        key=lambda listing: (not listing.released, listing.released, _generation(listing.title)), reverse=True
+    )
     return sorted(ordered, key=lambda listing: places.index(listing.series))
 
 
