@@ -37,6 +37,13 @@ def requantized(model: Model, precision: str) -> Model:
     )
 
 
+def at_bits(model: Model, bits: float) -> Model:
+    """With linear weights of any average width, scales included."""
+    linear = Format(f"{bits:g}-bit", 800, round(100 * bits))  # 800 weights take 100 bytes for each bit
+    model = requantized(model, "bf16").with_each_weight(partial(_converted, linear))
+    return replace(model, quantization=linear.label)
+
+
 def _converted(linear: Format, weight: Weight) -> Weight:
     """Quantizers leave embeddings, norms, routers and vision towers in 16 bits."""
     quantizable = weight.role in LINEAR_ROLES or weight.role is Role.DRAFT

@@ -9,9 +9,9 @@ from kvgui.domain.base import InputError
 from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.model import Model
 from kvgui.domain.named import Named
-from kvgui.domain.quantization import PUBLISHED, requantized
+from kvgui.domain.quantization import PUBLISHED, at_bits, requantized
 from kvgui.readers.files import as_name
-from kvgui.readers.relatives import implied_weights, namesake, normalized, relative, stem_of
+from kvgui.readers.relatives import implied_weights, namesake, normalized, relative, stem_of, unusual_bits
 from kvgui.readers.spelling import Spelling, spelled
 from kvgui.storage.catalogue import listing, ollama_tags
 from kvgui.storage.library import user_models
@@ -47,6 +47,10 @@ def model_named(text: str) -> Named:
     if (slug := text.lower().replace(" ", "-")) in preset_names():
         return Named(preset(slug))
     name = spelled(text)
+    if "mmproj" in name.file.lower():
+        raise InputError(
+            f"{as_name(name.file)[:100]!r} is a vision or audio projector; name the model's own file."
+        )
     if not (name.repository or name.is_gguf or "/" in text):
         if own := [model for model in user_models() if model.name.lower() == text.strip().lower()]:
             return Named(own[0])
@@ -103,7 +107,7 @@ def _checkpoint(name: Spelling, text: str) -> Model | None:
     if name.repository:
         return _exact(name.repository) or _borrowed(name.stem, name.repository)
     if listed := namesake(name.stem):
-        return listed.model()
+        return _exact(listed.repository)
     return _borrowed(name.stem, text)
 
 
@@ -122,7 +126,8 @@ def _gguf_model(name: Spelling) -> Model | None:
 
 
 def _exact(repository: str) -> Model | None:
-    return listed.model() if (listed := listing(repository)) else kept(repository)
+    """A look-up read the files themselves, so it goes before the catalogue."""
+    return kept(repository) or (listed.model() if (listed := listing(repository)) else None)
 
 
 def _repository_of_tag(tag: str) -> tuple[str, str]:
@@ -137,7 +142,10 @@ def _borrowed(stem: str, source: str) -> Model | None:
         return None
     model, weights = listed.model(), implied_weights(stem)
     doubt = f"{stem[:100]} is not in the catalogue; its shape is borrowed from {listed.repository}"
-    if weights != (own := implied_weights(stem_of(listed))) and (weights or own not in ("bf16", "fp16")):
+    if bits := unusual_bits(stem):
+        model = replace(at_bits(model, bits), wants_fp8_cache=False)
+        doubt += f", with {bits:g} bits a weight"
+    elif weights != (own := implied_weights(stem_of(listed))) and (weights or own not in ("bf16", "fp16")):
         model = replace(requantized(model, weights or "bf16"), wants_fp8_cache=False)
         doubt += f", with {(weights or 'bf16').upper()} weights"
     return replace(

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -20,7 +21,11 @@ _WEIGHTS_BY_SUFFIX = {
         "fp16": "fp16",
     }.items()
 }
-_FOUR_BIT_METHODS = re.compile(r"(?i)(?:^|[-_.:])(?:awq|gptq|autoround|bnb)(?=$|[-_.:])")
+_FOUR_BIT_METHODS = re.compile(r"(?i)(?:^|[-_.:])(?:awq|gptq|autoround|bnb|exl[23])(?=$|[-_.:])")
+_UNUSUAL_BITS = re.compile(
+    r"(?i)[-_.:](?:(?P<whole>[2356])-?bits?|(?P<average>[1-8](?:\.[0-9]{1,3})?)bpw)(?=$|[-_.:])"
+)
+_SCALE_BITS = 0.5  # a 16-bit scale and offset for 64 weights, as MLX stores them
 # Words that say how a model was tuned, packaged or dated, and nothing about its shape.
 _DECORATION = re.compile(
     r"instruct|inst|it|chat|base|pt|hf|thinking|reasoning|preview|dynamic|meta|nvidia|c4ai|ai21"
@@ -44,6 +49,7 @@ class _Words(Struct, frozen=True):
     core: frozenset[str]  # those that say which model it is, sizes apart
     sizes: frozenset[str]
     weights: str
+    versions: dict[str, str]  # the number that follows a word, as 3.1 follows llama
 
 
 def implied_weights(stem: str) -> str:
@@ -52,10 +58,17 @@ def implied_weights(stem: str) -> str:
     return next(named, "int4" if _FOUR_BIT_METHODS.search(stem) else "")
 
 
+def unusual_bits(stem: str) -> float | None:
+    """Bits per weight, where a suffix such as `-6bit` or `-4.25bpw` gives a width that no precision has."""
+    if not (found := _UNUSUAL_BITS.search(stem)):
+        return None
+    return float(found["average"]) if found["average"] else int(found["whole"]) + _SCALE_BITS
+
+
 def normalized(stem: str) -> str:
     """The same for `Llama-3.1-8B`, `llama3.1-8b` and `Llama 3_1 8B`."""
     apart = re.sub(r"(?<=[a-z]{2})(?=[0-9])", "-", stem.lower())
-    dotted = re.sub(r"(?<=-[0-9])_(?=[0-9]-)", ".", apart)
+    dotted = re.sub(r"(?<=-[0-9])_(?=[0-9](?:-|b\b))", ".", apart)
     return "-".join(re.findall(r"[^\W_]+(?:\.[0-9][a-z0-9]*)*", dotted))
 
 
@@ -95,6 +108,8 @@ def _is_related(asked: _Words, listing: Listing, words: _Words) -> bool:
         return False
     if any(map(_has_digit, asked.core)) and not any(map(_has_digit, words.core)):
         return False  # a later version of a model that has no number
+    if any(asked.versions.get(word, version) != version for word, version in words.versions.items()):
+        return False
     if words.sizes or not asked.sizes:
         return words.sizes <= asked.sizes or not asked.sizes
     return any(
@@ -115,12 +130,17 @@ def _parameters(size: str) -> float:
 
 def _words(stem: str) -> _Words:
     weights = implied_weights(stem)
+    stem = _UNUSUAL_BITS.sub("", stem)
     for suffix in (*_WEIGHTS_BY_SUFFIX.values(), _FOUR_BIT_METHODS) if weights else ():
         stem = suffix.sub("", stem)
-    every = frozenset(normalized(stem).split("-"))
+    in_order = normalized(stem).split("-")
+    every = frozenset(in_order)
     sizes = frozenset(filter(_SIZE.fullmatch, every))
     core = frozenset(word for word in every - sizes if word and not _DECORATION.fullmatch(word))
-    return _Words(every, core, sizes, weights)
+    versions = {
+        word: after for word, after in pairwise(in_order) if {word, after} <= core and after[0].isdigit()
+    }
+    return _Words(every, core, sizes, weights, versions)
 
 
 @cache

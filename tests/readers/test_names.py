@@ -24,6 +24,13 @@ QWEN = "Qwen/Qwen3-8B"
         ("D:\\models\\Qwen3-8B", QWEN, "published"),
         ("Qwen3-4B-Instruct-2507", "Qwen/Qwen3-4B-Instruct-2507", "published"),
         ("qwen3:8b", QWEN, "Q4_K_M"),
+        ("ollama_chat/qwen3:8b", QWEN, "Q4_K_M"),
+        ("someone/qwen3:8b-q8_0", QWEN, "Q8_0"),
+        ("hf.co/unsloth/Qwen3-8B-GGUF?show_file_info=Qwen3-8B-Q8_0.gguf", QWEN, "Q8_0"),
+        ("hf.co/unsloth/Qwen3-8B-GGUF/tree/main/BF16", QWEN, "BF16"),
+        ("/modelscope/Qwen/Qwen2___5-7B-Instruct", "Qwen/Qwen2.5-7B-Instruct", "published"),
+        ("qwen2_5-0_5b-q8_0.gguf", "Qwen/Qwen2.5-0.5B", "Q8_0"),
+        ("Qwen3-8B-q4.gguf", QWEN, "Q4_K_M"),
         ("qwen3", QWEN, "Q4_K_M"),
         ("https://ollama.com/library/qwen3:8b-q8_0", QWEN, "Q8_0"),
         ("qwen3:30b-a3b-fp16", "Qwen/Qwen3-30B-A3B", "F16"),
@@ -57,6 +64,9 @@ def test_every_repository_is_itself():
         ("someone/Qwen3-32B-quantized.w4a16", "Qwen/Qwen3-32B", 4.7),
         ("someone/Qwen3-14B-GPTQ-Int8", "Qwen/Qwen3-14B", 8.8),
         ("someone/Qwen3-14B-NVFP4", "Qwen/Qwen3-14B", 5.7),
+        # A twentieth of Qwen3-32B's parameters are embeddings, which stay in 16 bits.
+        ("someone/Qwen3-32B-6bit", "Qwen/Qwen3-32B", 7),
+        ("someone/Qwen3-32B-2.25bpw-h6-exl2", "Qwen/Qwen3-32B", 2.9),
         ("unsloth/gpt-oss-20b-BF16", "openai/gpt-oss-20b", 16),
         ("someone/DeepSeek-R1-0528-Qwen3-8B-tuned", "Qwen3-8B", 16),
         ("someone/Qwen3-4B-Instruct-2507-heretic", "Qwen/Qwen3-4B-Instruct-2507", 16),
@@ -80,6 +90,7 @@ def test_a_relative_lends_its_shape_and_is_named(text, relative, bits):
         "someone/DeepSeek-R1-Distill-Newnet-3B",
         "someone/MiMo-V9",
         "someone/InternVL3_9-8B",
+        "someone/Qwen9-8B-epoch-3",
         "newnet:7b",
         "model.gguf",
         "",
@@ -110,6 +121,18 @@ def test_any_text_is_a_model_or_unknown(text):
         assert model_named(text).model.layers
     except UnknownModel as error:
         assert "\n" not in str(error)
+
+
+def test_a_variant_in_bits_is_not_the_repository_itself():
+    model = model_named("qwen/qwen3-8b@4bit").model
+    assert QWEN in model.borrowed_from and model.weights_bytes < model.parameters
+    assert model.repository is None
+
+
+@pytest.mark.parametrize("text", ["unsloth/Qwen3-8B-GGUF/mmproj-F16.gguf", "mmproj-Qwen3-8B-f16.gguf"])
+def test_a_projector_is_not_taken_for_its_model(text):
+    with pytest.raises(kvgui.InputError, match="projector"):
+        model_named(text)
 
 
 def test_a_pasted_command_never_answers_for_the_model_that_was_open():
