@@ -9,7 +9,6 @@ from kvgui.domain.named import Named
 from kvgui.domain.shape import custom_model
 from kvgui.storage.catalogue import listing
 from kvgui.storage.defaults import default_scenario
-from kvgui.storage.folders import looked_up_folder
 from kvgui.storage.presets import preset, preset_names
 
 _FILES_SHOWN = 8
@@ -28,8 +27,10 @@ def chosen_model(options: Options) -> Named:
         return Named(preset(name))
     if options.online:
         return _looked_up(name)
-    if (listed := listing(name)) and not looked_up_folder().is_dir():
-        return Named(listed.model())
+    if listed := listing(name):
+        from kvgui.storage.looked_up import kept
+
+        return Named(kept(name) or listed.model())
     return _known_offline(name)
 
 

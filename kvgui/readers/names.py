@@ -69,6 +69,8 @@ def model_named(text: str) -> Named:
 
 def named_weights(text: str, model: Model, name: Spelling | None = None) -> Named:
     """`model` with the weights that the name implies, for when it is known to be the one meant."""
+    if model.gguf_type:
+        return Named(model)  # the file itself; the header of a UD-Q4_K_XL says Q4_K_M
     name = name or spelled(text)
     if not name.is_gguf:
         implied = implied_weights(name.stem)
@@ -76,14 +78,14 @@ def named_weights(text: str, model: Model, name: Spelling | None = None) -> Name
             model, implied if implied not in ("", "bf16", "fp16") and not model.quantization else PUBLISHED
         )
     gguf_type = name.gguf_type or (_repository_of_tag(name.tag)[1] if name.tag else "")
-    if gguf_type and gguf_type.removesuffix("_MOE") in (model.gguf_type, model.quantization):
+    if gguf_type and gguf_type.removesuffix("_MOE") == model.quantization:
         return Named(model)
     if gguf_type in MIXES:
         return Named(model, gguf_type)
     if gguf_type:
         nearest = _TYPE_BY_BITS.get(re.sub(r"\D", "", gguf_type)[0], "Q8_0")
         return Named(model, nearest, f"{nearest} stands in for {gguf_type}; open the file or type its size.")
-    if model.gguf_type or model.quantization == "MXFP4":
+    if model.quantization == "MXFP4":
         return Named(model)
     if name.file:
         return Named(

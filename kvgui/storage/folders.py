@@ -21,7 +21,3 @@ def state_folder() -> Path:
 
 def log_folder() -> Path:
     return platformdirs.user_log_path(APP_NAME, appauthor=False)
-
-
-def looked_up_folder() -> Path:
-    return data_folder() / "looked-up"

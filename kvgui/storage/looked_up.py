@@ -10,9 +10,11 @@ import msgspec
 from kvgui.domain.base import InputError
 from kvgui.domain.model import Model
 from kvgui.storage.atomic import write_atomically
-from kvgui.storage.folders import looked_up_folder
+from kvgui.storage.folders import data_folder
 from kvgui.storage.json_text import read_json, readable_json, spelled_out, typed
 from kvgui.storage.versions import VERSION, up_to_date
+
+_FOLDER = "looked-up"
 
 
 class Entry(NamedTuple):
@@ -37,14 +39,14 @@ def all_kept() -> list[Model]:
 def keep(entry: Entry) -> None:
     """Replaces what an earlier look-up of the same model found."""
     content = {"version": VERSION, "file": entry.file, "file_names": entry.file_names}
-    path = looked_up_folder() / f"{_digest(entry.model.source)}-{_digest(entry.file)}.json"
+    path = data_folder() / _FOLDER / f"{_digest(entry.model.source)}-{_digest(entry.file)}.json"
     write_atomically(path, readable_json(content | spelled_out(entry.model)), make_folder=True)
 
 
 def _entries(pattern: str) -> Iterator[Entry]:
     """A damaged file, or one from a later version, is passed over."""
     with suppress(OSError):
-        for path in sorted(looked_up_folder().glob(pattern)):
+        for path in sorted((data_folder() / _FOLDER).glob(pattern)):
             with suppress(InputError, ValueError, msgspec.ValidationError):
                 content = typed(read_json(path), dict[str, Any])
                 file = typed(content.pop("file", ""), str)
