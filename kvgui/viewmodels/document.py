@@ -1,6 +1,6 @@
 """The open profile and its estimate. Every edit goes through here, and every view listens here."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
@@ -13,6 +13,11 @@ from kvgui.planning.estimate import Estimate
 UNDO_STEPS = 200
 
 
+class UnknownName(NamedTuple):
+    name: str
+    command: str = ""  # the pasted text that named it
+
+
 class Document(QObject):
     changed = Signal()  # the profile, its estimate or the units
     noticed = Signal(str)  # something that an edit did besides
@@ -22,6 +27,7 @@ class Document(QObject):
         self.units = units
         self.profile = profile
         self.estimate = Estimate(profile.scenario)
+        self.unknown: UnknownName | None = None  # while set, the estimate is not of the model that is meant
         self._past: list[Profile] = []
         self._future: list[Profile] = []
         self._gesture: object = None
@@ -32,7 +38,7 @@ class Document(QObject):
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._past)
+        return bool(self._past or self.unknown)
 
     @property
     def can_redo(self) -> bool:
@@ -45,10 +51,21 @@ class Document(QObject):
     def apply(self, scenario: Scenario, gesture: object = None) -> None:
         self.commit(replace(self.profile, scenario=scenario), gesture)
 
+    def wait_for(self, unknown: UnknownName | None) -> None:
+        """The profile stays as it is, so that Undo is the way back."""
+        if unknown != self.unknown:
+            self.unknown = unknown
+            self.changed.emit()
+
+    def settle(self, scenario: Scenario) -> None:
+        """Apply a scenario whose model is the one meant, even if that was open already."""
+        self.apply(scenario)
+        self.wait_for(None)
+
     def commit(self, profile: Profile, gesture: object = None) -> None:
         """One undoable step; steps in a row with the same `gesture`, such as keystrokes, undo as one."""
-        if changed := engine_of(profile.scenario).changed_since_measured(profile.scenario):
-            profile = replace(profile, scenario=replace(profile.scenario, measured=None))
+        changed = engine_of(profile.scenario).changed_since_measured(profile.scenario)
+        profile = replace(profile, scenario=without_stale_measurements(profile.scenario))
         if profile == self.profile:
             return
         estimate = Estimate(profile.scenario)  # first, so that a refusal leaves everything as it was
@@ -69,10 +86,14 @@ class Document(QObject):
         estimate = Estimate(profile.scenario)
         self._past.clear()
         self._future.clear()
+        self.unknown = None
         self._show(profile, estimate)
 
     def undo(self) -> None:
-        self._travel(self._past, self._future)
+        if self.unknown:
+            self.wait_for(None)
+        else:
+            self._travel(self._past, self._future)
 
     def redo(self) -> None:
         self._travel(self._future, self._past)
@@ -88,5 +109,12 @@ class Document(QObject):
             self._show(profile, Estimate(profile.scenario))
 
     def _show(self, profile: Profile, estimate: Estimate, gesture: object = None) -> None:
+        if self.unknown and profile.scenario.model != self.scenario.model:
+            self.unknown = None
         self.profile, self.estimate, self._gesture = profile, estimate, gesture
         self.changed.emit()
+
+
+def without_stale_measurements(scenario: Scenario) -> Scenario:
+    is_stale = engine_of(scenario).changed_since_measured(scenario)
+    return replace(scenario, measured=None) if is_stale else scenario

@@ -97,14 +97,6 @@ def is_command(text: str) -> bool:
     return launch.is_command(text)
 
 
-def read_command(scenario: Scenario, text: str) -> tuple[Scenario, str]:
-    """The scenario that the command launches, and a notice of what was taken from it."""
-    from kvgui.planning.launch import pasted
-
-    result = pasted(scenario, text)
-    return result.scenario, result.notice
-
-
 def _read_config(text: str) -> Change:
     from kvgui.readers.models import read_pasted_config
 

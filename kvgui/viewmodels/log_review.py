@@ -49,7 +49,7 @@ class LogReview:
     def _about_model(self) -> str:
         named, chosen, current = self._named_model, self.scenario.model, self._current.model
         if named is None:
-            why = "is no preset" if self.log.model_names else "is not named"
+            why = "is not in the catalogue" if self.log.model_names else "is not named"
             return (
                 f"The log’s model {why}, so the prediction is for {chosen.name}. "
                 "If that is another shape, choose the right one or open its config first."

@@ -1,6 +1,6 @@
 """Stock widgets, set up the one way that the whole window uses them."""
 
-from PySide6.QtWidgets import QComboBox, QFrame, QProgressBar, QTableWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QProgressBar, QPushButton, QTableWidget
 
 from kvgui.planning.limits import Axis
 
@@ -10,6 +10,13 @@ def axis_selector() -> QComboBox:
     selector.setAccessibleName("Horizontal axis")
     selector.addItems(list(Axis))
     return selector
+
+
+def look_up_button() -> QPushButton:
+    button = QPushButton("Look it up on Hugging Face")
+    button.setObjectName("look_up")
+    button.setToolTip("Ask Hugging Face for this repository’s config and the sizes of its weights.")
+    return button
 
 
 def slim_progress_bar(name: str, width: int) -> QProgressBar:

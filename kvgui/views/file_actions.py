@@ -15,7 +15,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.traffic import Trace, Traffic
 from kvgui.domain.units import counted
 from kvgui.profiles.files import SUFFIX, load_profile
-from kvgui.viewmodels import importing
+from kvgui.viewmodels import importing, naming
 from kvgui.viewmodels.jobs import Runner, Work
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.viewmodels.profile_file import ProfileFile, is_profile_path
@@ -98,7 +98,7 @@ class FileActions(QObject):
     def take(self, read: "importing.Change | Log | Trace") -> None:
         document = self._file.document
         if callable(read):
-            document.apply(read(document.scenario))
+            naming.take_model(document, read)
         elif isinstance(read, Trace):
             self._show_trace(read)
         else:
@@ -140,12 +140,11 @@ class FileActions(QObject):
         return False
 
     def _open_command(self, text: str) -> None:
-        document = self._file.document
         with self._reporting_errors():
-            scenario, notice = importing.read_command(document.scenario, text)
-            document.apply(scenario)
+            notice = naming.take_command(self._file.document, text)
             self.runner.cancel()
-            self._strip.notify(notice)
+            if notice:
+                self._strip.notify(notice)
 
     def _import(self, work: Work, source: Path | None) -> None:
         self._source = source
@@ -178,7 +177,7 @@ class FileActions(QObject):
         dialog.open()
 
     def _take_from_log(self, scenario: Scenario, notice: str) -> None:
-        self._file.document.apply(scenario)
+        self._file.document.settle(scenario)
         self._strip.notify(notice)
 
     def _add_notice(self, text: str) -> None:

@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 from kvgui.domain.base import InputError
 from kvgui.domain.usage import Verdict
 from kvgui.engines.gaps import Gap
+from kvgui.storage.catalogue import listings
 from kvgui.storage.gpus import catalogue
-from kvgui.storage.presets import preset, preset_names
 from kvgui.viewmodels.log_review import LogReview
 from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip, scaled, tint
 from kvgui.views.theme import HAIRLINE, verdict_colour
@@ -40,9 +40,11 @@ class LogDialog(QDialog):
         title = ElidedLabel(review.title)
         title.setFont(scaled(title.font(), 1.25, bold=True))
         self._model, gpu = review.scenario.model, review.scenario.hardware.gpu
-        others = {slug: name for slug, name in preset_names().items() if name != self._model.name}
-        self._slugs, self._gpus = list(others), list(dict.fromkeys((gpu, *catalogue())))
-        self.models = _choice("Model", [self._model.name, *others.values()])
+        self._listings = [listing for listing in listings().values() if not listing.is_draft]
+        self._gpus = list(dict.fromkeys((gpu, *catalogue())))
+        self.models = _choice(
+            "Model", [self._model.name, *(_label(each.repository) for each in self._listings)]
+        )
         self.cards = _choice("Card", [gpu.short_name for gpu in self._gpus])
         self.warnings = plain_label(wrap=True)
         self.table = QScrollArea(widgetResizable=True)
@@ -93,7 +95,7 @@ class LogDialog(QDialog):
 
     def _choose(self) -> None:
         index = self.models.currentIndex()
-        model = preset(self._slugs[index - 1]) if index else self._model
+        model = self._listings[index - 1].model() if index else self._model
         try:
             self.review.choose(model, self._gpus[self.cards.currentIndex()])
         except InputError as error:
@@ -158,6 +160,12 @@ def _labels(gap: Gap, figures: tuple[str, str, str]) -> list[QLabel]:
     if gap.agrees:
         tint(cause, verdict_colour(Verdict.FITS, cause.palette()))
     return [*labels, cause]
+
+
+def _label(repository: str) -> str:
+    """The name comes first, since typing in the list finds an entry by its start."""
+    owner, _, name = repository.rpartition("/")
+    return f"{name}  ·  {owner}"
 
 
 def _choice(name: str, texts: list[str]) -> QComboBox:

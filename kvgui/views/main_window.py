@@ -1,10 +1,11 @@
 """The window: the form on the left, the answer on the right."""
 
+from functools import cached_property
 from pathlib import Path
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QGridLayout, QMainWindow, QWidget
+from PySide6.QtWidgets import QGridLayout, QMainWindow, QPushButton, QWidget
 
 from kvgui.domain.scenario import Profile
 from kvgui.storage.defaults import default_scenario
@@ -15,10 +16,12 @@ from kvgui.viewmodels.profile_file import ProfileFile
 from kvgui.views.file_actions import FileActions
 from kvgui.views.form.panel import Form
 from kvgui.views.intake import Intake
+from kvgui.views.look_up import LookUp
 from kvgui.views.menus import Menus
 from kvgui.views.notice_strip import NoticeStrip
 from kvgui.views.recovery_bar import RecoveryBar
 from kvgui.views.results.panel import Results
+from kvgui.views.results.unknown_page import UnknownPage
 
 DEFAULT_SIZE = QSize(1280, 720)
 _FRAME = QSize(16, 40)  # room for a title bar and borders, whose size is unknown until the window is shown
@@ -36,7 +39,7 @@ class MainWindow(QMainWindow):
         self.results = Results(self.document)
         self.strip = NoticeStrip()
         self.setCentralWidget(body := QWidget())
-        layout = QGridLayout(body)
+        self._layout = layout = QGridLayout(body)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.form, 0, 0)
@@ -54,6 +57,10 @@ class MainWindow(QMainWindow):
         self.menus = Menus(self, self.document, preferences, self.files, self.recovery, intake, self.notify)
         self.form.open_requested.connect(self.files.choose_file)
         self.results.command_bar.paste_requested.connect(self.files.paste_command)
+        self.look_up = LookUp(self, self.document, self.strip)
+        self._offer_look_up(self.results.verdict.look_up)
+        self._waiting = False
+        self.document.changed.connect(self._show_answer_or_offer)
         self.file.changed.connect(self._show_title)
         if self.autosave:
             self.autosave.failed.connect(self.notify)
@@ -87,7 +94,29 @@ class MainWindow(QMainWindow):
             self.autosave.close()
             self.autosave = None
         self.files.runner.cancel()
+        self.look_up.runner.cancel()
         self.preferences.update(geometry=bytes(self.saveGeometry().data()))
+
+    @cached_property
+    def unknown_page(self) -> UnknownPage:
+        page = UnknownPage(self.document)
+        page.setMinimumSize(self.results.minimumSize())
+        page.open_requested.connect(self.files.choose_file)
+        self._offer_look_up(page.look_up)
+        self._layout.addWidget(page, 0, 1)
+        return page
+
+    def _offer_look_up(self, button: QPushButton) -> None:
+        button.clicked.connect(self.look_up.start)
+        self.look_up.runner.busy_changed.connect(button.setDisabled)
+
+    def _show_answer_or_offer(self) -> None:
+        if self.document.unknown:
+            self.unknown_page.present()
+        if self._waiting != bool(self.document.unknown):
+            self._waiting = not self._waiting
+            self.results.setHidden(self._waiting)
+            self.unknown_page.setVisible(self._waiting)
 
     def _show_title(self) -> None:
         name = self.file.name.replace("[*]", "[*][*]")  # Qt's placeholder for the modified mark

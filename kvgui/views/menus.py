@@ -75,9 +75,7 @@ class Menus(QObject):
         self.edit.addSeparator()
         add_action(self.edit, "&Paste", intake.paste, Key.Paste)
         self.edit.addSeparator()
-        add_action(self.edit, "Pin for &Comparison", self._pin, "Ctrl+D")
-        document.changed.connect(self._enable_history)
-        self._enable_history()
+        self._pin_action = add_action(self.edit, "Pin for &Comparison", self._pin, "Ctrl+D")
 
         _add_choice(self.view, UNIT_TITLES, document.units, self._set_units)
         self.view.addSeparator()
@@ -98,6 +96,8 @@ class Menus(QObject):
         add_action(self.help, "kvgui &Help", partial(_show_help, window), "F1")
         about = add_action(self.help, "&About kvgui", partial(dialogs.show_about, window))
         about.setMenuRole(QAction.MenuRole.AboutRole)
+        document.changed.connect(self._enable_actions)
+        self._enable_actions()
 
     @cached_property
     def _exports(self) -> "Exports":
@@ -111,9 +111,11 @@ class Menus(QObject):
             self._document.commit(pin(profile, profile.scenario))
         self._notify(obstacle or "Pinned. Change anything, and the Compare tab shows the difference.")
 
-    def _enable_history(self) -> None:
+    def _enable_actions(self) -> None:
         self._undo.setEnabled(self._document.can_undo)
         self._redo.setEnabled(self._document.can_redo)
+        for action in (self._pin_action, *self.share.actions()):  # an unknown model has no answer to pass on
+            action.setEnabled(not self._document.unknown)
 
     def _list_recent(self) -> None:
         paths, open_path = self._preferences.recent, self._files.open

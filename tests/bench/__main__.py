@@ -18,6 +18,7 @@ BENCHMARKS = {
     "replay": "tests.bench.replay:replay",
     "actions": "tests.bench.actions:actions",
     "finder": "tests.bench.finder:finder",
+    "picker": "tests.bench.picker:picker",
     "edit": "tests.bench.window:edit",
 }
 FOLDER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")

@@ -34,6 +34,7 @@ from kvgui.engines.transformers.settings import TransformersSettings
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.profiles.files import load_profile
 from kvgui.reports.answer import answer_of
+from kvgui.storage.catalogue import listings
 from kvgui.storage.json_text import readable_json
 from kvgui.viewmodels import jobs
 from kvgui.viewmodels.document import UNDO_STEPS
@@ -109,6 +110,8 @@ class Walker:
         button = self.any(QAbstractButton)
         if hasattr(button, "menu") and button.menu():  # it would wait for a choice
             return False
+        if button.objectName() == "look_up":  # it would go online
+            return False
         opened = button.isCheckable() and button.isChecked() and button.objectName() == "advanced"
         return not opened and button.click()
 
@@ -118,7 +121,8 @@ class Walker:
     def search(self):
         boxes = [box for box in self.usable(QComboBox) if box.isEditable()]
         box = self.random.choice(boxes)
-        self.write(box, box.itemText(self.random.randrange(box.count()))[: self.random.choice((3, 12))])
+        names = [box.itemText(index) for index in range(box.count())] or [*listings()]
+        self.write(box, self.random.choice(names)[: self.random.choice((3, 12))])
         QTest.keyClick(box, Qt.Key.Key_Return)
 
     def undo(self):

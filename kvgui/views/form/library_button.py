@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QInputDialog, QMenu, QMessageBox, QToolButton
 
 from kvgui.domain.base import InputError
-from kvgui.views.form.search_box import SearchBox
+from kvgui.views.form.name_box import NameBox
 from kvgui.views.labels import plain_tooltip
 
 
@@ -14,7 +14,7 @@ class LibraryButton(QToolButton):
     def __init__(
         self,
         noun: str,
-        box: SearchBox,
+        box: NameBox,
         *,
         suggestion: Callable[[], str],
         saved_names: Callable[[], list[str]],

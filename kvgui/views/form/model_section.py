@@ -11,12 +11,12 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.shape import CUSTOM_NAME, Shape, reshaped, shape_of
 from kvgui.domain.units import significant
 from kvgui.storage import library
-from kvgui.storage.presets import preset, preset_names
+from kvgui.storage.presets import preset_names
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.layer_dialog import LayerDialog
 from kvgui.views.form.layer_strip import LayerStrip
 from kvgui.views.form.library_button import LibraryButton, refuse_bundled
-from kvgui.views.form.search_box import Entry, SearchBox
+from kvgui.views.form.model_box import ModelBox
 from kvgui.views.form.section import Section, tool_button
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel
@@ -25,10 +25,9 @@ from kvgui.views.labels import ElidedLabel
 class ModelSection(Section):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        box = SearchBox("model", "Model", "Pick a preset, or type words of its name: llama 70.", _entries)
-        self.bind(box, lambda scenario: scenario.model.name, Scenario.with_model)
+        self._box = box = ModelBox(document)
         self.open_button = tool_button("open", "Open…", "Read a model from its files.")
-        menu = LibraryButton(
+        self._menu = menu = LibraryButton(
             "preset",
             box,
             suggestion=lambda: document.scenario.model.name,
@@ -42,7 +41,9 @@ class ModelSection(Section):
         self.add_line(self._caption)
         self._strip = LayerStrip()
         self._dialog: LayerDialog | None = None
-        groups = tool_button("layer_groups", "Layers…", "Edit the layers by kind: counts, heads and windows.")
+        self._groups = groups = tool_button(
+            "layer_groups", "Layers…", "Edit the layers by kind: counts, heads and windows."
+        )
         groups.clicked.connect(self._open_groups)
         self._strip.cells.clicked.connect(self._open_groups)
         self.add_line(self._strip, groups)
@@ -56,9 +57,16 @@ class ModelSection(Section):
 
     def refresh(self) -> None:
         super().refresh()
-        self._caption.setText(_caption(self.document.scenario.model))
-        self._strip.present(self.document.scenario.model)
+        model, unknown = self.document.scenario.model, self.document.unknown
+        self._box.show_value(unknown.name if unknown else model.name, self.document.units)
+        self._caption.setText("Unknown model" if unknown else _caption(model))
+        self._strip.present(model)
+        self._menu.setEnabled(not unknown)
+        for widget in (self._strip, self._groups):
+            widget.setHidden(bool(unknown))
         for field in self._fields:
+            if unknown:  # the shape on hand is another model's
+                field.show_value(None, self.document.units)
             applies = field.value() is not None
             field.setEnabled(applies)
             field.lineEdit().setPlaceholderText("" if applies else "–")
@@ -77,11 +85,6 @@ class ModelSection(Section):
         self.document.edit(model=model)
 
 
-def _entries() -> list[Entry]:
-    own = [Entry(model.name, partial(replace, model), "saved") for model in library.user_models()]
-    return own + [Entry(name, partial(preset, slug)) for slug, name in preset_names().items()]
-
-
 def _read(name: str, scenario: Scenario) -> object:
     return getattr(shape_of(scenario.model), name)
 
@@ -94,4 +97,6 @@ def _write(name: str, scenario: Scenario, value: int) -> Scenario:
 def _caption(model: Model) -> str:
     scale, suffix = (10**9, "B") if model.parameters >= 10**9 else (10**6, "M")
     size = f"{significant(model.parameters / scale)}{suffix} parameters" if model.parameters else "Shape only"
+    if model.borrowed_from:
+        return f"Shape borrowed from {model.borrowed_from}"
     return f"{size} · {model.source}" if model.source else size

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from kvgui.reports.quantizations import has_quantizations
 from kvgui.viewmodels.document import Document
+from kvgui.viewmodels.naming import to_look_up
 from kvgui.views.results.advice import AdviceStrip
 from kvgui.views.results.breakdown import Breakdown
 from kvgui.views.results.chart import Chart
@@ -75,6 +76,7 @@ class Results(QWidget):
     def _refresh(self) -> None:
         for widget in (self.verdict, self.tiles, self.bars):
             widget.present(self.document.estimate, self.document.units)
+        self.verdict.look_up.setVisible(to_look_up(self.document) is not None)
         self.command_bar.present(self.document.estimate)
         offered = has_quantizations(self.document.scenario)
         if offered != self.tabs.isTabVisible(self._quantizations):

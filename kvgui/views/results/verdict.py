@@ -2,12 +2,13 @@
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette, QPen
-from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.summary import headline, reason
+from kvgui.views.controls import look_up_button
 from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip, scaled
 from kvgui.views.results.card import Card
 from kvgui.views.theme import faded, verdict_colour
@@ -30,6 +31,7 @@ class VerdictHeader(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.icon, self._doubts = VerdictIcon(), _Doubts()
+        self.look_up = self._doubts.look_up
         self._headline, self._reason = ElidedLabel(), plain_label(wrap=True)
         self._headline.setFont(scaled(self.font(), 1.75, bold=True))
         self._reason.setFont(scaled(self.font(), 1.1))
@@ -96,11 +98,16 @@ class _Doubts(Card):
         self._text = plain_label(wrap=True)
         self._text.setObjectName("unverified")
         self._text.setMinimumWidth(1)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(10, 6, 10, 6)
-        row.setSpacing(12)
-        row.addWidget(heading("Unverified"), alignment=Qt.AlignmentFlag.AlignTop)
-        row.addWidget(self._text, stretch=1)
+        self.look_up = look_up_button()
+        self.look_up.hide()
+        grid = QGridLayout(self)
+        grid.setContentsMargins(10, 6, 10, 6)
+        grid.setHorizontalSpacing(12)
+        grid.setVerticalSpacing(4)
+        grid.setColumnStretch(1, 1)
+        grid.addWidget(heading("Unverified"), 0, 0, Qt.AlignmentFlag.AlignTop)
+        grid.addWidget(self._text, 0, 1)
+        grid.addWidget(self.look_up, 1, 1, Qt.AlignmentFlag.AlignLeft)
 
     def fill(self) -> QColor:
         return faded(verdict_colour(Verdict.TIGHT, self.palette()).lighter(130), 0.18)

@@ -1,0 +1,134 @@
+"""The models to pick from, as the rows of a list: grouped, folded, and narrowed by typing."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from kvgui.domain.model import Model
+from kvgui.domain.scenario import Scenario
+from kvgui.storage import library, looked_up
+from kvgui.storage.catalogue import listings
+from kvgui.viewmodels.importing import Change
+from kvgui.viewmodels.naming import with_looked_up, with_name
+
+SAVED, LOOKED_UP = "Saved", "Looked up"
+LONGEST_NAME = 400
+_WHOLE_NAME = re.compile(r"[/:@]|\.gguf$", re.IGNORECASE)  # a repository, URL, tag or file: no mere search
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    title: str  # variants of a model share it
+    change: Change
+    series: str = ""
+    repository: str = ""
+    weights_bytes: int = 0
+
+    @property
+    def fold(self) -> tuple[str, str]:
+        return self.series, self.title
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        repository = self.repository.casefold()
+        return repository, repository.rpartition("/")[2]
+
+    @cached_property
+    def title_words(self) -> frozenset[str]:
+        return frozenset(_words(self.title))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return self.title_words | frozenset(_words(self.repository))
+
+    @cached_property
+    def run_together(self) -> str:
+        return " ".join("".join(_words(text)) for text in (self.title, self.repository, self.series))
+
+
+class Row(NamedTuple):
+    text: str
+    choice: Choice | None = None  # None for the heading of a series
+    detail: str = ""
+    variants: int = 0  # how many more are folded under it
+    is_unfolded: bool = False
+    is_variant: bool = False
+
+
+def choices() -> list[Choice]:
+    """The user's own come first. They are read anew, since another running copy may have added some."""
+    saved = [_own(model, SAVED, partial(_with, partial(replace, model))) for model in library.user_models()]
+    kept = [_own(model, LOOKED_UP, partial(with_looked_up, model)) for model in looked_up.all_kept()]
+    return [*saved, *kept, *_catalogue()]
+
+
+def browsed(everything: list[Choice], unfolded: Collection[tuple[str, str]]) -> list[Row]:
+    rows, series = [], ""
+    for variants in _folds(everything):
+        if variants[0].series != series:
+            rows.append(Row(series := variants[0].series))
+        rows += _rows(variants, unfolded)
+    return rows
+
+
+def searched(everything: list[Choice], query: str, unfolded: Collection[tuple[str, str]]) -> list[Row]:
+    """Those that contain every word, in any order; the very name ranks first, and then whole words."""
+    text = query.strip()[:LONGEST_NAME]
+    name, wanted = text.casefold(), frozenset(_words(text))
+
+    def rank(choice: Choice) -> tuple[bool, bool, int]:
+        return name not in choice.names, wanted != choice.title_words, len(wanted - choice.words)
+
+    found = everything
+    for word in wanted:
+        found = [choice for choice in found if word in choice.run_together]
+    found = sorted(found, key=rank)
+    rows = [row for variants in _folds(found) for row in _rows(variants, unfolded)]
+    if found and name in found[0].names:
+        return rows
+    as_typed = Row(text, Choice(text, partial(with_name, text)), "as named")
+    if _WHOLE_NAME.search(text):
+        return [as_typed, *rows]
+    return [*rows, as_typed] if len(text.split()) == 1 else rows
+
+
+def _folds(among: Iterable[Choice]) -> Iterable[list[Choice]]:
+    folds: dict[tuple[str, str], list[Choice]] = {}
+    for choice in among:
+        folds.setdefault(choice.fold, []).append(choice)
+    return folds.values()
+
+
+def _rows(variants: list[Choice], unfolded: Collection[tuple[str, str]]) -> list[Row]:
+    first, *others = variants
+    is_unfolded = bool(others) and first.fold in unfolded
+    rows = [Row(first.title, first, first.repository, len(others), is_unfolded)]
+    if is_unfolded:
+        rows += [Row(other.repository or other.title, other, is_variant=True) for other in others]
+    return rows
+
+
+@cache
+def _catalogue() -> list[Choice]:
+    """A draft head is no model to run by itself."""
+    return [
+        Choice(each.title, partial(_with, each.model), each.series, each.repository, each.weights_bytes)
+        for each in listings().values()
+        if not each.is_draft
+    ]
+
+
+def _own(model: Model, series: str, change: Change) -> Choice:
+    return Choice(model.name, change, series, "" if series == SAVED else model.source, model.weights_bytes)
+
+
+def _with(load: Callable[[], Model], scenario: Scenario) -> Scenario:
+    return scenario.with_model(load())
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\s_/-]+", text.casefold())
