@@ -1,19 +1,17 @@
 """The models to pick from, as the rows of a list: grouped, folded, and narrowed by typing."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
 from kvgui.storage import library, looked_up
-from kvgui.storage.catalogue import listings
+from kvgui.storage.catalogue import Listing, listings
 from kvgui.viewmodels.importing import Change
-from kvgui.viewmodels.naming import with_looked_up, with_name
+from kvgui.viewmodels.naming import with_model, with_name
 
 SAVED, LOOKED_UP = "Saved", "Looked up"
 LONGEST_NAME = 400
@@ -27,6 +25,7 @@ class Choice:
     series: str = ""
     repository: str = ""
     weights_bytes: int = 0
+    is_typed: bool = False  # the title is a name that has yet to be resolved
 
     @property
     def fold(self) -> tuple[str, str]:
@@ -46,6 +45,10 @@ class Choice:
         return self.title_words | frozenset(_words(self.repository))
 
     @cached_property
+    def spaced(self) -> str:
+        return " ".join(self.words)
+
+    @cached_property
     def run_together(self) -> str:
         return " ".join("".join(_words(text)) for text in (self.title, self.repository, self.series))
 
@@ -61,8 +64,8 @@ class Row(NamedTuple):
 
 def choices() -> list[Choice]:
     """The user's own come first. They are read anew, since another running copy may have added some."""
-    saved = [_own(model, SAVED, partial(_with, partial(replace, model))) for model in library.user_models()]
-    kept = [_own(model, LOOKED_UP, partial(with_looked_up, model)) for model in looked_up.all_kept()]
+    saved = [_own(model, SAVED, "") for model in library.user_models()]
+    kept = [_own(model, LOOKED_UP, model.source) for model in looked_up.all_kept()]
     return [*saved, *kept, *_catalogue()]
 
 
@@ -80,8 +83,10 @@ def searched(everything: list[Choice], query: str, unfolded: Collection[tuple[st
     text = query.strip()[:LONGEST_NAME]
     name, wanted = text.casefold(), frozenset(_words(text))
 
-    def rank(choice: Choice) -> tuple[bool, bool, int]:
-        return name not in choice.names, wanted != choice.title_words, len(wanted - choice.words)
+    def rank(choice: Choice) -> tuple[bool, bool, int, int]:
+        parts = wanted - choice.words
+        straddling = sum(part not in choice.spaced for part in parts)  # as 30 does in Qwen3 0.6B
+        return name not in choice.names, wanted != choice.title_words, len(parts), straddling
 
     found = everything
     for word in wanted:
@@ -90,7 +95,7 @@ def searched(everything: list[Choice], query: str, unfolded: Collection[tuple[st
     rows = [row for variants in _folds(found) for row in _rows(variants, unfolded)]
     if found and name in found[0].names:
         return rows
-    as_typed = Row(text, Choice(text, partial(with_name, text)), "as named")
+    as_typed = Row(text, Choice(text, partial(with_name, text), is_typed=True), "as named")
     if _WHOLE_NAME.search(text):
         return [as_typed, *rows]
     return [*rows, as_typed] if len(text.split()) == 1 else rows
@@ -116,18 +121,18 @@ def _rows(variants: list[Choice], unfolded: Collection[tuple[str, str]]) -> list
 def _catalogue() -> list[Choice]:
     """A draft head is no model to run by itself."""
     return [
-        Choice(each.title, partial(_with, each.model), each.series, each.repository, each.weights_bytes)
+        Choice(each.title, partial(_with_listed, each), each.series, each.repository, each.weights_bytes)
         for each in listings().values()
         if not each.is_draft
     ]
 
 
-def _own(model: Model, series: str, change: Change) -> Choice:
-    return Choice(model.name, change, series, "" if series == SAVED else model.source, model.weights_bytes)
+def _own(model: Model, series: str, repository: str) -> Choice:
+    return Choice(model.name, partial(with_model, model), series, repository, model.weights_bytes)
 
 
-def _with(load: Callable[[], Model], scenario: Scenario) -> Scenario:
-    return scenario.with_model(load())
+def _with_listed(listing: Listing, scenario: Scenario) -> Scenario:
+    return with_model(listing.model(), scenario)
 
 
 def _words(text: str) -> list[str]:

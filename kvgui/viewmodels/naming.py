@@ -1,15 +1,15 @@
 """What a model's name does to the scenario. The catalogue and the Hub's client load on first use."""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from kvgui.domain.model import Model
+from kvgui.domain.named import Named
 from kvgui.domain.scenario import Scenario
 from kvgui.viewmodels.document import Document, UnknownName
-from kvgui.viewmodels.importing import Change, opening
+from kvgui.viewmodels.importing import Change
 
 if TYPE_CHECKING:
     from kvgui.readers.names import HubName
@@ -22,16 +22,15 @@ def with_name(name: str, scenario: Scenario) -> Scenario:
     return with_named(scenario, model_named(name))
 
 
-def with_looked_up(model: Model, scenario: Scenario) -> Scenario:
-    """A GGUF file brings its engine with it, as it does from disk."""
-    if model.gguf_type:
-        return opening(model, Path(model.source))(scenario)
-    return scenario.with_model(model)
+def with_model(model: Model, scenario: Scenario) -> Scenario:
+    from kvgui.planning.launch import with_named
+
+    return with_named(scenario, Named(model))
 
 
 def in_place_of_borrowed(model: Model, scenario: Scenario) -> Scenario:
     """It is the model that was meant all along, so its draft model stays."""
-    return replace(with_looked_up(model, scenario), draft=scenario.draft)
+    return replace(with_model(model, scenario), draft=scenario.draft)
 
 
 def outcome(scenario: Scenario, unknown: UnknownName | None, change: Change) -> tuple[Scenario, str]:
@@ -44,22 +43,28 @@ def outcome(scenario: Scenario, unknown: UnknownName | None, change: Change) -> 
     return result.scenario, result.notice
 
 
-def take_model(document: Document, change: Change) -> None:
-    """One step to undo. A name that stands for no model takes the verdict away."""
-    from kvgui.readers.names import UnknownModel
+def take_model(document: Document, change: Change, assumption: str = "") -> None:
+    """One step to undo."""
+    scenario, notice = outcome(document.scenario, document.unknown, change)
+    document.settle(scenario)
+    if notice or assumption:
+        document.noticed.emit(notice or assumption)
+
+
+def take_name(document: Document, name: str) -> None:
+    """A name that stands for no model takes the verdict away."""
+    from kvgui.readers.names import UnknownModel, model_named
 
     try:
-        scenario, notice = outcome(document.scenario, document.unknown, change)
-    except UnknownModel as error:
-        document.wait_for(UnknownName(error.name, document.unknown.command if document.unknown else ""))
-        return
-    document.settle(scenario)
-    if notice:
-        document.noticed.emit(notice)
+        assumption = model_named(name).assumption
+    except UnknownModel:
+        document.wait_for(UnknownName(name, document.unknown.command if document.unknown else ""))
+    else:
+        take_model(document, partial(with_name, name), assumption)
 
 
 def take_looked_up(document: Document, model: Model) -> None:
-    take_model(document, partial(with_looked_up if document.unknown else in_place_of_borrowed, model))
+    take_model(document, partial(with_model if document.unknown else in_place_of_borrowed, model))
 
 
 def take_command(document: Document, text: str) -> str:
@@ -83,4 +88,4 @@ def to_look_up(document: Document) -> "HubName | None":
         return None
     from kvgui.readers.names import hub_name
 
-    return hub_name(document.unknown.name if document.unknown else model.source)
+    return hub_name(document.unknown.name if document.unknown else model.download or model.source)

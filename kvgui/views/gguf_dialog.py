@@ -15,8 +15,9 @@ from kvgui.domain.units import Units
 from kvgui.readers.hub import GgufFile
 from kvgui.views.labels import ElidedLabel, scaled
 
-HEADINGS = ("Type", "Size", "File")
-TYPE, SIZE, FILE = range(len(HEADINGS))
+HEADINGS = ("Type", "File", "Size")
+PADDING = 24
+TYPE, FILE, SIZE = range(len(HEADINGS))
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
@@ -26,7 +27,7 @@ class GgufDialog(QDialog):
     def __init__(self, parent: QWidget, repository: str, files: list[GgufFile], units: Units) -> None:
         super().__init__(parent)
         self.setWindowTitle("Choose a GGUF File")
-        self._files = sorted(files, key=lambda file: file.size_bytes)
+        self._files = files
         title = ElidedLabel(repository)
         title.setFont(scaled(title.font(), 1.25, bold=True))
         self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
@@ -36,11 +37,13 @@ class GgufDialog(QDialog):
         self.table.headerItem().setTextAlignment(SIZE, RIGHT)
         for file in self._files:
             item = QTreeWidgetItem(
-                self.table, [file.weight_type or "–", units.size(file.size_bytes), file.name]
+                self.table, [file.weight_type or "–", file.name, units.size(file.size_bytes)]
             )
             item.setTextAlignment(SIZE, RIGHT)
         for column in (TYPE, SIZE):
-            self.table.header().setSectionResizeMode(column, QHeaderView.ResizeMode.ResizeToContents)
+            self.table.setColumnWidth(column, self.table.sizeHintForColumn(column) + PADDING)
+        self.table.header().setStretchLastSection(False)
+        self.table.header().setSectionResizeMode(FILE, QHeaderView.ResizeMode.Stretch)
         self.table.setCurrentIndex(self.table.model().index(0, 0))
         self.table.doubleClicked.connect(self.accept)
 

@@ -7,11 +7,11 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 
 from kvgui.viewmodels.document import Document
-from kvgui.viewmodels.importing import Change
-from kvgui.viewmodels.naming import take_model
+from kvgui.viewmodels.naming import take_model, take_name
 from kvgui.views.form.name_box import NameBox
 
 if TYPE_CHECKING:
+    from kvgui.viewmodels.model_list import Choice
     from kvgui.views.form.model_popup import ModelPopup
 
 Key = Qt.Key
@@ -77,9 +77,12 @@ class ModelBox(NameBox):
     def _note_closed(self) -> None:
         self._is_listing = False
 
-    def _choose(self, change: Change) -> None:
+    def _choose(self, choice: "Choice") -> None:
         self._end_search()
-        self.attempt(partial(take_model, self._document, change))
+        if choice.is_typed:
+            self.attempt(partial(take_name, self._document, choice.title))
+        else:
+            self.attempt(partial(take_model, self._document, choice.change))
         self._select_name()
 
     def _end_search(self) -> None:

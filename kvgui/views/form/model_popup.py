@@ -3,7 +3,6 @@
 from PySide6.QtCore import (
     QCoreApplication,
     QEvent,
-    QModelIndex,
     QObject,
     QPoint,
     QRect,
@@ -11,7 +10,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QHideEvent, QKeyEvent, QMouseEvent
+from PySide6.QtGui import QCursor, QHideEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QListView, QVBoxLayout, QWidget
 
 from kvgui.domain.quantization import PUBLISHED
@@ -36,7 +35,7 @@ _STEPS: dict[int, int] = {
 
 
 class ModelPopup(QFrame):
-    chosen = Signal(object)  # the change to make
+    chosen = Signal(object)  # a `Choice`
     closed = Signal()
 
     def __init__(self, box: QWidget, document: Document) -> None:
@@ -44,7 +43,7 @@ class ModelPopup(QFrame):
         self._box, self._document = box, document
         self.rows: list[Row] = []
         self._choices = model_list.choices()
-        self._query = ""
+        self._query, self._pointer = "", QPoint()
         self._unfolded: set[tuple[str, str]] = set()
         self.fits = ModelFits(self, document, self._choices_in_view)
         self.fits.arrived.connect(self._speak_fits)
@@ -60,11 +59,11 @@ class ModelPopup(QFrame):
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setFocusProxy(box)
         self.list.verticalScrollBar().valueChanged.connect(self.fits.ask)
-        self.list.entered.connect(self._hover)
         self.list.viewport().installEventFilter(self)
         self._caption = ElidedLabel(muted=True)
         self._caption.setContentsMargins(10, 4, 10, 4)
-        self.setFrameShape(QFrame.Shape.StyledPanel)
+        self.setFrameShape(QFrame.Shape.Box)
+        self.setAccessibleName("List of models")
         self.setAttribute(Qt.WidgetAttribute.WA_NoMouseReplay)  # or a click on the arrow would open it again
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -78,7 +77,7 @@ class ModelPopup(QFrame):
         if self.isHidden():
             self._choices = model_list.choices()
             self._caption.setText(_caption(self._document))
-        self._query = query.strip()
+        self._query, self._pointer = query.strip(), QCursor.pos()
         open_choice = None if self._query else self._open_choice()
         self._unfolded = set()
         self._fill()
@@ -98,7 +97,7 @@ class ModelPopup(QFrame):
         if step := _STEPS.get(key):
             self._go_to(at + step, 1 if step > 0 else -1)
         elif key in (Key.Key_Return, Key.Key_Enter) and row.choice:
-            self.chosen.emit(row.choice.change)
+            self.chosen.emit(row.choice)
         elif key == Key.Key_Right and row.variants and (is_at_end_of_text or not self._query):
             self._fold(row, unfold=True)
         elif key == Key.Key_Left and (row.is_unfolded or row.is_variant):
@@ -117,17 +116,27 @@ class ModelPopup(QFrame):
         return False  # Tab goes on to `keyPressEvent`
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """A click on a row chooses it, or works its fold."""
-        if not isinstance(event, QMouseEvent) or event.type() == QEvent.Type.MouseMove:
+        """The pointer marks a row, and a click chooses it or works its fold."""
+        if not isinstance(event, QMouseEvent):
             return False
         index = self.list.indexAt(event.position().toPoint())
-        if event.type() == QEvent.Type.MouseButtonRelease and index.isValid():
-            row = self.rows[index.row()]
+        if not index.isValid() or not (row := self.rows[index.row()]).choice:
+            return True
+        if event.type() == QEvent.Type.MouseButtonRelease:
             if row.variants and event.position().x() < self._painter.fold_width:
                 self._fold(row, unfold=not row.is_unfolded)
-            elif row.choice:
-                self.chosen.emit(row.choice.change)
+            else:
+                self.chosen.emit(row.choice)
+        elif (pointer := event.globalPosition().toPoint()) != self._pointer:
+            self._pointer = pointer  # one that rests under the list must not change what Enter chooses
+            self.list.setCurrentIndex(index)
         return True
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """The style's own frame is lost against a dark window."""
+        with QPainter(self) as painter:
+            painter.setPen(self.palette().mid().color())
+            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.closed.emit()
@@ -186,11 +195,6 @@ class ModelPopup(QFrame):
             self.list.scrollTo(self._spoken.index(at))
             at += direction if at else 1
         self.list.setCurrentIndex(self._spoken.index(at))
-
-    def _hover(self, index: QModelIndex) -> None:
-        """Only while browsing: a resting pointer must not change what Enter makes of a typed name."""
-        if self.rows[index.row()].choice and not self._query:
-            self.list.setCurrentIndex(index)
 
     def _in_view(self) -> range:
         first = self.list.verticalScrollBar().value()
