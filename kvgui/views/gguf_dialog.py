@@ -30,7 +30,9 @@ class GgufDialog(QDialog):
         self._files = files
         title = ElidedLabel(repository)
         title.setFont(scaled(title.font(), 1.25, bold=True))
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setAllColumnsShowFocus(True)
         self.table.setAccessibleName("GGUF files")
         self.table.setHeaderLabels(HEADINGS)
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
@@ -48,7 +50,7 @@ class GgufDialog(QDialog):
         self.table.doubleClicked.connect(self.accept)
 
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.addButton("&Use this file", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+        use = buttons.addButton("&Use this file", QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.accepted.connect(lambda: self.chosen.emit(self._files[self.table.currentIndex().row()].name))
@@ -63,4 +65,5 @@ class GgufDialog(QDialog):
             buttons,
         ):
             layout.addWidget(widget)
+        use.setDefault(True)
         self.resize(600, 420)

@@ -10,7 +10,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QCursor, QHideEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QCursor, QGuiApplication, QHideEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QListView, QVBoxLayout, QWidget
 
 from kvgui.domain.quantization import PUBLISHED
@@ -49,7 +49,8 @@ class ModelPopup(QFrame):
         self.fits.arrived.connect(self._speak_fits)
         self._spoken = QStringListModel(self)  # what a screen reader says; `RowPainter` draws the rows
         self._painter = RowPainter(self, self._cells)
-        self.list = QListView(uniformItemSizes=True, mouseTracking=True)
+        self.list = QListView(uniformItemSizes=True)
+        self.list.setMouseTracking(True)
         self.list.setAccessibleName("Models")
         self.list.setModel(self._spoken)
         self.list.setItemDelegate(self._painter)
@@ -91,7 +92,7 @@ class ModelPopup(QFrame):
             self.list.scrollTo(self.list.currentIndex(), QListView.ScrollHint.PositionAtCenter)
 
     def steer(self, event: QKeyEvent, is_at_end_of_text: bool) -> bool:
-        """Whether the key was the list's. Left and Right stay with the text unless there is a fold to work."""
+        """Whether the key was the list's. Left and Right stay with the text unless there is a fold."""
         key, at = event.key(), self.list.currentIndex().row()
         row = self.rows[at]
         if step := _STEPS.get(key):
@@ -162,14 +163,9 @@ class ModelPopup(QFrame):
 
     def _place(self) -> None:
         """Under the box, and within the screen."""
-        screen, corner = (
-            self.screen().availableGeometry(),
-            self._box.mapToGlobal(QPoint(0, self._box.height())),
-        )
-        room = min(screen.width(), self._box.window().width() - 28)
-        width = max(
-            self._box.width(), min(WIDTH_CHARACTERS * self.fontMetrics().horizontalAdvance("x"), room)
-        )
+        corner = self._box.mapToGlobal(QPoint(0, self._box.height()))
+        screen = (QGuiApplication.screenAt(corner) or QGuiApplication.primaryScreen()).availableGeometry()
+        width = min(WIDTH_CHARACTERS * self.fontMetrics().horizontalAdvance("x"), screen.width())
         around = self._caption.sizeHint().height() + 2 * self.frameWidth()
         rows_below = (screen.bottom() - corner.y() - around) // self._painter.row_height
         height = min(len(self.rows), ROWS_SHOWN, max(3, rows_below)) * self._painter.row_height + around

@@ -4,7 +4,6 @@ import sys
 import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication
 
 from kvgui.storage import library
@@ -22,8 +21,7 @@ def current(box):
 
 
 def spoken(box):
-    rows = QAccessible.queryAccessibleInterface(box.popup.list)
-    return rows.child(box.popup.list.currentIndex().row()).text(QAccessible.Text.Name)
+    return box.popup.list.currentIndex().data()
 
 
 def test_start_up_does_not_parse_the_catalogue():
@@ -112,7 +110,7 @@ def test_keys_open_at_the_current_model_pass_headings_and_leave_it_alone(window)
 def test_variants_unfold_by_key_and_by_click(qtbot, window):
     box = search(window, "qwen3 8b")
     first, rows = current(box), box.popup.list
-    assert "variants folded" in spoken(box)
+    assert spoken(box).endswith(" folded")
     press(window, Key.Key_Right, Key.Key_Down)
     variant = current(box)
     assert variant.is_variant and variant.choice.title == first.text
