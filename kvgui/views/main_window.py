@@ -56,6 +56,7 @@ class MainWindow(QMainWindow):
         intake = Intake(self, self.files)
         self.menus = Menus(self, self.document, preferences, self.files, self.recovery, intake, self.notify)
         self.form.open_requested.connect(self.files.choose_file)
+        self.form.paste_requested.connect(intake.paste)
         self.results.command_bar.paste_requested.connect(self.files.paste_command)
         self.look_up = LookUp(self, self.document, self.strip)
         self._offer_look_up(self.results.verdict.look_up)

@@ -24,7 +24,7 @@ def test_a_pasted_log_is_compared_used_saved_and_dropped(qtbot, window, tmp_path
     window.files.paste_command()
     dialog = dialog_of(qtbot, window)
     assert {"Weights", "56.93 GiB", "8.68 GiB", "94,784", "15.43×"} <= set(texts(dialog))
-    assert "The log is of Qwen3 30B-A3B" in dialog.warnings.text()
+    assert "The log is of Qwen3-30B-A3B-Instruct-2507" in dialog.warnings.text()
     assert not forget.isVisible()
 
     dialog.use_button.click()

@@ -3,10 +3,11 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QFocusEvent, QKeyEvent
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QKeyEvent, QKeySequence
 
 from kvgui.viewmodels.document import Document
+from kvgui.viewmodels.importing import is_command, text_reader
 from kvgui.viewmodels.naming import take_model, take_name
 from kvgui.views.form.name_box import NameBox
 
@@ -19,6 +20,8 @@ HELP = "Type words of a name (llama 70), or paste a repository, its URL, an Olla
 
 
 class ModelBox(NameBox):
+    paste_requested = Signal()  # the open list keeps the window's shortcuts from working
+
     def __init__(self, document: Document) -> None:
         super().__init__("model", "Model", HELP)
         self._document = document
@@ -50,6 +53,9 @@ class ModelBox(NameBox):
             self._line.selectAll()
         elif key in (Key.Key_Return, Key.Key_Enter) and self._searching:
             self._search(self._line.text())  # the list was clicked away
+        elif self._is_listing and event.matches(QKeySequence.StandardKey.Paste) and _is_more_than_a_name():
+            self._end_search()
+            self.paste_requested.emit()
         elif key in (Key.Key_Up, Key.Key_Down):
             self._list(self._line.text() if self._searching else "")
         else:
@@ -89,3 +95,8 @@ class ModelBox(NameBox):
         if self._is_listing:
             self.popup.hide()
         super()._end_search()
+
+
+def _is_more_than_a_name() -> bool:
+    text = QGuiApplication.clipboard().text()
+    return bool(text_reader(text)) or is_command(text)

@@ -25,7 +25,7 @@ from kvgui.views.labels import ElidedLabel
 class ModelSection(Section):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._box = box = ModelBox(document)
+        self.box = box = ModelBox(document)
         self.open_button = tool_button("open", "Open…", "Read a model from its files.")
         self._menu = menu = LibraryButton(
             "preset",
@@ -58,7 +58,7 @@ class ModelSection(Section):
     def refresh(self) -> None:
         super().refresh()
         model, unknown = self.document.scenario.model, self.document.unknown
-        self._box.show_value(unknown.name if unknown else model.name, self.document.units)
+        self.box.show_value(unknown.name if unknown else model.name, self.document.units)
         self._caption.setText("Unknown model" if unknown else _caption(model))
         self._strip.present(model)
         self._menu.setEnabled(not unknown)

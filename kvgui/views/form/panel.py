@@ -17,11 +17,13 @@ WIDTH = 340
 
 class Form(QScrollArea):
     open_requested = Signal()
+    paste_requested = Signal()
 
     def __init__(self, document: Document) -> None:
         super().__init__()
         model = ModelSection(document)
         model.open_button.clicked.connect(self.open_requested)
+        model.box.paste_requested.connect(self.paste_requested)
         others = (WorkloadSection, PrecisionSection, HardwareSection)
         self._engine = EngineSection(document)
         self._engine.unfolded.connect(self._scroll_to_engine)

@@ -122,6 +122,13 @@ def test_variants_unfold_by_key_and_by_click(qtbot, window):
     assert window.document.scenario.model.source == variant.choice.repository
 
 
+def test_a_command_can_be_pasted_while_the_list_is_open(qtbot, window):
+    QApplication.clipboard().setText("vllm serve Qwen/Qwen3-32B -tp 2")
+    box = search(window, "lla")
+    qtbot.keyClick(box.popup, Key.Key_V, Qt.KeyboardModifier.ControlModifier)
+    assert window.document.scenario.hardware.count == 2 and not box.popup.isVisible()
+
+
 def test_saved_models_come_first(window):
     library.save_model(mine := replace(window.document.scenario.model, name="<b>My own</b>"))
     box = search(window, "")
