@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QFrame, QListView, QVBoxLayout, QWidget
 
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.units import counted
-from kvgui.engines.registry import engine_of
 from kvgui.viewmodels import model_list
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.model_fits import Fit, ModelFits
@@ -230,9 +229,6 @@ def _named(row: Row) -> str:
 
 
 def _caption(document: Document) -> str:
-    scenario = document.scenario
-    if document.unknown and document.unknown.command:
-        subject = "with the pasted command"
-    else:
-        subject = f"for your workload and hardware, with {engine_of(scenario).label}"
-    return f"Weights and verdict {subject}.   ? unverified   → variants"
+    has_command = document.unknown and document.unknown.command
+    subject = "with the pasted command" if has_command else "for your workload and hardware"
+    return f"Size of the weights, and verdict {subject}.   ? unverified   → variants"
