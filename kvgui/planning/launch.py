@@ -34,8 +34,12 @@ def is_command(text: str) -> bool:
 
 
 def with_named(scenario: Scenario, named: Named) -> Scenario:
-    """A GGUF build brings an engine that loads one."""
+    """Weights that the name settles replace those chosen before, and GGUF brings an engine that loads it."""
+    from kvgui.readers.names import settles_weights
+
     chosen = scenario.with_model(named.model)
+    if settles_weights(named.model):
+        chosen = with_weight_precision(chosen, PUBLISHED)
     if named.weight_precision == PUBLISHED and not named.model.gguf_type:
         return chosen
     chosen = replace(chosen, weight_precision=named.weight_precision)

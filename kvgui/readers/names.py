@@ -94,11 +94,19 @@ def named_weights(text: str, model: Model, name: Spelling | None = None) -> Name
     return Named(model, USUAL_DOWNLOAD, f"It names no type for the weights, so {USUAL_DOWNLOAD} is assumed.")
 
 
+def settles_weights(model: Model) -> bool:
+    """Whether it was named as one build, such as an Ollama tag or `-AWQ`, and not as the model in general."""
+    stem = spelled(model.source).stem
+    return bool(model.download or implied_weights(stem) or unusual_bits(stem))
+
+
 def is_name_of(text: str, model: Model) -> bool:
     """Whether `model` is the very one, such as a folder or file of that name that the user has opened."""
     name = spelled(text)
     if name.repository and model.repository:
         return name.repository.lower() == model.repository.lower()
+    if model.borrowed_from or (model.download and not name.is_gguf):
+        return text == (model.download or model.source)  # another's build may have the same stem
     own = (spelled(model.source), spelled(model.name))
     if model.gguf_type and name.gguf_type not in ("", model.gguf_type):
         return False

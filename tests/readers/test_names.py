@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import kvgui
 from kvgui.engines.registry import command_for
 from kvgui.planning.estimate import Estimate
-from kvgui.planning.launch import pasted
+from kvgui.planning.launch import pasted, with_named
 from kvgui.readers.names import HubName, UnknownModel, hub_name, model_named
 from kvgui.storage.catalogue import listings
 from tests.scenarios import scenario
@@ -139,6 +139,21 @@ def test_a_pasted_command_never_answers_for_the_model_that_was_open():
     with pytest.raises(UnknownModel, match="newnet"):
         pasted(scenario(), "vllm serve acme/newnet-7b")
     assert pasted(scenario(), "vllm serve acme/newnet-7b -tp 2", keep_model=True).scenario.hardware.count == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "weights"),
+    [("Qwen/Qwen3-32B-AWQ", "published"), ("gpt-oss:20b", "published"), ("Qwen/Qwen3-32B", "Q4_K_M")],
+)
+def test_earlier_weights_carry_over_only_to_a_name_that_has_none(text, weights):
+    before = with_named(scenario(), model_named("qwen3:8b"))
+    assert with_named(before, model_named(text)).weight_precision == weights
+
+
+@pytest.mark.parametrize("before", ["acme/Qwen3-8B", "acme/Qwen3-8B-GGUF:Q8_0"])
+def test_a_paste_does_not_keep_the_repository_of_a_namesake(before):
+    got = pasted(with_named(scenario(), model_named(before)), "vllm serve Qwen3-8B").scenario
+    assert command_for(got).startswith(f"vllm serve {QWEN} ")
 
 
 def test_a_dated_release_has_its_own_limit():
