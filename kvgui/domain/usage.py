@@ -71,14 +71,22 @@ class Device(Struct, frozen=True):
         return {part: size for part, size in sizes.items() if size}
 
 
+class StartInDoubt(Struct, frozen=True):
+    """The estimate's range straddles what the engine needs in order to start."""
+
+    obstacle: str
+    is_likely: bool  # it stands in the way at the middle of the range
+
+
 class Usage(Struct, frozen=True):
     devices: list[Device]
     will_not_start: str | None = None
     held_back: str | None = None  # a setting, not memory, keeps the workload from running at once
+    may_not_start: StartInDoubt | None = None
 
     @property
     def fits(self) -> bool:
-        if self.will_not_start or self.held_back:
+        if self.will_not_start or self.held_back or (self.may_not_start and self.may_not_start.is_likely):
             return False
         return all(device.free_bytes >= 0 for device in self.devices)
 
@@ -88,7 +96,8 @@ class Usage(Struct, frozen=True):
             return Verdict.WILL_NOT_START
         if self.held_back:
             return Verdict.DOES_NOT_FIT
-        return max((device.verdict for device in self.devices), key=list(Verdict).index)
+        at_best = Verdict.TIGHT if self.may_not_start else Verdict.FITS
+        return max((at_best, *(device.verdict for device in self.devices)), key=list(Verdict).index)
 
     @property
     def tightest(self) -> Device:

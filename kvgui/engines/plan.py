@@ -70,9 +70,9 @@ class Plan(ABC):
             yield f"kvgui does not follow {label} {asked}; this is the answer for {self.release}."
         if len(self.hardware.cards) > 1:
             yield f"Each of the unlike cards is counted as the smallest, the {self.hardware.gpu.short_name}."
-        if scenario.draft:
+        if scenario.draft and not self.engine.takes_draft:
             yield f"The draft model, {scenario.draft.name}, is not counted."
-        if scenario.adapters:
+        if scenario.adapters and not self.engine.takes_adapters:
             yield "The room for LoRA adapters is not counted."
 
     def features(self) -> Iterator[Feature]:
@@ -114,6 +114,10 @@ class Plan(ABC):
     def log_lines(self, workload: Workload) -> list[str] | None:
         """What the engine will print about its cache as it starts; None where that is not predicted."""
         return None
+
+    def longest_under_refusal(self) -> int:
+        """The context that the engine itself suggests when it does not start, if it does."""
+        return 0
 
     def remarks_on(self, workload: Workload, max_sequences: int) -> list[str]:
         return []

@@ -37,7 +37,8 @@ class Engine(ABC):
     releases: ClassVar[tuple[str, ...]] = ()  # those that it follows, oldest first
     variant: ClassVar[str] = ""  # the setting that the form shows beside the engine's name
     file_types: ClassVar[tuple[str, ...]] = ()  # weight precisions that people download, largest first
-    uses_host_ram: ClassVar[bool] = False
+    takes_draft: ClassVar[bool] = False
+    takes_adapters: ClassVar[bool] = False
     runs_without_gpu: ClassVar[bool] = False
     replays_traffic: ClassVar[bool] = False
 
@@ -71,6 +72,9 @@ class Engine(ABC):
     def opening(self, model: Model, path: Path) -> Opening | None:
         """If the file is this engine's own kind, what opening it does to the settings and the workload."""
         return None
+
+    def uses_host_ram(self, scenario: Scenario) -> bool:
+        return False
 
     def settings(self, scenario: Scenario) -> Settings:
         return scenario.settings_of(self.settings_type)

@@ -29,7 +29,8 @@ class Estimate:
 
     @cached_property
     def max_context(self) -> int:
-        return limit(self.plan, self.workload, Axis.CONTEXT)
+        longest = limit(self.plan, self.workload, Axis.CONTEXT)
+        return self.plan.longest_under_refusal() if not longest and self.usage.will_not_start else longest
 
     def limit(self, axis: Axis) -> int:
         return self.max_context if axis is Axis.CONTEXT else self.max_sequences

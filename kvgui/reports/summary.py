@@ -75,6 +75,8 @@ def headline(estimate: Estimate) -> str:
     """For example `Fits on 4 × H100`. A card is never credited with memory that it does not have."""
     usage, hardware = estimate.usage, estimate.scenario.hardware
     verdict = "Probably does not fit" if usage.verdict is Verdict.TIGHT and not usage.fits else usage.verdict
+    if usage.may_not_start and usage.verdict is Verdict.TIGHT:
+        verdict = "May not start"
     if hardware.cache_budget_bytes is not None:
         return f"{verdict} in the cache budget"
     edited = hardware.card_bytes != hardware.gpu.memory_bytes
@@ -86,6 +88,10 @@ def reason(estimate: Estimate, units: Units) -> str:
     usage, hardware = estimate.usage, estimate.scenario.hardware
     if usage.will_not_start:
         return usage.will_not_start
+    if (start := usage.may_not_start) and usage.verdict is Verdict.TIGHT:
+        if start.is_likely:
+            return f"{start.obstacle} It starts only if the runtime takes less than estimated."
+        return f"It starts as estimated, but not at the top of the range. {start.obstacle}"
     device = usage.tightest
     if (
         usage.held_back and device.verdict is not Verdict.DOES_NOT_FIT

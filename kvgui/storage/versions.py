@@ -56,6 +56,8 @@ _ENGINES_OF_VERSION_1 = {
     "vllm": ("vllm", "0.33"),
     "llama_cpp": ("llama.cpp", "1.0.0-dev"),
 }
+# Defaults of vLLM 0.33 that are now left to the release.
+_NOW_BY_RELEASE = {"gpu_memory_utilization": 0.92, "async_scheduling": True}
 
 
 def _key_settings_by_engine(scenario: Content) -> Content:
@@ -63,6 +65,8 @@ def _key_settings_by_engine(scenario: Content) -> Content:
     for key, (engine, release) in _ENGINES_OF_VERSION_1.items():
         saved = scenario.pop(key, {})
         settings[engine] = {"release": release} | saved if isinstance(saved, dict) else saved
+    if isinstance(vllm := settings["vllm"], dict):
+        vllm |= {key: None for key, default in _NOW_BY_RELEASE.items() if vllm.get(key) == default}
     return {"settings": settings} | scenario
 
 

@@ -27,7 +27,6 @@ class LlamaCpp(Engine):
     )
     variant = "app"
     file_types = ("Q8_0", "Q6_K", "Q5_K_M", "Q4_K_M", "IQ4_XS", "Q3_K_M", "Q2_K")
-    uses_host_ram = True
     runs_without_gpu = True
 
     def plan(self, scenario: Scenario) -> "Plan":
@@ -54,6 +53,9 @@ class LlamaCpp(Engine):
         from kvgui.engines.llama_cpp.opening import opening
 
         return opening(path) if model.gguf_type else None
+
+    def uses_host_ram(self, scenario: Scenario) -> bool:
+        return True
 
     def layout_settings(self, scenario: Scenario) -> tuple[object, ...]:
         settings = settings_in_force(scenario)

@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from kvgui.domain.measured import model_checksum
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.traffic import Request
 from kvgui.engines.protocol import Engine
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
-from kvgui.engines.vllm.settings import RELEASES, VllmSettings
+from kvgui.engines.vllm.releases import RELEASES
+from kvgui.engines.vllm.settings import VllmSettings
 
 if TYPE_CHECKING:
     from kvgui.engines.dialect import Dialect
@@ -22,10 +24,12 @@ class Vllm(Engine):
     releases = RELEASES
     cache_precisions: ClassVar = {name: kind.label for name, kind in CACHE_TYPES.items()}
     leaves_out = (
-        "Prefixes that requests share, LoRA adapters, other programs on the card, "
+        "Prefixes that requests share, other programs on the card, "
         "and the memory lost on a first start with a cold compile cache."
     )
     replays_traffic = True
+    takes_draft = True
+    takes_adapters = True
 
     def plan(self, scenario: Scenario) -> "Plan":
         from kvgui.engines.vllm.plan import VllmPlan
@@ -54,7 +58,17 @@ class Vllm(Engine):
 
     def weights_settings(self, scenario: Scenario) -> tuple[object, ...]:
         settings = scenario.settings_of(VllmSettings)
-        return settings.dtype, settings.language_model_only, bool(settings.draft_tokens)
+        loaded_besides = (
+            scenario.draft and model_checksum(scenario.draft),
+            scenario.adapters,
+            settings.quantization,
+        )
+        own = settings.dtype, settings.language_model_only, bool(settings.draft_tokens)
+        return (*own, *filter(None, loaded_besides))
+
+    def uses_host_ram(self, scenario: Scenario) -> bool:
+        settings = scenario.settings_of(VllmSettings)
+        return bool(settings.cpu_offload_gb or settings.kv_offloading_size)
 
     def layout_settings(self, scenario: Scenario) -> tuple[object, ...]:
         settings = scenario.settings_of(VllmSettings)

@@ -52,7 +52,7 @@ class VllmLogReader(LogReader[VllmLog]):
             if left_bytes is not None and not 0 <= left_bytes <= most_bytes:
                 taken = Units.BINARY.size(plan.share_bytes - left_bytes)
                 amount = "much" if left_bytes < 0 else "little"
-                share = plan.config.settings.gpu_memory_utilization
+                share = plan.config.utilization
                 return (
                     f"The log’s weights and cache come to {taken}, which is too {amount} "
                     f"for {share:.0%} of the {hardware.gpu.short_name}; "

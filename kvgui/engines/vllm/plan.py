@@ -1,30 +1,36 @@
 """The budget of each GPU, the pool that is left, and what a workload takes from it."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import ceil
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.units import GIB, Units, ceil_div, counted
-from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
+from kvgui.domain.usage import GPU, HOST, Device, Fact, StartInDoubt, Term, Usage
 from kvgui.domain.workload import Workload
 from kvgui.engines.evidence import Feature
+from kvgui.engines.gaps import keyed_bytes
 from kvgui.engines.measured import measured_overhead, measured_weights
 from kvgui.engines.plan import Plan
 from kvgui.engines.protocol import Engine
+from kvgui.engines.vllm.additions import LORA_KEY, additions
 from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.evidence import EVIDENCE, features
+from kvgui.engines.vllm.length import length_limit
+from kvgui.engines.vllm.offloading import HostCache, offloaded_weights
 from kvgui.engines.vllm.overhead import overhead_terms
 from kvgui.engines.vllm.pages import Retention
 from kvgui.engines.vllm.pool import Demand, Stage, stages
 from kvgui.engines.vllm.quirks import QUIRKS, Quirk
 from kvgui.engines.vllm.refusals import doubts, refusals
+from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import BEFORE_AMPERE, Resolved
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.engines.vllm.sharding import shard, unloaded_roles
@@ -36,7 +42,9 @@ _size = Units.BINARY.size
 class _Card(Struct, frozen=True):
     stage: Stage
     weights: Term
+    additions: list[Term]  # a draft model, and slots for adapters
     overhead: list[Term]
+    offloaded_bytes: int
     available_bytes: int  # for the cache
 
     @property
@@ -45,7 +53,17 @@ class _Card(Struct, frozen=True):
 
     @property
     def fixed_bytes(self) -> int:
-        return self.weights.size_bytes + self.overhead_bytes
+        return sum([term.size_bytes for term in self.fixed])
+
+    @property
+    def fixed(self) -> list[Term]:
+        return [self.weights, *self.additions, *self.overhead]
+
+
+class _Pool(Struct, frozen=True):
+    blocks: int
+    size_bytes: int
+    problem: str  # why there can be no such pool
 
 
 class VllmPlan(Plan):
@@ -53,10 +71,10 @@ class VllmPlan(Plan):
 
     def __init__(self, engine: Engine, scenario: Scenario) -> None:
         super().__init__(engine, scenario)
-        self.config = config = Resolved(scenario, self.model)
+        self.config = config = Resolved(scenario, self.model, self.release)
         self.cache, self.tensor_gpus = config.cache.format, config.tensor_gpus
         self.doubts += doubts(config)
-        self.share_bytes = ceil(self.hardware.card_bytes * config.settings.gpu_memory_utilization)
+        self.share_bytes = ceil(self.hardware.card_bytes * config.utilization)
         self.cards = [
             self._card(stage, self.measured_card(rank)) for rank, stage in enumerate(stages(config))
         ]
@@ -68,9 +86,20 @@ class VllmPlan(Plan):
         )
         self.num_blocks = max(0, min(pools, default=0))
         self.sequence_limit = config.max_sequences * config.replicas
-        self.context_limit = min(self.context_limit, config.settings.max_model_len or self.context_limit)
-        self._refusal = next(refusals(config), None) or self._memory_refusal()
-        self._state_refusal = self._too_few_states()
+        self.host_cache = HostCache(config, self.block_bytes, self.groups)
+        self._host_terms = self._on_the_host()
+        self._length_limit = length_limit(config)
+        self.context_limit = min(
+            self._length_limit or MAX_TOKENS, config.settings.max_model_len or MAX_TOKENS
+        )
+        self._refusal = next(refusals(config), None)
+        self._needs_states = (
+            Rule.STATES_LIMIT_REQUESTS in config.rules
+            and config.recurrent
+            and not config.settings.enforce_eager
+        )
+        self._spare_blocks = int(Rule.NULL_BLOCK_IS_KEPT in config.rules)  # beside the longest request
+        self._pools = self._pool_range()
         if config.fp8 and scenario.cache_precision not in FP8_TYPES:
             self.remarks.append("vLLM keeps this model’s cache in FP8 without being asked.")
 
@@ -97,36 +126,48 @@ class VllmPlan(Plan):
             Device(
                 GPU,
                 card.fixed_bytes + card.available_bytes,
-                [card.weights, *card.overhead, *_cache_terms(card.stage, needs, self.rule_grade)],
+                [*card.fixed, *_cache_terms(card.stage, needs, self.rule_grade)],
                 rank * gpus,
                 gpus,
             )
             for rank, card in enumerate(self.cards)
         ]
-        return Usage(
-            devices,
-            self._refusal or self._length_refusal(workload) or self._state_refusal,
-            self._held_back(workload),
-        )
+        if self._host_terms:
+            devices.append(self._host(devices))
+        tokens = self.model_len(workload)
+        least, likely, most = self._pools
+        if not self._obstacles(tokens, least):
+            return Usage(devices, held_back=self._held_back(workload))
+        certain = self._obstacles(tokens, most)
+        if certain:
+            return Usage(devices, " Also: ".join((self._obstacles(tokens, likely) or certain)[:2]))
+        probable = self._obstacles(tokens, likely)
+        doubt = StartInDoubt(next(iter(probable or self._obstacles(tokens, least))), bool(probable))
+        return Usage(devices, held_back=self._held_back(workload), may_not_start=doubt)
 
     def counts_as_cache(self, term: Term) -> bool:
         return term.part in CACHE_PARTS or term.key == _NULL_BLOCK
 
     def facts(self, workload: Workload) -> list[Fact]:
         available = Fact("kv_available_bytes", "Available KV cache memory", self.available_bytes, "Per GPU.")
-        if not self.groups or self._refusal:
-            return [available]
+        extras = []
+        if lora_bytes := max(keyed_bytes(card.additions, LORA_KEY) for card in self.cards):
+            extras.append(Fact("lora_bytes", "Slots for adapters", lora_bytes, "Per GPU."))
+        if not self.groups or self._refusal or self.available_bytes <= 0:
+            return [available, *extras]
+        if self.host_cache.blocks:
+            tokens = self.host_cache.tokens(self.model_len(workload))
+            extras.append(Fact("host_cache_tokens", "Cache in the host’s RAM", tokens, "In tokens."))
         share, block_bytes = self._share(workload), self.block_bytes
         pool_bytes = self.num_blocks * block_bytes
         needed_bytes = block_bytes * sum(
             n * sum(d.needed(share, self.config)) for d, n in self.groups.items()
         )
-        sizes = [d.block_tokens for d in self.groups if d.retention not in (Retention.RING, Retention.STATE)]
         return [
             Fact("preallocated_bytes", "Preallocated", pool_bytes, "Per GPU, whatever the load."),
             Fact("needed_bytes", "Needed by this workload", needed_bytes, "Per GPU."),
             available,
-            Fact("block_size", "Block size", min(sizes, default=self.model_len(workload)), "In tokens."),
+            Fact("block_size", "Block size", self._block_tokens(workload), "In tokens."),
             Fact("num_blocks", "Blocks", self.num_blocks),
             Fact("kv_capacity_tokens", "KV cache size", self.capacity_tokens(workload), "In tokens."),
             Fact(
@@ -135,15 +176,18 @@ class VllmPlan(Plan):
                 self.concurrency(workload),
                 "At the longest request.",
             ),
+            *extras,
         ]
 
     def log_lines(self, workload: Workload) -> list[str]:
         if not self.groups or self.allocate(workload).will_not_start:
             return []
-        return [
-            f"GPU KV cache size: {self.capacity_tokens(workload):,} tokens, Maximum concurrency for "
-            f"{self.model_len(workload):,} tokens per request: {self.concurrency(workload):.2f}x"
+        lines = [
+            f"GPU KV cache size: {self.capacity_tokens(workload):,} tokens",
+            f"Maximum concurrency for {self.model_len(workload):,} tokens per request: "
+            f"{self.concurrency(workload):.2f}x",
         ]
+        return [", ".join(lines)] if Rule.ONE_LOG_LINE in self.config.rules else lines
 
     def remarks_on(self, workload: Workload, max_sequences: int) -> list[str]:
         running = max_sequences // self.config.replicas
@@ -166,12 +210,28 @@ class VllmPlan(Plan):
         """What `--max-model-len -1` settles on."""
         lengths = range(1, self.context_limit + 1)
         return bisect_left(
-            lengths, True, key=lambda tokens: self.blocks_per_request(tokens) >= self.num_blocks
+            lengths,
+            True,
+            key=lambda tokens: self.blocks_per_request(tokens) + self._spare_blocks > self.num_blocks,
         )
 
     def capacity_tokens(self, workload: Workload) -> int:
         """In floating point, as vLLM has it: exact arithmetic is sometimes one token more."""
+        if Rule.LOG_COUNTS_REQUESTS not in self.config.rules:  # it charged every group for every token
+            return (
+                self.num_blocks
+                // self.groups.total()
+                * self._block_tokens(workload)
+                * self.config.settings.decode_context_parallel_size
+            )
         return int(self.concurrency(workload) * self.model_len(workload))
+
+    def longest_under_refusal(self) -> int:
+        return 0 if self._refusal else self.longest_request()
+
+    def _block_tokens(self, workload: Workload) -> int:
+        sizes = [d.block_tokens for d in self.groups if d.retention not in (Retention.RING, Retention.STATE)]
+        return min(sizes, default=self.model_len(workload))
 
     def model_len(self, workload: Workload) -> int:
         return self.config.settings.max_model_len or workload.context
@@ -184,22 +244,36 @@ class VllmPlan(Plan):
     def _card(self, stage: Stage, measured: MeasuredCard) -> _Card:
         settings = self.config.settings
         overhead = measured_overhead(measured, "Overhead", overhead_terms(self.config, len(stage.layers)))
-        weights = measured_weights(measured, self._weights(stage))
-        fixed = [weights, *overhead]
-        fixed_bytes = sum(term.size_bytes for term in fixed)
+        estimated_weights, offloaded_bytes = self._weights(stage)
+        weights = measured_weights(measured, estimated_weights)
+        # A log's figure for the weights has these in it.
+        besides = additions(self.config, stage.layers) if measured.weights_bytes is None else []
+        card = _Card(stage, weights, besides, overhead, offloaded_bytes, 0)
         pinned_bytes = self.hardware.cache_budget_bytes or settings.kv_cache_memory_bytes
         if settings.num_gpu_blocks_override:
             pinned_bytes = settings.num_gpu_blocks_override * stage.block_bytes
         if pinned_bytes is None:
-            return _Card(stage, weights, overhead, self.share_bytes - fixed_bytes)
-        if fixed_bytes + sum(term.above_bytes for term in fixed) + pinned_bytes <= self.hardware.card_bytes:
-            # Their errors cannot move a pinned pool.
-            weights, *overhead = [replace(term, below_bytes=0, above_bytes=0) for term in fixed]
-        return _Card(stage, weights, overhead, pinned_bytes)
+            return replace(card, available_bytes=self.share_bytes - card.fixed_bytes)
+        card = replace(card, available_bytes=pinned_bytes)
+        if (
+            card.fixed_bytes + sum(term.above_bytes for term in card.fixed) + pinned_bytes
+            > self.hardware.card_bytes
+        ):
+            return card
+        # Their errors cannot move a pinned pool.
+        return replace(
+            card,
+            weights=_certain(weights),
+            additions=list(map(_certain, besides)),
+            overhead=list(map(_certain, overhead)),
+        )
 
-    def _weights(self, stage: Stage) -> Term:
+    def _weights(self, stage: Stage) -> tuple[Term, int]:
+        """What stays on one GPU, and the bytes that it leaves on the host."""
         config, part = self.config, shard(self.config, stage.layers)
         offloaded_bytes = min(int(config.settings.cpu_offload_gb * GIB), part.split_bytes)
+        if config.gpu.unified_ram_bytes:
+            offloaded_bytes = 0  # the host's memory is the card's own
 
         def working() -> str:
             text = self.weights_working(unloaded_roles(config))
@@ -208,41 +282,69 @@ class VllmPlan(Plan):
             return text + (f" − {offloaded_bytes:,} B offloaded" if offloaded_bytes else "")
 
         size_bytes = part.split_bytes + part.whole_bytes - offloaded_bytes
-        return self.weights_term(size_bytes, working, as_stored=False)  # it pads, repacks and splits them
+        term = self.weights_term(size_bytes, working, as_stored=False)  # it pads, repacks and splits them
+        return term, offloaded_bytes
 
-    def _memory_refusal(self) -> str | None:
-        card_bytes = self.hardware.card_bytes
-        for card in self.cards if self.hardware.cache_budget_bytes is None else ():
-            fixed, cache = _size(card.fixed_bytes), _size(card.available_bytes)
-            if card.available_bytes <= 0:
-                budget = _size(card.fixed_bytes + card.available_bytes)
-                return f"Weights and runtime take {fixed} per GPU, more than vLLM’s share of {budget}."
-            if card.fixed_bytes + card.available_bytes > card_bytes:
-                return f"A cache of {cache} does not fit beside {fixed} of weights and runtime."
-        return None
-
-    def _too_few_states(self) -> str | None:
+    def _on_the_host(self) -> list[Term]:
         config = self.config
-        if (
-            config.recurrent
-            and not config.settings.enforce_eager
-            and 1 < self.num_blocks < config.max_sequences
-        ):
-            return (
-                f"Each running request needs a block for its state, but there are {self.num_blocks:,} blocks "
-                f"for {config.max_sequences:,} requests; lower --max-num-seqs."
-            )
-        return None
+        if config.settings.cpu_offload_gb and config.gpu.unified_ram_bytes:
+            self.remarks.append("The GPU shares the host’s memory, so offloading weights frees nothing.")
+        terms = [self.host_cache.term()] if self.host_cache.blocks else []
+        if any(card.offloaded_bytes for card in self.cards):
+            ranks = range(config.tensor_gpus * config.replicas)
+            terms.insert(0, offloaded_weights([card.offloaded_bytes for card in self.cards for _ in ranks]))
+        return terms
 
-    def _length_refusal(self, workload: Workload) -> str | None:
-        tokens, limit = self.model_len(workload), self.model.max_context
-        if limit and tokens > limit:
-            return f"{tokens:,} tokens is more than the model’s limit of {limit:,}."
-        if self.groups and (blocks := self.blocks_per_request(tokens)) >= self.num_blocks:
-            needed = _size((blocks + 1) * self.block_bytes)
-            available = _size(self.available_bytes)
-            return f"One request of {tokens:,} tokens needs {needed} of cache; {available} is available."
-        return None
+    def _host(self, cards: list[Device]) -> Device:
+        """In unified memory the host has only what vLLM's share leaves."""
+        taken_bytes = cards[0].budget_bytes if self.config.gpu.unified_ram_bytes else 0
+        return Device(HOST, max(1, self.hardware.host_bytes - taken_bytes), self._host_terms)
+
+    def _pool_range(self) -> tuple[_Pool, _Pool, _Pool]:
+        """With weights and overhead at the top of their range, as estimated, and at the bottom."""
+        return (
+            self._pool(lambda term: term.above_bytes),
+            self._pool(lambda term: 0),
+            self._pool(lambda term: -term.below_bytes),
+        )
+
+    def _pool(self, error_bytes: Callable[[Term], int]) -> _Pool:
+        settings, card_bytes = self.config.settings, self.hardware.card_bytes
+        pinned = settings.kv_cache_memory_bytes or settings.num_gpu_blocks_override
+        pools = []
+        for card in self.cards:
+            extra_bytes = 0 if self.hardware.cache_budget_bytes else sum(map(error_bytes, card.fixed))
+            fixed_bytes = card.fixed_bytes + extra_bytes
+            size_bytes = card.available_bytes if pinned else card.available_bytes - extra_bytes
+            blocks = max(0, size_bytes // card.stage.block_bytes) if card.stage.block_bytes else 0
+            problem = ""
+            if size_bytes <= 0:
+                share = _size(self.share_bytes)
+                problem = f"Weights and runtime take {_size(fixed_bytes)} per GPU, more than vLLM’s share of {share}."
+            elif not self.hardware.cache_budget_bytes and fixed_bytes + size_bytes > card_bytes:
+                problem = f"A cache of {_size(size_bytes)} does not fit beside {_size(fixed_bytes)} of weights and runtime."
+            if problem or card.stage.block_bytes:
+                pools.append(_Pool(blocks, size_bytes, problem))
+        return min(pools, key=lambda pool: (not pool.problem, pool.blocks), default=_Pool(0, 0, ""))
+
+    def _obstacles(self, tokens: int, pool: _Pool) -> list[str]:
+        """Why vLLM would not start with this pool, in the order in which it finds out."""
+        found = [self._refusal] if self._refusal else []
+        if (limit := self._length_limit) and tokens > limit:
+            found.append(f"{tokens:,} tokens is more than the model’s limit of {limit:,}.")
+        if pool.problem or self._refusal:  # a refused layout has no meaningful blocks
+            return found or [pool.problem]
+        if self.groups and (blocks := self.blocks_per_request(tokens) + self._spare_blocks) > pool.blocks:
+            needed, available = _size(blocks * self.block_bytes), _size(pool.size_bytes)
+            found.append(
+                f"One request of {tokens:,} tokens needs {needed} of cache; {available} is available."
+            )
+        if self._needs_states and 1 < pool.blocks < self.config.max_sequences:
+            found.append(
+                f"Each running request needs a block for its state, but there are {pool.blocks:,} blocks "
+                f"for {self.config.max_sequences:,} requests; lower --max-num-seqs."
+            )
+        return found
 
     def _held_back(self, workload: Workload) -> str | None:
         if workload.context > self.model_len(workload):
@@ -250,6 +352,10 @@ class VllmPlan(Plan):
         if workload.batch > self.sequence_limit:
             return f"Only {self.sequence_limit:,} requests run at once; raise --max-num-seqs."
         return None
+
+
+def _certain(term: Term) -> Term:
+    return replace(term, below_bytes=0, above_bytes=0)
 
 
 def _cache_terms(stage: Stage, needs: list[tuple[Demand, int, int, int]], grade: Grade) -> list[Term]:

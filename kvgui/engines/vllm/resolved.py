@@ -9,6 +9,7 @@ from kvgui.domain.units import GIB, round_up
 from kvgui.domain.weights import Role
 from kvgui.engines.vllm.cache_types import CACHE_TYPES, FLOAT32, FP8_TYPES
 from kvgui.engines.vllm.quirks import QUIRKS, Quirk
+from kvgui.engines.vllm.releases import Rule, default_utilization, rules_of
 from kvgui.engines.vllm.settings import VllmSettings
 
 DEFAULT_BLOCK_TOKENS = 16
@@ -17,9 +18,15 @@ _VOCABULARY_MULTIPLE = 64
 
 
 class Resolved:
-    def __init__(self, scenario: Scenario, model: Model) -> None:
+    def __init__(self, scenario: Scenario, model: Model, release: str) -> None:
+        self.release, self.rules = release, rules_of(release)
+        self.draft, self.adapters = scenario.draft, scenario.adapters
         self.model, self.gpu = model, scenario.hardware.gpu
         self.settings = settings = scenario.settings_of(VllmSettings)
+        self.utilization = settings.gpu_memory_utilization or default_utilization(self.rules)
+        self.pools = settings.runner == "pooling" or (settings.runner == "auto" and model.task != "generate")
+        by_default = Rule.ASYNC_BY_DEFAULT in self.rules and not self.pools
+        self.async_scheduling = by_default if settings.async_scheduling is None else settings.async_scheduling
         self.quirk = QUIRKS.get(model.family, Quirk())
         self.generation = Generation.of(self.gpu.architecture)
         self.before_ampere = self.gpu.architecture in BEFORE_AMPERE
@@ -40,7 +47,10 @@ class Resolved:
         self.plain = all(isinstance(store, KeyValue) and not store.window for store in stores)
         self.widest_head = max((store.key_dim for store in stores if isinstance(store, KeyValue)), default=0)
         self.wide_heads = self.widest_head > 256  # few back ends take them
-        self.sees_media = bool(model.bytes_by_role[Role.VISION]) and not settings.language_model_only
+        none_taken = settings.language_model_only or settings.skipped_media == "all"
+        taken = () if none_taken else model.modalities or ("image",)
+        self.media = {kind for kind in taken if kind not in settings.skipped_media}
+        self.sees_media = bool(model.bytes_by_role[Role.VISION] and self.media)
         self.media_attention = self.sees_media and bool(self.quirk.media_tokens)
 
         self.native = CACHE_TYPES.get(model.precision, FLOAT32)
@@ -54,7 +64,7 @@ class Resolved:
         wanted = settings.enable_prefix_caching
         self.prefix_caching = self.attends and not self.crosses if wanted is None else wanted
         self.step_tokens, self.max_sequences = self._batch_limits()
-        steps_in_flight = self.stages + 1 if settings.async_scheduling else self.stages
+        steps_in_flight = self.stages + 1 if self.async_scheduling else self.stages
         self.in_flight_tokens = self.step_tokens * steps_in_flight
 
     @property

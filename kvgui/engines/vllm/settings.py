@@ -8,25 +8,28 @@ from kvgui.domain.hardware import MAX_GPUS
 from kvgui.domain.inputs import MAX_BYTES, MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
 from kvgui.domain.model import Model
 from kvgui.domain.settings import Release, Settings, UnmodelledFlags
+from kvgui.engines.vllm.releases import RELEASES
 
 _GPUS, _TOKENS = (1, MAX_GPUS), (1, MAX_TOKENS)
-
-RELEASES = ("0.33",)
 
 
 class VllmSettings(Settings, frozen=True, kw_only=True):
     engine: ClassVar = "vllm"
     release: Release = RELEASES[-1]
-    gpu_memory_utilization: Annotated[
-        float,
-        declare(
-            "Memory share",
-            "The share of each card that vLLM takes at start-up, whatever the load.",
-            "--gpu-memory-utilization",
-            "--device-memory-utilization",
-            between=(0.01, 1),
-        ),
-    ] = 0.92
+    gpu_memory_utilization: (
+        Annotated[
+            float,
+            declare(
+                "Memory share",
+                "The share of each card that vLLM takes at start-up, whatever the load.",
+                "--gpu-memory-utilization",
+                "--device-memory-utilization",
+                between=(0.01, 1),
+                unset="by release",
+            ),
+        ]
+        | None
+    ) = None
     max_model_len: (
         Annotated[
             int,
@@ -119,14 +122,18 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
         ]
         | None
     ) = None
-    async_scheduling: Annotated[
-        bool,
-        declare(
-            "Async scheduling",
-            "Plan a step while the last one runs, which doubles the tokens in flight.",
-            "--async-scheduling",
-        ),
-    ] = True
+    async_scheduling: (
+        Annotated[
+            bool,
+            declare(
+                "Async scheduling",
+                "Plan a step while the last one runs, which doubles the tokens in flight.",
+                "--async-scheduling",
+                unset="by release",
+            ),
+        ]
+        | None
+    ) = None
     enforce_eager: Annotated[
         bool,
         declare(
@@ -136,14 +143,48 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
     language_model_only: Annotated[
         bool, declare("Text only", "Do not load the towers for images and sound.", "--language-model-only")
     ] = False
+    skipped_media: Annotated[
+        Literal["none", "image", "video", "audio", "image, video", "image, audio", "video, audio", "all"],
+        declare("Media refused", "An encoder is not loaded if requests may bring nothing for it."),
+    ] = "none"
+    runner: Annotated[
+        Literal["auto", "generate", "pooling"],
+        declare("Task", "Pooling gives embeddings or scores, and needs no output matrix.", "--runner"),
+    ] = "auto"
+    quantization: Annotated[
+        str,
+        declare(
+            "Quantization",
+            "The method that the checkpoint must be in, by vLLM’s name for it.",
+            unset="its own",
+        ),
+    ] = ""
     draft_tokens: Annotated[
         int,
         declare(
             "Draft tokens",
-            "Speculate so many tokens with the model’s own multi-token-prediction layers.",
+            "Guess so many tokens ahead, with a draft model or the model’s own multi-token-prediction layers.",
             between=(0, 32),
         ),
     ] = 0
+    draft_by_ngram: Annotated[
+        bool, declare("N-gram drafts", "Guess from the prompt itself, with no draft layers or model.")
+    ] = False
+    fully_sharded_loras: Annotated[
+        bool,
+        declare(
+            "Split adapters", "Divide both matrices of each adapter among the GPUs.", "--fully-sharded-loras"
+        ),
+    ] = False
+    kv_offloading_size: Annotated[
+        float,
+        declare(
+            "Host cache (GiB)",
+            "A second tier of cache in the host’s RAM, for prefixes that are not in use.",
+            "--kv-offloading-size",
+            between=(0, 2**20),
+        ),
+    ] = 0.0
     cpu_offload_gb: Annotated[
         float,
         declare(

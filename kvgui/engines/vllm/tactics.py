@@ -10,7 +10,7 @@ from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import GIB, ceil_div
-from kvgui.engines.registry import with_settings
+from kvgui.engines.registry import engine_of, with_settings
 from kvgui.engines.tactics import CLUSTER_GPUS, NODE_GPUS, Tactics, can_offload
 from kvgui.engines.trial import Change, Layout, Trial
 from kvgui.engines.vllm.plan import VllmPlan
@@ -39,11 +39,12 @@ def _pinned_length(now: Trial) -> Iterator[Change]:
 
 
 def _pool(now: Trial) -> Iterator[Change]:
-    scenario, settings = now.scenario, _settings(now.scenario)
+    scenario = now.scenario
+    assert isinstance(now.plan, VllmPlan)
     if _is_pinned(scenario):
         yield Change(_unpinned(scenario), "Let vLLM size the cache", "all of vLLM’s share of the card", 0.2)
     elif not scenario.hardware.gpu.unified_ram_bytes:  # there, the system needs the rest
-        present_percent = round(100 * settings.gpu_memory_utilization)
+        present_percent = round(100 * now.plan.config.utilization)
         for percent in range(present_percent + 1, HIGHEST_UTILIZATION_PERCENT + 1):
             raised = with_settings(scenario, gpu_memory_utilization=percent / 100)
             yield Change(raised, f"Memory utilization {percent / 100}", "room for other programs", 0.6)
@@ -75,9 +76,11 @@ class VllmTactics(Tactics):
     def layouts(self, scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
         """Tensor parallel within a node, then pipeline stages; wider than a node only without stages."""
 
+        release = engine_of(scenario).followed_release(scenario)
+
         def starts(layout: Layout) -> bool:
             candidate = with_settings(self.laid_out(scenario, layout), max_num_seqs=1)
-            return next(refusals(Resolved(candidate, model)), None) is None
+            return next(refusals(Resolved(candidate, model, release)), None) is None
 
         def variants(tensor: int) -> list[Layout]:
             if tensor > most_gpus or model.query_heads % tensor or not starts(Layout(tensor)):

@@ -68,7 +68,7 @@ class HardwareSection(Section):
         super().refresh()
         scenario = self.document.scenario
         no_gpu = scenario.hardware.gpu.architecture == CPU
-        own_ram = engine_of(scenario).uses_host_ram and not scenario.hardware.gpu.unified_ram_bytes
+        own_ram = engine_of(scenario).uses_host_ram(scenario) and not scenario.hardware.gpu.unified_ram_bytes
         for widget in self._ram_line:
             widget.setVisible(own_ram or no_gpu)
         self._memory.setEnabled(not no_gpu or scenario.hardware.cache_budget_bytes is not None)

@@ -43,7 +43,7 @@ class Scheduler:
         config = plan.config
         self.tally, self._layout = Tally(), Layout(plan)
         self._pool, self._blocks, self._seats = BlockPool(blocks), blocks, seats
-        self._step_tokens, self._lag = config.step_tokens, int(config.settings.async_scheduling)
+        self._step_tokens, self._lag = config.step_tokens, int(config.async_scheduling)
         self._caching = config.prefix_caching and bool(self._layout.full_groups)
         self._waiting: deque[_Job] = deque()
         self._running: dict[int, _Job] = {}
