@@ -18,8 +18,10 @@ STARTUPS = records("vllm/startups.jsonl")
 NOT_LOADED_BY_VLLM = {"llama-3.2-11b-vision", "mistral-large-4"}
 
 
-def vllm(*args, gpu="h100", gpus=1, **settings):
-    return estimate(*args, gpu=gpu, gpus=gpus, engine="vllm", settings=VllmSettings(**settings))
+def vllm(*args, gpu="h100", gpus=1, release="0.33", **settings):
+    return estimate(
+        *args, gpu=gpu, gpus=gpus, engine="vllm", settings=VllmSettings(release=release, **settings)
+    )
 
 
 def facts(got):

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from kvgui.domain.generations import Generation
 from kvgui.domain.stores import (
-    KV_PARTS,
     Compressed,
     Cross,
     Index,
@@ -23,6 +22,7 @@ from kvgui.domain.stores import (
 )
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
+from kvgui.engines.vllm.speculation import draft_layers
 
 _INDEX_SCALE_BYTES = 4  # an index key is FP8 with one float32 scale
 _PACKED_PAGE_ALIGNMENT = 576
@@ -62,8 +62,7 @@ class Page(Struct, frozen=True):
 def layer_pages(config: Resolved) -> list[tuple[int, Page]]:
     """Every page, with the index of its layer."""
     model, layers = config.model, [layer.stores for layer in config.model.layers]
-    if config.settings.draft_tokens and config.attends:
-        layers += [_draft_stores(config)] * model.draft_layers
+    layers += draft_layers(config)
     block_tokens, state_page_bytes = _block_size(config)
     boundary = config.cache.plain_boundary_layers
     known: dict[tuple[Store, bool], list[Page]] = {}
@@ -103,21 +102,6 @@ def _page_alignment(config: Resolved) -> int:
 def copied_channels(config: Resolved, store: Recurrent) -> int:
     """Mamba's groups are copied until every GPU has one."""
     return max(0, config.tensor_gpus - store.groups) * store.channels_per_group
-
-
-def _draft_stores(config: Resolved) -> tuple[Store, ...]:
-    """A draft layer attends like the fullest of the model's own, but pools nothing."""
-    attending = [
-        tuple(
-            store
-            for store in layer.stores
-            if store.part in KV_PARTS
-            and not getattr(store, "overlapping", 0)
-            and not isinstance(store, Compressed)
-        )
-        for layer in config.model.layers
-    ]
-    return max(reversed(attending), key=len)
 
 
 def _block_size(config: Resolved) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from kvgui.domain.precision import AUTO
 from kvgui.domain.stores import KV_PARTS, Index, KeyValue, Mixer, Recurrent
 from kvgui.domain.units import counted
 from kvgui.domain.weights import Role
+from kvgui.engines.vllm import speculation
 from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.pool import stage_layers
 from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
@@ -26,8 +27,7 @@ def refusals(config: Resolved) -> Iterator[str]:
         yield "vLLM has no back end for Apple GPUs; use llama.cpp."
     if config.step_tokens < config.max_sequences:
         yield f"{config.max_sequences:,} running requests need at least as many tokens per step."
-    if settings.draft_tokens and not model.draft_layers:
-        yield "This model has no multi-token-prediction layers to draft with."
+    yield from speculation.refusals(config)
     mixed = config.recurrent or (config.latent and config.windowed)
     if settings.disable_hybrid_kv_cache_manager and config.attends and mixed:
         yield "This model’s layers cannot all be stored as full attention."
@@ -179,6 +179,7 @@ def _block_multiple(config: Resolved) -> int:
 
 def doubts(config: Resolved) -> Iterator[str]:
     """Where kvgui is known or likely to miss, although records cover each feature."""
+    yield from speculation.doubts(config)
     if config.before_ampere and config.latent and config.windowed:
         yield "vLLM’s start-up checks pass this model, but its kernels need newer GPUs."
     if config.nvfp4_rows and config.tensor_gpus > _NVFP4_ROWS_MOST_GPUS:

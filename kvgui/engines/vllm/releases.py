@@ -5,7 +5,7 @@ from functools import cache
 
 from kvgui.engines.protocol import release_number
 
-RELEASES = ("0.33",)
+RELEASES = tuple(f"0.{minor}" for minor in range(11, 37))
 
 
 class Rule(Enum):

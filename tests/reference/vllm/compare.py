@@ -45,7 +45,7 @@ def figures(record):
 
 
 def outcomes():
-    for record in records("vllm/cases.jsonl"):
+    for record in records("vllm/cases.jsonl") + records("vllm/releases.jsonl"):
         got, expected = figures(record)
         yield Outcome(answer(record).plan, got == expected, "refused" in record["expect"])
 

@@ -66,7 +66,7 @@ def test_one_click_comparisons_leave_the_pins_alone(qtbot, window, page):
     before = window.document.profile
     page.engines.click()
     qtbot.waitUntil(lambda: "Engine" in rows(page))
-    assert rows(page)["Engine"][1:3] == ["≠ Transformers 5.27", "≠ vLLM 0.33"]
+    assert rows(page)["Engine"][1:3] == ["≠ Transformers 5.27", "≠ vLLM 0.36"]
     assert len(rows(page)["Engine"]) == len(ENGINES)
     assert page.curves.caption == "Share of own budget"
     page.precisions.click()
