@@ -69,6 +69,9 @@ class Tactics:
     def longest(self, scenario: Scenario) -> int:
         return scenario.workload.context
 
+    def with_draft(self, scenario: Scenario, draft: Model | None) -> Scenario:
+        return replace(scenario, draft=draft)
+
     def unfitted(self, scenario: Scenario) -> tuple[Scenario, dict[str, object]]:
         """The scenario without what suits one machine only, and by name whether each such thing was set."""
         hardware = scenario.hardware

@@ -36,10 +36,11 @@ class Layout(Struct, frozen=True):
     tensor: int = 1  # GPUs that share each layer
     stages: int = 1  # groups of them, which take the layers in turn
     context: int = 1  # GPUs among the `tensor` that share each sequence's cache
+    replicas: int = 1  # copies that serve their own requests, and share only the experts
 
     @property
     def count(self) -> int:
-        return self.tensor * self.stages
+        return self.tensor * self.stages * self.replicas
 
 
 class Change(Struct, frozen=True):

@@ -49,6 +49,8 @@ def _general(scenario: Scenario, units: Units) -> list[Stated]:
         size("VRAM", hardware.smallest.vram_bytes),
         size("Cache budget", hardware.cache_budget_bytes),
         size("Host RAM", hardware.host.ram_bytes),
+        Stated("Draft model", scenario.draft.name if scenario.draft else "", scenario.draft),
+        Stated("Adapters", f"{adapters.count} of rank {adapters.rank}" if (adapters := scenario.adapters) else ""),
         Stated("Measurements", "from a log" if engine.measurements(scenario) else "", scenario.measured),
     ]
 

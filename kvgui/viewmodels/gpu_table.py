@@ -21,7 +21,8 @@ HELP = {
     USABLE: "Memory that a program can really use on each card.",
     COUNT: "The fewest that hold this workload.",
     HEADROOM: "What is left on the fullest GPU.",
-    LAYOUT: "TP: tensor parallel. PP: pipeline stages. DCP: decode context parallel, among the TP GPUs.",
+    LAYOUT: "TP: tensor parallel. PP: pipeline stages. DP: replicas that share the experts. "
+    "DCP: decode context parallel, among the TP GPUs.",
 }
 
 

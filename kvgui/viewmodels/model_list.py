@@ -83,10 +83,11 @@ def searched(everything: list[Choice], query: str, unfolded: Collection[tuple[st
     text = query.strip()[:LONGEST_NAME]
     name, wanted = text.casefold(), frozenset(_words(text))
 
-    def rank(choice: Choice) -> tuple[bool, bool, int, int]:
+    def rank(choice: Choice) -> tuple[bool, bool, int, int, int]:
         parts = wanted - choice.words
         straddling = sum(part not in choice.spaced for part in parts)  # as 30 does in Qwen3 0.6B
-        return name not in choice.names, wanted != choice.title_words, len(parts), straddling
+        unasked = sum(word.isalpha() for word in choice.title_words - wanted)  # such as VL or Coder
+        return name not in choice.names, wanted != choice.title_words, len(parts), straddling, unasked
 
     found = everything
     for word in wanted:

@@ -319,10 +319,11 @@ class VllmPlan(Plan):
             blocks = max(0, size_bytes // card.stage.block_bytes) if card.stage.block_bytes else 0
             problem = ""
             if size_bytes <= 0:
-                share = _size(self.share_bytes)
-                problem = f"Weights and runtime take {_size(fixed_bytes)} per GPU, more than vLLM’s share of {share}."
+                fixed, share = _size(fixed_bytes), _size(self.share_bytes)
+                problem = f"Weights and runtime take {fixed} per GPU, more than vLLM’s share of {share}."
             elif not self.hardware.cache_budget_bytes and fixed_bytes + size_bytes > card_bytes:
-                problem = f"A cache of {_size(size_bytes)} does not fit beside {_size(fixed_bytes)} of weights and runtime."
+                fixed = _size(fixed_bytes)
+                problem = f"A cache of {_size(size_bytes)} does not fit beside {fixed} of weights and runtime."
             if problem or card.stage.block_bytes:
                 pools.append(_Pool(blocks, size_bytes, problem))
         return min(pools, key=lambda pool: (not pool.problem, pool.blocks), default=_Pool(0, 0, ""))

@@ -1,5 +1,8 @@
-"""vLLM has a pool to size, three kinds of parallelism, and can keep weights in the host's RAM."""
+"""vLLM has a pool to size, four kinds of parallelism, and can keep weights in the host's RAM."""
 
+from heapq import merge
+from kvgui.domain.stores import KeyValue
+from kvgui.domain.usage import HOST
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -19,6 +22,7 @@ from kvgui.engines.vllm.resolved import Resolved
 from kvgui.engines.vllm.settings import VllmSettings
 
 HIGHEST_UTILIZATION_PERCENT = 96
+USUAL_DRAFT_TOKENS = 3
 
 
 def _settings(scenario: Scenario) -> VllmSettings:
@@ -50,6 +54,12 @@ def _pool(now: Trial) -> Iterator[Change]:
             yield Change(raised, f"Memory utilization {percent / 100}", "room for other programs", 0.6)
 
 
+def _host_cache(now: Trial) -> Iterator[Change]:
+    if _settings(now.scenario).kv_offloading_size and now.usage.tightest.kind == HOST:
+        changed = with_settings(now.scenario, kv_offloading_size=0.0)
+        yield Change(changed, "No cache in the host’s RAM", "the reuse of older prefixes", 0.5)
+
+
 def _offloading(now: Trial) -> Iterator[Change]:
     scenario, hardware = replace(now.scenario, measured=None), now.scenario.hardware
     if not can_offload(hardware):
@@ -67,15 +77,19 @@ def _offloading(now: Trial) -> Iterator[Change]:
 
 class VllmTactics(Tactics):
     most_gpus = CLUSTER_GPUS
-    tunings = (_sequence_limit, _pinned_length)
+    tunings = (_sequence_limit, _pinned_length, _host_cache)
     searches = (_pool, _offloading)
 
     def cache_precisions(self, gpu: Gpu) -> Sequence[str]:
         return ["fp16", "fp8"] if stores_fp8(gpu) else ["fp16"]
 
     def layouts(self, scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
-        """Tensor parallel within a node, then pipeline stages; wider than a node only without stages."""
+        """Of layouts with as many GPUs, one without replicas comes first."""
+        whole, replicated = self._split_layouts(scenario, model, most_gpus), _replicated(scenario, model, most_gpus)
+        return merge(whole, replicated, key=lambda layout: layout.count)
 
+    def _split_layouts(self, scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
+        """Tensor parallel within a node, then pipeline stages; wider than a node only without stages."""
         release = engine_of(scenario).followed_release(scenario)
 
         def starts(layout: Layout) -> bool:
@@ -105,11 +119,11 @@ class VllmTactics(Tactics):
             super().laid_out(scenario, layout),
             pipeline_parallel_size=layout.stages,
             decode_context_parallel_size=layout.context,
-            data_parallel_size=1,
+            data_parallel_size=layout.replicas,
         )
 
     def layout_name(self, layout: Layout) -> str:
-        sizes = {"TP": layout.tensor, "PP": layout.stages}
+        sizes = {"TP": layout.tensor, "PP": layout.stages, "DP": layout.replicas}
         grid = " × ".join(f"{name} {size}" for name, size in sizes.items() if size > 1)
         return f"{grid}, DCP {layout.context}" if layout.context > 1 else grid
 
@@ -136,10 +150,22 @@ class VllmTactics(Tactics):
     def longest(self, scenario: Scenario) -> int:
         return _settings(scenario).max_model_len or scenario.workload.context
 
+    def with_draft(self, scenario: Scenario, draft: Model | None) -> Scenario:
+        tokens = (_settings(scenario).draft_tokens or USUAL_DRAFT_TOKENS) if draft else 0
+        return with_settings(super().with_draft(scenario, draft), draft_tokens=tokens, draft_by_ngram=False)
+
     def unfitted(self, scenario: Scenario) -> tuple[Scenario, dict[str, object]]:
         bare, found = super().unfitted(with_settings(_unpinned(scenario), cpu_offload_gb=0.0))
         own = {"pinned cache size": _is_pinned(scenario), "offloading": _settings(scenario).cpu_offload_gb}
         return bare, found | own
+
+
+def _replicated(scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
+    """Replicas share the experts and not the requests, so they pay where tensor parallelism copies the cache."""
+    heads = max((store.heads for store in model.store_counts if isinstance(store, KeyValue)), default=1)
+    counts = (2**power for power in range(1, most_gpus.bit_length()))
+    useful = (count for count in counts if heads < count <= scenario.workload.batch)
+    return (Layout(replicas=count) for count in useful if model.experts > 1)
 
 
 def _is_pinned(scenario: Scenario) -> bool:

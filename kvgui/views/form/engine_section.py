@@ -1,12 +1,15 @@
 """Which engine, and its settings, generated from their declarations."""
 
+from typing import Annotated
+from msgspec.structs import replace
+from kvgui.views.form.companions import Companions
 from collections.abc import Callable
 from functools import cache
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
-from kvgui.domain.inputs import Input, inputs
+from kvgui.domain.inputs import Input, declare, input_of, inputs
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.protocol import Engine
 from kvgui.engines.registry import ENGINES, engine_of, switch_engine, with_settings
@@ -17,6 +20,7 @@ from kvgui.views.form.section import Section, tool_button
 from kvgui.views.labels import ElidedLabel
 
 MOST_SHOWN_DIRECTLY = 2
+_RELEASE = input_of("release", Annotated[str, declare("Release", "Its defaults, refusals and flags are followed.")], "")
 
 
 class EngineSection(Section):
@@ -24,7 +28,7 @@ class EngineSection(Section):
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        names = {name: " ".join((engine.label, *engine.releases[-1:])) for name, engine in ENGINES.items()}
+        names = {name: engine.label for name, engine in ENGINES.items()}
         box = self.bind(ChoiceBox(inputs(Scenario)["engine"], names), lambda s: s.engine, switch_engine)
         self._advanced = tool_button("advanced", "Advanced", "The engine’s own settings.")
         self._advanced.setCheckable(True)
@@ -40,20 +44,27 @@ class EngineSection(Section):
         self._reset.clicked.connect(lambda: box.attempt(self._reset_settings))
         self._variant = _ByEngine(document, _Variant)
         self._variant.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._release = self.bind(ChoiceBox(_RELEASE, {}), _release, lambda s, name: with_settings(s, release=name))
         self._offload = _ByEngine(document, Offload)
+        self._companions = _ByEngine(document, Companions)
         self._settings = _ByEngine(document, _Advanced)
         self.add_heading("Engine", box)
-        self.add_line(box, self._variant)
+        self.add_line(box, self._release, self._variant)
         self.add_line(self._offload)
         self.add_line(self._advanced, self._changed, self._reset)
+        self.add_line(self._companions)
         self.add_line(self._settings)
 
     def refresh(self) -> None:
+        scenario, engine = self.document.scenario, engine_of(self.document.scenario)
+        settings, specs = engine.settings(scenario), _advanced_inputs(engine)
+        releases = dict.fromkeys((*reversed(engine.releases), settings.release))  # it may be one not followed
+        self._release.set_choices({release: release for release in releases})
+        self._release.setVisible(len(releases) > 1)
         super().refresh()
-        engine = engine_of(self.document.scenario)
-        settings, specs = engine.settings(self.document.scenario), _advanced_inputs(engine)
         folded = len(specs) > MOST_SHOWN_DIRECTLY
         changed = sum(getattr(settings, name) != spec.default for name, spec in specs.items())
+        changed += sum(companion is not None for companion in _companions(scenario).values())
         self._advanced.setVisible(folded)
         self._reset.setVisible(folded and changed > 0)
         self._changed.setText(f"{changed} changed" if changed else "all at their defaults")
@@ -64,6 +75,8 @@ class EngineSection(Section):
             self._advanced.setArrowType(arrow)
         self._variant.present(engine if engine.variant else None)
         self._offload.present(engine if engine.tactics().fitters else None)
+        has_companions = engine.takes_draft or engine.takes_adapters
+        self._companions.present(engine if has_companions and (opened or not folded) else None)
         self._settings.present(engine if opened or not folded else None)
 
     def _fold(self, opened: bool) -> None:
@@ -74,7 +87,18 @@ class EngineSection(Section):
     def _reset_settings(self) -> None:
         scenario = self.document.scenario
         defaults = {name: spec.default for name, spec in _advanced_inputs(engine_of(scenario)).items()}
-        self.document.apply(with_settings(scenario, **defaults))
+        self.document.apply(replace(with_settings(scenario, **defaults), **dict.fromkeys(_companions(scenario))))
+
+
+def _release(scenario: Scenario) -> str:
+    return engine_of(scenario).settings(scenario).release
+
+
+def _companions(scenario: Scenario) -> dict[str, object]:
+    """The scenario's fields that the engine takes, and shows among its own settings."""
+    engine = engine_of(scenario)
+    taken = {"draft": engine.takes_draft, "adapters": engine.takes_adapters}
+    return {name: getattr(scenario, name) for name in taken if taken[name]}
 
 
 @cache
