@@ -50,7 +50,9 @@ def _general(scenario: Scenario, units: Units) -> list[Stated]:
         size("Cache budget", hardware.cache_budget_bytes),
         size("Host RAM", hardware.host.ram_bytes),
         Stated("Draft model", scenario.draft.name if scenario.draft else "", scenario.draft),
-        Stated("Adapters", f"{adapters.count} of rank {adapters.rank}" if (adapters := scenario.adapters) else ""),
+        Stated(
+            "Adapters", f"{adapters.count} of rank {adapters.rank}" if (adapters := scenario.adapters) else ""
+        ),
         Stated("Measurements", "from a log" if engine.measurements(scenario) else "", scenario.measured),
     ]
 

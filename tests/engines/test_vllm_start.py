@@ -1,6 +1,7 @@
 """The host's memory, and whether vLLM starts. Figures are by hand, for Llama 3.1 8B's 128 KiB a token."""
 
 import pytest
+from msgspec.structs import replace
 
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.units import GIB, Units
@@ -13,7 +14,6 @@ from kvgui.planning.gpu_finder import Search
 from kvgui.planning.limits import Axis
 from kvgui.reports.summary import headline, reason
 from kvgui.storage.gpus import find_gpu
-from msgspec.structs import replace
 from tests.scenarios import scenario
 
 
@@ -23,7 +23,9 @@ def served(model="llama-3.1-8b", context=4096, gpu="h100", gpus=1, ram_gib=64, *
 
 
 def test_offloaded_weights_need_room_in_the_host():
-    short, ample = (served("llama-3.1-70b", gpu="rtx 4090", ram_gib=gib, cpu_offload_gb=120) for gib in (16, 128))
+    short, ample = (
+        served("llama-3.1-70b", gpu="rtx 4090", ram_gib=gib, cpu_offload_gb=120) for gib in (16, 128)
+    )
     assert (short.usage.verdict, short.usage.tightest.kind) == (Verdict.DOES_NOT_FIT, HOST)
     assert ample.usage.fits and ample.usage.devices[-1].used_bytes == 120 * GIB
 

@@ -76,7 +76,7 @@ def test_advanced_scrolls_into_view_and_edits(qtbot, window, paste):
     paste(COMMAND + " --enable-lora")
     named(window, "advanced").click()
     share, caching = named(window, "gpu_memory_utilization"), named(window, "enable_prefix_caching")
-    qtbot.waitUntil(lambda: not named(window, "dtype").visibleRegion().isEmpty())
+    qtbot.waitUntil(lambda: not named(window, "max_num_seqs").visibleRegion().isEmpty())
     assert not share.visibleRegion().isEmpty() and "--gpu-memory-utilization" in share.toolTip()
     qtbot.keyClick(share, Qt.Key.Key_Up)
     qtbot.keyClick(named(window, "cpu_offload_gb"), Qt.Key.Key_Up)

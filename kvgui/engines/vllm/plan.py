@@ -323,7 +323,9 @@ class VllmPlan(Plan):
                 problem = f"Weights and runtime take {fixed} per GPU, more than vLLM’s share of {share}."
             elif not self.hardware.cache_budget_bytes and fixed_bytes + size_bytes > card_bytes:
                 fixed = _size(fixed_bytes)
-                problem = f"A cache of {_size(size_bytes)} does not fit beside {fixed} of weights and runtime."
+                problem = (
+                    f"A cache of {_size(size_bytes)} does not fit beside {fixed} of weights and runtime."
+                )
             if problem or card.stage.block_bytes:
                 pools.append(_Pool(blocks, size_bytes, problem))
         return min(pools, key=lambda pool: (not pool.problem, pool.blocks), default=_Pool(0, 0, ""))

@@ -1,9 +1,7 @@
 """vLLM has a pool to size, four kinds of parallelism, and can keep weights in the host's RAM."""
 
-from heapq import merge
-from kvgui.domain.stores import KeyValue
-from kvgui.domain.usage import HOST
 from collections.abc import Iterator, Sequence
+from heapq import merge
 
 from msgspec.structs import replace
 
@@ -12,7 +10,9 @@ from kvgui.domain.generations import stores_fp8
 from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import KeyValue
 from kvgui.domain.units import GIB, ceil_div
+from kvgui.domain.usage import HOST
 from kvgui.engines.registry import engine_of, with_settings
 from kvgui.engines.tactics import CLUSTER_GPUS, NODE_GPUS, Tactics, can_offload
 from kvgui.engines.trial import Change, Layout, Trial
@@ -85,7 +85,10 @@ class VllmTactics(Tactics):
 
     def layouts(self, scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
         """Of layouts with as many GPUs, one without replicas comes first."""
-        whole, replicated = self._split_layouts(scenario, model, most_gpus), _replicated(scenario, model, most_gpus)
+        whole, replicated = (
+            self._split_layouts(scenario, model, most_gpus),
+            _replicated(scenario, model, most_gpus),
+        )
         return merge(whole, replicated, key=lambda layout: layout.count)
 
     def _split_layouts(self, scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
@@ -161,7 +164,7 @@ class VllmTactics(Tactics):
 
 
 def _replicated(scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
-    """Replicas share the experts and not the requests, so they pay where tensor parallelism copies the cache."""
+    """Replicas share only the experts. They pay where tensor parallelism would copy the cache."""
     heads = max((store.heads for store in model.store_counts if isinstance(store, KeyValue)), default=1)
     counts = (2**power for power in range(1, most_gpus.bit_length()))
     useful = (count for count in counts if heads < count <= scenario.workload.batch)

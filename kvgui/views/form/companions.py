@@ -42,14 +42,25 @@ class Companions(Section):
 
 def _drafts() -> list[Entry]:
     own: list[Model] = [*library.user_models(), *looked_up.all_kept()]
-    small = [one for one in listings().values() if one.generates and one.parameters < _LARGEST_DRAFT_PARAMETERS]
+    small = [
+        one for one in listings().values() if one.generates and one.parameters < _LARGEST_DRAFT_PARAMETERS
+    ]
     heads = [one for one in listings().values() if one.is_draft]
-    listed = {one.repository: Entry(one.repository, one.model, "head" if one.is_draft else "") for one in (*heads, *small)}
-    return [_NO_DRAFT, *(Entry(model.name, partial(replace, model), "saved") for model in own), *listed.values()]
+    listed = {
+        one.repository: Entry(one.repository, one.model, "head" if one.is_draft else "")
+        for one in (*heads, *small)
+    }
+    return [
+        _NO_DRAFT,
+        *(Entry(model.name, partial(replace, model), "saved") for model in own),
+        *listed.values(),
+    ]
 
 
 def _with_adapters(scenario: Scenario, count: int | None) -> Scenario:
-    return replace(scenario, adapters=replace(scenario.adapters or Adapters(), count=count) if count else None)
+    return replace(
+        scenario, adapters=replace(scenario.adapters or Adapters(), count=count) if count else None
+    )
 
 
 def _with_rank(scenario: Scenario, rank: int) -> Scenario:

@@ -1,11 +1,10 @@
 """Which engine, and its settings, generated from their declarations."""
 
-from typing import Annotated
-from msgspec.structs import replace
-from kvgui.views.form.companions import Companions
 from collections.abc import Callable
 from functools import cache
+from typing import Annotated
 
+from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
@@ -14,13 +13,16 @@ from kvgui.domain.scenario import Scenario
 from kvgui.engines.protocol import Engine
 from kvgui.engines.registry import ENGINES, engine_of, switch_engine, with_settings
 from kvgui.viewmodels.document import Document
+from kvgui.views.form.companions import Companions
 from kvgui.views.form.editors import ChoiceBox
 from kvgui.views.form.offload import Offload
 from kvgui.views.form.section import Section, tool_button
 from kvgui.views.labels import ElidedLabel
 
 MOST_SHOWN_DIRECTLY = 2
-_RELEASE = input_of("release", Annotated[str, declare("Release", "Its defaults, refusals and flags are followed.")], "")
+_RELEASE = input_of(
+    "release", Annotated[str, declare("Release", "Its defaults, refusals and flags are followed.")], ""
+)
 
 
 class EngineSection(Section):
@@ -44,7 +46,9 @@ class EngineSection(Section):
         self._reset.clicked.connect(lambda: box.attempt(self._reset_settings))
         self._variant = _ByEngine(document, _Variant)
         self._variant.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self._release = self.bind(ChoiceBox(_RELEASE, {}), _release, lambda s, name: with_settings(s, release=name))
+        self._release = self.bind(
+            ChoiceBox(_RELEASE, {}), _release, lambda s, name: with_settings(s, release=name)
+        )
         self._offload = _ByEngine(document, Offload)
         self._companions = _ByEngine(document, Companions)
         self._settings = _ByEngine(document, _Advanced)
@@ -87,7 +91,9 @@ class EngineSection(Section):
     def _reset_settings(self) -> None:
         scenario = self.document.scenario
         defaults = {name: spec.default for name, spec in _advanced_inputs(engine_of(scenario)).items()}
-        self.document.apply(replace(with_settings(scenario, **defaults), **dict.fromkeys(_companions(scenario))))
+        self.document.apply(
+            replace(with_settings(scenario, **defaults), **dict.fromkeys(_companions(scenario)))
+        )
 
 
 def _release(scenario: Scenario) -> str:
