@@ -67,7 +67,7 @@ def launched(scenario: Scenario, words: list[str], keep_model: bool = False) -> 
         scenario = with_weight_precision(scenario, named.weight_precision)
         notices.append(named.assumption)
     reading = dialect.completed(reading, scenario)
-    scenario = dialect.applied(scenario, reading, Given())
+    scenario = dialect.applied(replace(scenario, draft=None, adapters=None), reading, Given())
     return Pasted(scenario, " ".join(filter(None, [*notices, *reading.notices])))
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,26 +17,21 @@ from kvgui.domain.scenario import Scenario
 from kvgui.engines.dialect import Dialect, FlagReader, Given, Reading, model_word, placeholder
 from kvgui.engines.registry import with_settings
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
+from kvgui.engines.vllm.command import drafts, features
+from kvgui.engines.vllm.command.spelling import respelled
+from kvgui.engines.vllm.length import default_length
 from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.recipes.words import Flag
-from kvgui.storage.json_text import parse_json
 
 _CACHE_NAMES = {"float16": "fp16", "bfloat16": "bf16", "fp8_e4m3": "fp8"}
 _DTYPES = {"half": "float16", "float": "float32"}
-_QUANTIZATIONS = {
-    "mxfp4": "mxfp4",
-    "fp4": "nvfp4",
-    "fp8": "fp8",
-    "awq": "int4",
-    "gptq": "int4",
-    "bitsandbytes": "int4",
-}
 _SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "K": 2**10, "M": 2**20, "G": 2**30}
 _MEMORY_VARIABLES = re.compile(
     r"VLLM_(ATTENTION_BACKEND|MEMORY_PROFILER_\w+|PP_LAYER_PARTITION|ALLOW_LONG_\w+)"
 )
 _FIT_THE_LENGTH = ("-1", "auto")
+_USUAL_LENGTH = "usual"
 
 
 class VllmDialect(Dialect):
@@ -50,7 +46,7 @@ class VllmDialect(Dialect):
         r"|distributed-.*|data-parallel-(address|backend|rank|rpc-port|size-local|start-rank|.*-lb)|scheduling-policy"
         r"|enable-(chunked-prefill|prompt-tokens-details|force-include-usage|request-id-headers|sleep-mode)"
         r"|disable-(fastapi-docs|custom-all-reduce|cascade-attn)|prefix-caching-hash-algo|stream-interval"
-        r"|kv-offloading-.*|mm-processor-cache-.*|(structured-outputs|reasoning)-config|guided-decoding-backend"
+        r"|lora-modules|max-cpu-loras|mm-processor-cache-.*|(structured-outputs|reasoning)-config|guided-decoding-backend"
         r"|calculate-kv-scales|max-num-queued-.*|shutdown-timeout|numa-bind.*|use-tqdm-on-load"
     )
 
@@ -67,17 +63,32 @@ class VllmDialect(Dialect):
         )
         if (cache := scenario.cache_precision) != AUTO:
             words += ["--kv-cache-dtype", {"fp16": "float16", "bf16": "bfloat16"}.get(cache, cache)]
-        if scenario.weight_precision == "fp8" and not model.quantization:
-            words += ["--quantization", "fp8"]
+        online = "fp8" if scenario.weight_precision == "fp8" and not model.quantization else ""
+        if method := settings.quantization or online:
+            words += ["--quantization", model_word(method)]
         if scenario.weight_precision == "fp32" and settings.dtype == AUTO:
             words += ["--dtype", "float32"]
         if settings.sliding_layers_unquantized:
             words += ["--kv-cache-dtype-skip-layers", "sliding_window"]
-        if tokens := settings.draft_tokens:
-            words += ["--speculative-config", json.dumps({"method": "mtp", "num_speculative_tokens": tokens})]
-        return shlex.join(words)
+        if config := drafts.speculative_config(scenario):
+            words += [drafts.FLAG, json.dumps(config)]
+        if adapters := scenario.adapters:
+            words += [
+                "--enable-lora",
+                "--max-loras",
+                str(adapters.count),
+                "--max-lora-rank",
+                str(adapters.rank),
+            ]
+        skipped = settings.skipped_media
+        if limits := {kind: 0 for kind in features.MEDIA if skipped == "all" or kind in skipped}:
+            words += ["--limit-mm-per-prompt", json.dumps(limits)]
+        variables = ["VLLM_ALLOW_LONG_MAX_MODEL_LEN=1"] if settings.allow_long_max_model_len else []
+        return shlex.join(variables + words)
 
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
+        for change in (features.with_quantization, features.with_adapters, drafts.with_speculation):
+            scenario = change(scenario, reading)
         scenario, extras = super().applied(scenario, reading, given), reading.extras
         settings, hardware = scenario.settings_of(VllmSettings), scenario.hardware
         groups = settings.pipeline_parallel_size * settings.data_parallel_size
@@ -89,16 +100,16 @@ class VllmDialect(Dialect):
         if "tensor_gpus" in extras or gpus > hardware.count:
             scenario = scenario.with_count(gpus)
         scenario = replace(scenario, cache_precision=extras.get("cache", scenario.cache_precision))
-        if (weights := extras.get("weights")) and (
-            not reading.program or scenario.weight_precision == PUBLISHED
-        ):
-            scenario = replace(
-                scenario, weight_precision=PUBLISHED if scenario.model.quantization else weights
-            )
         if (tokens := extras.get("length")) is None:
             return scenario
+        usual = default_length(scenario.model, settings, self.engine.followed_release(scenario))
         if tokens in _FIT_THE_LENGTH:
-            tokens = VllmPlan(self.engine, with_settings(scenario, max_model_len=None)).longest_request() or 1
+            fitting = (
+                VllmPlan(self.engine, with_settings(scenario, max_model_len=None)).longest_request() or 1
+            )
+            tokens = min(fitting, usual or fitting)
+        elif tokens == _USUAL_LENGTH and not (tokens := usual):
+            return scenario
         workload = scenario.workload if given.context else scenario.workload.with_context(tokens)
         pinned = None if tokens == workload.context else tokens
         return with_settings(replace(scenario, workload=workload), max_model_len=pinned)
@@ -106,8 +117,11 @@ class VllmDialect(Dialect):
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
         if not reading.model:
             raise InputError("The command names no model straight after “vllm serve” or with --model.")
-        assumed: dict[str, Any] = {"tensor_gpus": 1, "length": scenario.model.max_context}
+        assumed: dict[str, Any] = {"tensor_gpus": 1, "length": _USUAL_LENGTH, "chosen_draft": scenario.draft}
         return replace(reading, extras=assumed | reading.extras)
+
+    def read(self, flags: Iterable[Flag]) -> Reading:
+        return super().read(respelled(flags))
 
     def number(self, declared: Input, text: str) -> Any:
         """To vLLM, 32k is 32,000 and 32K is 32,768."""
@@ -118,18 +132,18 @@ class VllmDialect(Dialect):
         return super().number(declared, _DTYPES.get(text, text))
 
     def variable_flag(self, name: str, value: str) -> Flag | None:
-        return Flag(name) if _MEMORY_VARIABLES.fullmatch(name) else None
+        return Flag(name, (value,)) if _MEMORY_VARIABLES.fullmatch(name) else None
 
     def special_flags(self) -> dict[str, FlagReader]:
         return {
             **dict.fromkeys(("", "--model"), _model),
-            "--load-format": _load_format,
             "--max-model-len": self._length,
             "--kv-cache-dtype": _cache_type,
             "--kv-cache-dtype-skip-layers": _skipped_layers,
             **dict.fromkeys(("--tensor-parallel-size", "-tp"), _tensor_gpus),
-            **dict.fromkeys(("--quantization", "-q"), _quantization),
-            **dict.fromkeys(("--speculative-config", "-sc"), _speculation),
+            **features.READERS,
+            drafts.FLAG: drafts.read_speculation,
+            "VLLM_ALLOW_LONG_MAX_MODEL_LEN": _allow_long,
             "--no-enable-chunked-prefill": lambda flag, reading: reading.unmodelled.append(flag.name),
         }
 
@@ -155,11 +169,6 @@ def _model(flag: Flag, reading: Reading) -> None:
         reading.model = name.replace("\\", "/") if re.match(r"(\w:|\.\.?)\\", name) else name
 
 
-def _load_format(flag: Flag, reading: Reading) -> None:
-    if flag.value == "bitsandbytes":
-        _quantization(flag, reading)
-
-
 def _tensor_gpus(flag: Flag, reading: Reading) -> None:
     reading.extras["tensor_gpus"] = inputs(Cards)["count"].parse(flag.value)
 
@@ -179,17 +188,5 @@ def _skipped_layers(flag: Flag, reading: Reading) -> None:
         reading.unmodelled.append(flag.name)
 
 
-def _quantization(flag: Flag, reading: Reading) -> None:
-    if precision := next((name for key, name in _QUANTIZATIONS.items() if key in flag.value.lower()), None):
-        reading.extras["weights"] = precision
-    elif flag.value.lower() not in ("compressed-tensors", "modelopt", "none"):  # those only repeat the config
-        reading.unmodelled.append(flag.name)
-
-
-def _speculation(flag: Flag, reading: Reading) -> None:
-    config = parse_json(flag.value, "its value")
-    if isinstance(config, dict) and str(config.get("method")).endswith("mtp"):
-        tokens = str(config.get("num_speculative_tokens", 1))
-        reading.settings["draft_tokens"] = inputs(VllmSettings)["draft_tokens"].parse(tokens)
-    else:
-        reading.unmodelled.append(flag.name)
+def _allow_long(flag: Flag, reading: Reading) -> None:
+    reading.settings["allow_long_max_model_len"] = flag.value.lower() in ("1", "true")

@@ -163,7 +163,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
         int,
         declare(
             "Draft tokens",
-            "Guess so many tokens ahead, with a draft model or the model’s own multi-token-prediction layers.",
+            "Guess so many tokens ahead, with a draft model or the model’s multi-token-prediction layers.",
             between=(0, 32),
         ),
     ] = 0
@@ -260,13 +260,36 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
             "Tuned for", "Throughput doubles the default requests and tokens per step.", "--performance-mode"
         ),
     ] = "balanced"
+    hf_overrides: Annotated[
+        str,
+        declare(
+            "Length overrides",
+            "JSON that replaces max_position_embeddings or the rope scaling in the model’s config.",
+            "--hf-overrides",
+            unset="none",
+        ),
+    ] = ""
+    allow_long_max_model_len: Annotated[
+        bool,
+        declare("Beyond the limit", "Accept a longest request above the model’s limit; answers may suffer."),
+    ] = False
+    tuning_flags: Annotated[
+        str,
+        declare(
+            "Tuning flags",
+            "Choices of kernels and graphs. They leave the cache’s layout alone, but move the overhead.",
+            unset="none",
+        ),
+    ] = ""
     unmodelled_flags: UnmodelledFlags = ""
 
     def for_model(self, model: Model) -> Self:
         beyond_limit = model.max_context and (self.max_model_len or 0) > model.max_context
         return replace(
             self,
-            max_model_len=None if beyond_limit else self.max_model_len,
-            draft_tokens=self.draft_tokens if model.draft_layers else 0,
+            max_model_len=None if beyond_limit and not self.allow_long_max_model_len else self.max_model_len,
+            draft_tokens=self.draft_tokens if model.draft_layers or self.draft_by_ngram else 0,
+            quantization="",
+            hf_overrides="",
             enable_expert_parallel=self.enable_expert_parallel and model.experts > 1,
         )

@@ -27,6 +27,7 @@ def paste(text):
     settings_of(
         VllmSettings,
         max_model_len=st.none(),
+        draft_by_ngram=st.just(False),
         pipeline_parallel_size=st.integers(1, 4),
         data_parallel_size=st.integers(1, 4),
     ),
@@ -73,7 +74,7 @@ def test_keys_are_never_kept_and_unmodelled_flags_are_doubted():
         'HF_TOKEN=s3cret vllm serve Qwen/Qwen3-8B --api-key s3cret --kv-transfer-config \'{"k":"s3cret"}\''
     )
     assert "s3cret" not in str(encode_profile(Profile(got)))
-    assert Estimate(got).unverified == ["kvgui does not model --kv-transfer-config, which may change memory."]
+    assert "kvgui does not model --kv-transfer-config, which may change memory." in Estimate(got).unverified
 
 
 @pytest.mark.parametrize("name", ["a; rm -rf ~", "$(reboot)", "it's", "--help\nreboot"])

@@ -1,0 +1,62 @@
+"""The several ways to write one flag. It follows vLLM's FlexibleArgumentParser."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from kvgui.domain.base import InputError
+from kvgui.engines.vllm.command.values import compact
+from kvgui.recipes.words import Flag
+from kvgui.storage.json_text import parse_json
+
+_MAX_KEYS = 8  # in one dotted flag
+_LONG_NAMES = {
+    "-sc": "--speculative-config",
+    "-cc": "--compilation-config",
+    "-ac": "--attention-config",
+    "-O": "--compilation-config",
+}
+
+
+def respelled(flags: Iterable[Flag]) -> list[Flag]:
+    """With long names, and with `--config.key value` gathered into the JSON of `--config`."""
+    plain: list[Flag] = []
+    objects: dict[str, dict[str, Any]] = {}
+    for flag in flags:
+        name, *keys = flag.name.split(".", _MAX_KEYS)
+        name = _LONG_NAMES.get(name, name)
+        if keys:
+            if name not in objects:
+                objects[name] = _last_object(plain, name)
+            _put(objects[name], keys, flag)
+        else:
+            plain.append(Flag(name, flag.values))
+    kept = [flag for flag in plain if flag.name not in objects]
+    return kept + [Flag(name, (compact(value),)) for name, value in objects.items()]
+
+
+def _last_object(flags: list[Flag], name: str) -> dict[str, Any]:
+    values = (_value(flag.value) for flag in reversed(flags) if flag.name == name and flag.values)
+    return next((value for value in values if isinstance(value, dict)), {})
+
+
+def _put(section: dict[str, Any], keys: list[str], flag: Flag) -> None:
+    if not flag.values:
+        raise InputError(f"{flag.name[:60]}: it needs a value.")
+    *path, last = (key.replace("-", "_") for key in keys)
+    for key in path:
+        if not isinstance(section.get(key), dict):
+            section[key] = {}
+        section = section[key]
+    if last.endswith("+"):  # it adds to a list
+        earlier = section.get(last[:-1])
+        section[last[:-1]] = [*(earlier if isinstance(earlier, list) else []), *flag.value.split(",")]
+    else:
+        section[last] = _value(flag.value)
+
+
+def _value(text: str) -> Any:
+    """JSON where it is that, and otherwise the text itself."""
+    try:
+        return parse_json(text, "its value")
+    except InputError:
+        return text
