@@ -26,6 +26,7 @@ class MeasuredCard(Frozen, frozen=True, omit_defaults=True):
     weights_bytes: Amount | None = None
     overhead_bytes: Amount | None = None
     estimated_overhead_bytes: Amount = 0  # at the log's settings, to tell how far later edits move it
+    fit: int = 1  # which of kvgui's fits made that estimate
 
 
 class Measured(Frozen, frozen=True, omit_defaults=True):

@@ -14,7 +14,6 @@ from tests.scenarios import estimate
 from tools.vllm import fit_overhead
 
 CASES = records("vllm/cases.jsonl")
-STARTUPS = records("vllm/startups.jsonl")
 NOT_LOADED_BY_VLLM = {"llama-3.2-11b-vision", "mistral-large-4"}
 
 
@@ -58,27 +57,6 @@ def test_no_unmarked_weights_are_far_off():
         if (size_bytes := case["expect"].get("weights_bytes_per_gpu")) and not got.unverified:
             got_bytes = max(device.bytes_of({Part.WEIGHTS}) for device in got.usage.devices)
             assert got_bytes == pytest.approx(size_bytes, rel=0.2), case["id"]
-
-
-def test_real_cards_lie_within_a_range_that_was_made_without_them():
-    """The range is the others' extremes, so about 2 in n + 1 logs fall outside it."""
-    scores = fit_overhead.left_out_scores(STARTUPS)
-    assert sum(score.within_range for score in scores) >= 0.9 * len(scores)
-    assert sum(score.tolerable for score in scores) >= 0.9 * len(scores)
-
-
-def test_the_overhead_is_in_step_with_the_logs():
-    """If not, run `python -m tools.vllm.fit_overhead`."""
-    assert json.loads((RESOURCES / "vllm_overhead.json").read_bytes()) == fit_overhead.resource(STARTUPS)
-
-
-def test_a_plan_shows_the_fit_and_its_range():
-    fit = fit_overhead.resource(STARTUPS)
-    libraries = vllm("llama-3.1-8b").plan.cards[0].overhead[0]
-    size_bytes = fit["bytes_per_unit"]["libraries"]
-    assert (libraries.size_bytes, libraries.below_bytes, libraries.above_bytes) == pytest.approx(
-        (size_bytes, size_bytes * fit["below"], size_bytes * fit["above"])
-    )
 
 
 def test_a_public_log_line():

@@ -2,9 +2,8 @@
 
     python -m tools.vllm.fit_overhead
 
-Least squares, on the error as a share of what a card can bear. A prior holds each constant near what its
-cause suggests, since some rest on one or two logs. Release 0.19 left CUDA graphs outside the budget, so its
-records have the logged graph estimate taken off, and count a quarter as much as newer ones.
+Robust least squares, on the error as a share of what a card can bear. A prior holds each constant near what
+its cause suggests, since some rest on two or three logs. docs/vllm-overhead.md has the method and the results.
 """
 
 import json
@@ -13,62 +12,76 @@ from typing import NamedTuple
 import numpy as np
 
 from kvgui.domain.units import GIB, MIB
-from kvgui.engines.vllm.overhead import causes, rotary_tables
+from kvgui.engines.vllm.overhead_causes import PEAKS, causes, graph_captures, rotary_tables
+from kvgui.engines.vllm.releases import Rule
 from kvgui.storage.bundled import RESOURCES
 from tests.reference.records import records
 from tests.reference.vllm.compare import field_answer
 
 PRIOR = {
     "libraries": 256 * MIB,
-    "communication": 1.75 * GIB,
+    "rocm": 512 * MIB,
+    "peers": 384 * MIB,
+    "nvlink": 1.75 * GIB,
+    "sorted_logits": 38,
     "logits": 14,
-    "activations": 0.5,
-    "media": 256 * MIB,
+    "activations": 2,
+    "compiler": 2,
+    "media": 512 * MIB,
     "graphs": 0.4 * MIB,
     "host": 1.5 * GIB,
 }
-PRIOR_WEIGHT = 0.5
-OLD_WEIGHT = 0.5  # squared by the fit
+PRIOR_WEIGHT = 1.5  # doubling a constant costs as much as missing one log by 1.5 tolerances
+ROUNDS = 20
+IS_PEAK = np.array([name in PEAKS for name in PRIOR])
 
 
 class Observation(NamedTuple):
-    amounts: list[int]  # of each cause
+    amounts: np.ndarray  # of each cause
+    doubts: np.ndarray
     overhead_bytes: float  # what they have to explain
     tolerance_bytes: float
-
-
-def is_old(record):
-    return record["version"].startswith("0.19")
+    graphs_in_budget: bool
+    late_graph_bytes: float | None  # for each capture, where the log has them outside the budget
+    source: str
 
 
 def observation(record):
     plan = field_answer(record).plan
-    card = plan.cards[0]
-    unfitted_bytes = card.weights.size_bytes + rotary_tables(plan.config).size_bytes
-    budget_bytes = card.fixed_bytes + card.available_bytes
-    overhead_bytes = budget_bytes - unfitted_bytes - record["kv_available_gib"] * GIB
-    amounts = [cause.amount for cause in causes(plan.config, len(plan.model.layers)).values()]
-    return Observation(amounts, overhead_bytes, max(0.5 * GIB, 0.0125 * plan.hardware.card_bytes))
+    config, card, layers = plan.config, plan.cards[0], len(plan.model.layers)
+    unfitted_bytes = card.fixed_bytes - card.overhead_bytes + rotary_tables(config).size_bytes
+    found = causes(config, layers)
+    in_budget, captures = Rule.GRAPHS_IN_BUDGET in config.rules, graph_captures(config, layers)
+    logged_late = captures and not in_budget and "graphs_gib" in record
+    return Observation(
+        amounts=np.array([found[name].amount for name in PRIOR], float),
+        doubts=np.array([found[name].doubt for name in PRIOR]),
+        overhead_bytes=plan.share_bytes - unfitted_bytes - record["kv_available_gib"] * GIB,
+        tolerance_bytes=max(0.5 * GIB, 0.0125 * plan.hardware.card_bytes),
+        graphs_in_budget=in_budget,
+        late_graph_bytes=record["graphs_gib"] * GIB / captures if logged_late else None,
+        source=record["source"].removeprefix("https://github.com/").partition("/")[0],
+    )
 
 
-def solve(amounts, overheads, weights):
-    prior = np.array(list(PRIOR.values()))
-    rows = np.vstack([amounts * prior * weights[:, None], PRIOR_WEIGHT * np.eye(len(prior))])
-    wanted = np.concatenate([overheads * weights, np.full(len(prior), PRIOR_WEIGHT)])
-    return np.linalg.lstsq(rows, wanted)[0] * prior
+def counted(amounts, constants):
+    """A row of amounts for each log, without the peaks that a higher one hides."""
+    peaks = np.where(IS_PEAK, amounts * constants, 0)
+    return np.where(IS_PEAK & (peaks < peaks.max(axis=-1, keepdims=True)), 0, amounts)
 
 
-class Fit:
-    """The constants that best explain some logs, and how far those logs lie from them."""
-
-    def __init__(self, logs, observations):
-        amounts, overheads, tolerances = (
-            np.array(column, float) for column in zip(*observations, strict=True)
-        )
-        weights = np.array([OLD_WEIGHT if is_old(log) else 1 for log in logs]) / tolerances
-        self.constants = solve(amounts, overheads, weights)
-        ratios = overheads / (amounts @ self.constants)
-        self.lowest_ratio, self.highest_ratio = min(ratios), max(ratios)
+def solve(seen):
+    """Each round picks the peaks by the last one's constants, and gives its outliers less weight."""
+    prior = constants = np.array(list(PRIOR.values()))
+    amounts = np.array([log.amounts / log.tolerance_bytes for log in seen])
+    overheads = np.array([log.overhead_bytes / log.tolerance_bytes for log in seen])
+    for _ in range(ROUNDS):
+        active = counted(amounts, constants)
+        weights = (1 + (active @ constants - overheads) ** 2) ** -0.25
+        rows = np.vstack([active * prior * weights[:, None], PRIOR_WEIGHT * np.eye(len(prior))])
+        wanted = np.concatenate([overheads * weights, np.full(len(prior), PRIOR_WEIGHT)])
+        constants = np.linalg.lstsq(rows, wanted)[0] * prior
+    return constants
 
 
 class Score(NamedTuple):
@@ -77,47 +90,68 @@ class Score(NamedTuple):
     within_range: bool
 
 
-def score(fit, seen):
-    predicted_bytes = seen.amounts @ fit.constants
-    error_bytes = abs(predicted_bytes - seen.overhead_bytes)
-    within_range = fit.lowest_ratio <= seen.overhead_bytes / predicted_bytes <= fit.highest_ratio
-    return Score(error_bytes, error_bytes <= seen.tolerance_bytes, within_range)
+class Fit:
+    """The constants that best explain some logs, and how far those logs lie from them."""
+
+    def __init__(self, seen):
+        self.constants = solve(seen)
+        strays = [self.excess_bytes(log) / (self.sizes_bytes(log) @ log.doubts) for log in seen]
+        self.below, self.above = -min(strays), max(strays)
+
+    def sizes_bytes(self, log):
+        return counted(log.amounts, self.constants) * self.constants
+
+    def excess_bytes(self, log):
+        return log.overhead_bytes - self.sizes_bytes(log).sum()
+
+    def score(self, log):
+        sizes_bytes, excess_bytes = self.sizes_bytes(log), self.excess_bytes(log)
+        below_bytes = sizes_bytes @ np.minimum(1, log.doubts * self.below)
+        above_bytes = sizes_bytes @ log.doubts * self.above
+        error_bytes = abs(excess_bytes)
+        return Score(error_bytes, error_bytes <= log.tolerance_bytes, -below_bytes <= excess_bytes <= above_bytes)
 
 
-def left_out_scores(logs):
-    """Each log against the constants and the range that the other logs give."""
-    seen = [observation(log) for log in logs]
-    return [
-        score(Fit(logs[:at] + logs[at + 1 :], seen[:at] + seen[at + 1 :]), seen[at])
-        for at in range(len(logs))
-    ]
+def scores_without_the_log(seen):
+    return [Fit([other for other in seen if other is not log]).score(log) for log in seen]
 
 
-def resource(logs):
-    fit = Fit(logs, [observation(log) for log in logs])
+def scores_without_the_source(seen):
+    sources = {log.source for log in seen}
+    fits = {source: Fit([log for log in seen if log.source != source]) for source in sources}
+    return [fits[log.source].score(log) for log in seen]
+
+
+def resource(seen):
+    fit = Fit(seen)
+    late_graphs = [log.late_graph_bytes for log in seen if log.late_graph_bytes is not None]
     return {
-        "method": "tools/vllm/fit_overhead.py: weighted least squares on public start-up logs",
-        "bytes_per_unit": {
-            name: float(f"{value:.3g}") for name, value in zip(PRIOR, fit.constants, strict=True)
-        },
-        "below": round(1 - fit.lowest_ratio, 2),
-        "above": round(fit.highest_ratio - 1, 2),
+        "method": "tools/vllm/fit_overhead.py: robust least squares on public start-up logs",
+        "bytes_per_unit": dict(zip(PRIOR, map(rounded, fit.constants), strict=True)),
+        "below": round(fit.below, 2),
+        "above": round(fit.above, 2),
+        "late_graph_bytes": rounded(np.quantile(late_graphs, 0.75)),
     }
 
 
+def rounded(value):
+    return float(f"{value:.3g}")
+
+
 def main():
-    logs = records("vllm/startups.jsonl")
-    scores = left_out_scores(logs)
-    for release, old in (("0.19", True), ("newer", False)):
-        chosen = [result for log, result in zip(logs, scores, strict=True) if is_old(log) == old]
-        errors_gib = [result.error_bytes / GIB for result in chosen]
-        print(
-            f"{release}, {len(chosen)} logs, each left out: "
-            f"{sum(result.tolerable for result in chosen)} tolerable, "
-            f"{sum(result.within_range for result in chosen)} within the range; "
-            f"median error {np.median(errors_gib):.2f} GiB, worst {max(errors_gib):.2f} GiB"
-        )
-    (RESOURCES / "vllm_overhead.json").write_text(json.dumps(resource(logs), indent=2) + "\n")
+    seen = [observation(record) for record in records("vllm/startups.jsonl")]
+    print(f"{len(seen)} logs from {len({log.source for log in seen})} sources")
+    for left_out, scores in (("log", scores_without_the_log(seen)), ("source", scores_without_the_source(seen))):
+        for releases, in_budget in (("through 0.19", False), ("from 0.20", True)):
+            chosen = [score for log, score in zip(seen, scores, strict=True) if log.graphs_in_budget == in_budget]
+            errors_gib = [score.error_bytes / GIB for score in chosen]
+            print(
+                f"{releases}, {len(chosen)} logs, each without its {left_out}: "
+                f"{sum(score.within_range for score in chosen)} within the range, "
+                f"{sum(score.tolerable for score in chosen)} tolerable; "
+                f"median error {np.median(errors_gib):.2f} GiB, worst {max(errors_gib):.2f} GiB"
+            )
+    (RESOURCES / "vllm_overhead.json").write_text(json.dumps(resource(seen), indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from kvgui.engines.logs import LogReader
 from kvgui.engines.registry import plan_for
 from kvgui.engines.vllm.log import MARKS, WANTED, VllmLog, parse
 from kvgui.engines.vllm.log_gaps import capacity_gaps, memory_gaps
+from kvgui.engines.vllm.overhead import FIT_NUMBER
 from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.storage.gpus import catalogue
 
@@ -26,7 +27,7 @@ class VllmLogReader(LogReader[VllmLog]):
     def measurements(self, scenario: Scenario, log: VllmLog) -> Measured:
         plan = _plan(scenario)
         cards = [
-            MeasuredCard(logged.weights_bytes, logged.overhead_bytes(plan.share_bytes), card.overhead_bytes)
+            MeasuredCard(logged.weights_bytes, logged.overhead_bytes(plan.share_bytes), card.overhead_bytes, FIT_NUMBER)
             for logged, card in zip(log.cards, plan.cards, strict=False)
         ]
         measured = Measured(log.source, plan.engine.basis(scenario), tuple(cards))

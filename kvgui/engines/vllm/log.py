@@ -25,6 +25,7 @@ _SIZES = {
     "weights": (f"Model loading took {_SIZE}", f"Loading model weights took {_SIZE}"),
     "available": (
         f"Available KV cache memory: {_SIZE}",
+        rf" KV cache blocks \({_SIZE}\) fit within",  # after warm-up; the line above only bounds it
         f"reserved for KV Cache is {_SIZE}",
         rf"available KV cache memory \({_SIZE}",
     ),

@@ -9,10 +9,16 @@ from kvgui.domain.usage import Term
 from kvgui.domain.workload import Workload
 from kvgui.engines.gaps import OTHER_CHECKPOINT, TIMES, TOKENS, Gap, far_apart, keyed_bytes
 from kvgui.engines.vllm.log import Figures, VllmLog
+from kvgui.engines.vllm.overhead import sized_after_warm_up
+from kvgui.engines.vllm.overhead_causes import OUTSIDE_PYTORCH, PEAKS
 from kvgui.engines.vllm.plan import VllmPlan
 
 _FOLLOWS = "Follows from the available cache."
 _PROFILED = "vLLM measures this on the card; kvgui’s figure is a fit to public logs."
+_AFTER_WARM_UP = (
+    "vLLM measures this after warm-up and keeps a margin free, "
+    "which a log shows only in its line “Memory after warmup”."
+)
 
 
 def memory_gaps(plan: VllmPlan, log: VllmLog, wrong_card: bool, units: Units) -> Iterator[Gap]:
@@ -25,8 +31,7 @@ def memory_gaps(plan: VllmPlan, log: VllmLog, wrong_card: bool, units: Units) ->
             yield Gap(device, "Weights", weights.size_bytes, logged.weights_bytes, cause)
         if not other_card and (left_bytes := logged.overhead_bytes(plan.share_bytes)) is not None:
             predicted_bytes = card.overhead_bytes
-            old = log.older_than(0, 13) and left_bytes > predicted_bytes
-            cause = "Releases through 0.12 took about three times as much for sampling." if old else _PROFILED
+            cause = _AFTER_WARM_UP if sized_after_warm_up(plan.config) else _PROFILED
             if not (log.gpu_name or log.gpu_bytes):
                 cause += " A wrong card would show here too."
             yield Gap(device, "Overhead", predicted_bytes, left_bytes, cause)
@@ -45,11 +50,11 @@ def _overhead_parts(device: str, overhead: list[Term], logged: Figures, units: U
             else "Through"
         )
         graphs = f"{took} release 0.19 graphs fell outside vLLM’s share."
-    activation = "It grows with the vocabulary and --max-num-seqs, and differs between releases."
+    activation = "It grows with the vocabulary and --max-num-seqs, and is higher on a first start, which compiles."
     non_torch = "Libraries and communication buffers vary with the driver and the links between cards."
     for label, names, logged_bytes, cause in (
-        ("Activation peak", ("logits", "activations", "media"), logged.activation_bytes, activation),
-        ("Outside PyTorch", ("libraries", "communication", "host"), logged.non_torch_bytes, non_torch),
+        ("Activation peak", (*PEAKS, "media"), logged.activation_bytes, activation),
+        ("Outside PyTorch", OUTSIDE_PYTORCH, logged.non_torch_bytes, non_torch),
         ("CUDA graphs", ("graphs",), logged.graphs_bytes, graphs),
     ):
         predicted_bytes = keyed_bytes(overhead, *names)

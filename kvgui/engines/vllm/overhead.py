@@ -1,31 +1,54 @@
-"""What vLLM measures on the card and takes from the budget. resources/vllm_overhead.json has the fit."""
+"""What vLLM measures on the card and takes from its share. See docs/vllm-overhead.md."""
 
 from functools import cache
 
 import msgspec
 
+from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.model import Grade
-from kvgui.domain.stores import KeyValue, Latent, Part
-from kvgui.domain.units import Units
+from kvgui.domain.stores import Part
+from kvgui.domain.units import GIB, MIB, Units
 from kvgui.domain.usage import Term
+from kvgui.engines.measured import measured_overhead
+from kvgui.engines.vllm import first_fit
+from kvgui.engines.vllm.overhead_causes import (
+    PEAKS,
+    Cause,
+    causes,
+    graph_captures,
+    on_nvlink,
+    on_rocm,
+    rotary_tables,
+)
+from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import Resolved
 from kvgui.storage.bundled import RESOURCES
 
-_LARGEST_GRAPH_TOKENS = 512
+FIT_NUMBER = 2  # saved with a log's measurements, whose later edits must be judged by the same fit
 
+# Judgements: no log shows by how much these cases stray.
+_WIDER_WITH_TUNING_FLAGS = 1.5
+_WIDER_AFTER_WARM_UP = 1.25
 
-class Cause(msgspec.Struct, frozen=True):
-    """Something that overhead grows with: `amount` of it, each unit costing a fitted number of bytes."""
+# From v1/worker/extensible_kv_cache.py.
+_MARGIN_SHARE_OF_PEAK = 0.75
+_LEAST_MARGIN_BYTES = GIB
+_LEAST_ROCM_MARGIN_BYTES = 2 * GIB
 
-    label: str
-    amount: int
-    unit: str
+# In use before vLLM first looks: the logs' total less their free memory.
+_CONTEXT_BYTES = 460 * MIB
+_CONTEXT_WITH_PEERS_BYTES = GIB
+_CONTEXT_ON_NVLINK_BYTES = 1600 * MIB
+_OPERATING_SYSTEM_BYTES = 4 * GIB  # an allowance
+
+_size = Units.BINARY.size
 
 
 class Fit(msgspec.Struct, frozen=True):
     bytes_per_unit: dict[str, float]
-    below: float  # the shares by which the real overhead was under and over the fit
+    below: float  # how far the logs lay under and over the fit, as shares of a cause of usual doubt
     above: float
+    late_graph_bytes: float  # of one capture that is made after the cache is sized
 
 
 @cache
@@ -33,64 +56,102 @@ def _fit() -> Fit:
     return msgspec.json.decode((RESOURCES / "vllm_overhead.json").read_bytes(), type=Fit)
 
 
-def causes(config: Resolved, layers: int) -> dict[str, Cause]:
-    model, sequences = config.model, config.max_sequences
-    width = 3 * model.mlp_width // config.tensor_gpus + 4 * model.hidden_size
-    graphs = 0 if config.settings.enforce_eager else _graph_count(min(2 * sequences, _LARGEST_GRAPH_TOKENS))
-    shared_memory = config.gpu.unified_ram_bytes is not None
-    return {
-        "libraries": Cause("Libraries", 1, "set of kernels and workspaces"),
-        "communication": Cause("Communication buffers", int(config.gpus > 1), "set of buffers"),
-        "logits": Cause(
-            "Sampling peak",
-            model.vocabulary * sequences,
-            f"logits ({model.vocabulary:,} tokens × {sequences:,} requests)",
-        ),
-        "activations": Cause(
-            "Activation peak",
-            width * config.step_tokens,
-            f"values ({width:,} wide × {config.step_tokens:,} tokens per step)",
-        ),
-        "media": Cause("Image encoder’s peak", int(config.sees_media), "profiling pass"),
-        "graphs": Cause("CUDA graphs", graphs * layers, f"captures ({graphs} sizes × {layers} layers)"),
-        "host": Cause("Host’s share of the memory", int(shared_memory), "server process"),
-    }
+def overhead_terms(config: Resolved, layers: int, card_bytes: int, measured: MeasuredCard) -> list[Term]:
+    """The estimate, or a log's figure in its place."""
+    if measured.overhead_bytes is not None and measured.fit < FIT_NUMBER:
+        return measured_overhead(measured, "Overhead", first_fit.terms(config, layers))
+    return measured_overhead(measured, "Overhead", _estimated_terms(config, layers, card_bytes))
 
 
-def overhead_terms(config: Resolved, layers: int) -> list[Term]:
-    terms = [_term(name, cause) for name, cause in causes(config, layers).items()]
-    return [term for term in (*terms, rotary_tables(config)) if term.size_bytes]
+def overhead_remarks(config: Resolved, layers: int, card_bytes: int) -> list[str]:
+    if _is_pinned(config):
+        return []
+    if sized_after_warm_up(config):
+        return ["vLLM sizes this cache after warm-up; kvgui follows its source there, not real cards’ logs."]
+    if Rule.GRAPHS_IN_BUDGET in config.rules:
+        return []
+    graphs_bytes = round(graph_captures(config, layers) * _fit().late_graph_bytes)
+    room_bytes = max(0, _unshared_bytes(config, card_bytes) - _context_bytes(config))
+    if graphs_bytes <= room_bytes:
+        return []
+    return [
+        f"CUDA graphs may take {_size(graphs_bytes)} outside vLLM’s share, where {_size(room_bytes)} is free. "
+        "If it runs out of memory, lower --gpu-memory-utilization or --max-num-seqs."
+    ]
 
 
-def _graph_count(largest_tokens: int) -> int:
-    """Batches of 1, 2 and 4 tokens, then in steps of 8 up to 256 and of 16 beyond."""
-    return 3 + min(largest_tokens, 256) // 8 + max(0, largest_tokens - 256) // 16
+def sized_after_warm_up(config: Resolved) -> bool:
+    return Rule.SIZED_AFTER_WARM_UP in config.rules and not _is_pinned(config)
 
 
-def _term(name: str, cause: Cause) -> Term:
+def _is_pinned(config: Resolved) -> bool:
+    return bool(config.settings.kv_cache_memory_bytes or config.settings.num_gpu_blocks_override)
+
+
+def _estimated_terms(config: Resolved, layers: int, card_bytes: int) -> list[Term]:
+    widening = _WIDER_WITH_TUNING_FLAGS if config.settings.tuning_flags else 1
+    if sized_after_warm_up(config):
+        widening *= _WIDER_AFTER_WARM_UP
+    fitted = [_term(name, cause, widening) for name, cause in causes(config, layers).items()]
+    peak = max((term for term in fitted if term.key in PEAKS), key=lambda term: term.size_bytes)
+    terms = [term for term in fitted if term is peak or term.key not in PEAKS]
+    terms.append(rotary_tables(config))
+    if sized_after_warm_up(config):
+        transient = [term for term in terms if term is peak or term.key == "media"]
+        terms.append(_margin(config, card_bytes, transient))
+    return [term for term in terms if term.size_bytes]
+
+
+def _term(name: str, cause: Cause, widening: float) -> Term:
     fit = _fit()
     unit_bytes = fit.bytes_per_unit[name]
     size_bytes = round(cause.amount * unit_bytes)
 
     def working() -> str:
-        each = f"{unit_bytes:.3g} B" if unit_bytes < 1000 else Units.BINARY.size(round(unit_bytes))
+        each = f"{unit_bytes:.3g} B" if unit_bytes < 1000 else _size(round(unit_bytes))
         return f"{cause.amount:,} {cause.unit} × {each}, fitted to start-up logs"
 
-    margins = round(size_bytes * fit.below), round(size_bytes * fit.above)
+    doubtful_bytes = size_bytes * cause.doubt * widening
+    margins = min(size_bytes, round(doubtful_bytes * fit.below)), round(doubtful_bytes * fit.above)
     return Term(Part.RUNTIME, cause.label, size_bytes, working, Grade.ESTIMATED, *margins, key=name)
 
 
-def rotary_tables(config: Resolved) -> Term:
-    """Sines and cosines for every position up to the model's own limit, whatever the context."""
-    widths = {
-        store.key_dim if isinstance(store, KeyValue) else store.rope_dim
-        for store in config.model.store_counts
-        if isinstance(store, KeyValue | Latent)
-    }
-    positions, width = config.model.max_context or 0, sum(widths)
-    size_bytes = positions * width * 2
+def _margin(config: Resolved, card_bytes: int, transient: list[Term]) -> Term:
+    """The driver's context and vLLM's safety margin come out of the share only if the rest of the card is too small."""
+    context_bytes, unshared_bytes = _context_bytes(config), _unshared_bytes(config, card_bytes)
+    least_bytes = _LEAST_ROCM_MARGIN_BYTES if on_rocm(config) else _LEAST_MARGIN_BYTES
+
+    def margin_bytes(peak_bytes: int) -> int:
+        return max(least_bytes, int(peak_bytes * _MARGIN_SHARE_OF_PEAK))
+
+    def from_share_bytes(peak_bytes: int, driver_bytes: int) -> int:
+        return max(0, margin_bytes(peak_bytes) + driver_bytes - unshared_bytes)
+
+    peak_bytes = sum(term.size_bytes for term in transient)
+    size_bytes = from_share_bytes(peak_bytes, context_bytes)
+    low_bytes = from_share_bytes(peak_bytes - sum(term.below_bytes for term in transient), context_bytes // 2)
+    high_bytes = from_share_bytes(
+        peak_bytes + sum(term.above_bytes for term in transient), context_bytes * 3 // 2
+    )
 
     def working() -> str:
-        return f"{positions:,} positions × {width} wide × 2 B"
+        text = (
+            f"{_size(margin_bytes(peak_bytes))} kept free (the larger of {_size(least_bytes)} and "
+            f"{_MARGIN_SHARE_OF_PEAK:.0%} of the peak) + {_size(context_bytes)} in use before vLLM starts"
+        )
+        return f"{text} − {_size(unshared_bytes)} outside its share" if unshared_bytes else text
 
-    return Term(Part.RUNTIME, "Rotary tables", size_bytes, working, Grade.ESTIMATED, size_bytes // 2)
+    margins = size_bytes - low_bytes, high_bytes - size_bytes
+    return Term(Part.RUNTIME, "Safety margin", size_bytes, working, Grade.ESTIMATED, *margins)
+
+
+def _unshared_bytes(config: Resolved, card_bytes: int) -> int:
+    return int(card_bytes * (1 - config.utilization))
+
+
+def _context_bytes(config: Resolved) -> int:
+    if config.gpu.unified_ram_bytes:
+        return _OPERATING_SYSTEM_BYTES
+    if on_nvlink(config):
+        return _CONTEXT_ON_NVLINK_BYTES
+    return _CONTEXT_WITH_PEERS_BYTES if config.gpus > 1 else _CONTEXT_BYTES

@@ -17,7 +17,7 @@ from kvgui.domain.usage import GPU, HOST, Device, Fact, StartInDoubt, Term, Usag
 from kvgui.domain.workload import Workload
 from kvgui.engines.evidence import Feature
 from kvgui.engines.gaps import keyed_bytes
-from kvgui.engines.measured import measured_overhead, measured_weights
+from kvgui.engines.measured import measured_weights
 from kvgui.engines.plan import Plan
 from kvgui.engines.protocol import Engine
 from kvgui.engines.vllm.additions import LORA_KEY, additions
@@ -25,7 +25,7 @@ from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.evidence import EVIDENCE, features
 from kvgui.engines.vllm.length import length_limit
 from kvgui.engines.vllm.offloading import HostCache, offloaded_weights
-from kvgui.engines.vllm.overhead import overhead_terms
+from kvgui.engines.vllm.overhead import overhead_remarks, overhead_terms
 from kvgui.engines.vllm.pages import Retention
 from kvgui.engines.vllm.pool import Demand, Stage, stages
 from kvgui.engines.vllm.quirks import QUIRKS, Quirk
@@ -100,6 +100,8 @@ class VllmPlan(Plan):
         )
         self._spare_blocks = int(Rule.NULL_BLOCK_IS_KEPT in config.rules)  # beside the longest request
         self._pools = self._pool_range()
+        if not (self.hardware.cache_budget_bytes or self.measured):
+            self.remarks += overhead_remarks(config, len(self.cards[0].stage.layers), self.hardware.card_bytes)
         if config.fp8 and scenario.cache_precision not in FP8_TYPES:
             self.remarks.append("vLLM keeps this model’s cache in FP8 without being asked.")
 
@@ -243,7 +245,7 @@ class VllmPlan(Plan):
 
     def _card(self, stage: Stage, measured: MeasuredCard) -> _Card:
         settings = self.config.settings
-        overhead = measured_overhead(measured, "Overhead", overhead_terms(self.config, len(stage.layers)))
+        overhead = overhead_terms(self.config, len(stage.layers), self.hardware.card_bytes, measured)
         estimated_weights, offloaded_bytes = self._weights(stage)
         weights = measured_weights(measured, estimated_weights)
         # A log's figure for the weights has these in it.

@@ -11,6 +11,9 @@ RELEASES = tuple(f"0.{minor}" for minor in range(11, 37))
 class Rule(Enum):
     UTILIZATION_92 = auto()
     GRAPHS_IN_BUDGET = auto()
+    SAMPLER_DOES_NOT_SORT = auto()
+    COMPILER_PEAKS = auto()
+    LARGE_NVLINK_BUFFERS = auto()
     SIZED_AFTER_WARM_UP = auto()
     ASYNC_BY_DEFAULT = auto()
     LENGTH_CAN_BE_FITTED = auto()
@@ -24,8 +27,11 @@ class Rule(Enum):
 
 SINCE = {
     Rule.LONGROPE_STARTS_SHORT: "0.12",
+    Rule.LARGE_NVLINK_BUFFERS: "0.12",  # logs show only that it is after 0.11 and by 0.19
     Rule.ASYNC_BY_DEFAULT: "0.14",
     Rule.LENGTH_CAN_BE_FITTED: "0.14",
+    Rule.SAMPLER_DOES_NOT_SORT: "0.17",
+    Rule.COMPILER_PEAKS: "0.17",  # first seen in a log of this release
     Rule.UTILIZATION_92: "0.20",
     Rule.GRAPHS_IN_BUDGET: "0.20",
     Rule.LOG_COUNTS_REQUESTS: "0.20",

@@ -51,7 +51,11 @@ def outcomes():
 
 
 def field_answer(record):
-    """Where the checkpoint was quantized otherwise than our model, its logged size is typed in."""
+    """Where the checkpoint was quantized otherwise than our model, its logged size or its precision is typed in."""
+    record = record | {"engine_version": record["version"]}
+    if record["same_weights"]:
+        return started(record)
+    if "weights_gib" not in record:
+        return started(record, weight_precision=record["weight_precision"])
     tensor_gpus = record["settings"].get("tensor_parallel_size", 1)
-    given_bytes = None if record["same_weights"] else round(record["weights_gib"] * tensor_gpus * GIB)
-    return started(record, weights_bytes=given_bytes)
+    return started(record, weights_bytes=round(record["weights_gib"] * tensor_gpus * GIB))
