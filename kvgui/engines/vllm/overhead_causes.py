@@ -14,7 +14,8 @@ OUTSIDE_PYTORCH = ("libraries", "rocm", "peers", "nvlink", "host")
 
 LARGEST_GRAPH_TOKENS = 512
 _PEERS_IN_A_HOST = 7
-_SLIGHT_DOUBT = 0.2  # for a cause whose cost many logs give directly
+_SLIGHT_DOUBT = 0.3  # for a cause whose cost many logs give directly
+_LIBRARIES_DOUBT = 4  # whatever no other cause explains falls here
 _HOST_DOUBT = 4  # the server's own processes and the page cache differ by gigabytes between logs
 
 
@@ -33,8 +34,8 @@ def causes(config: Resolved, layers: int) -> dict[str, Cause]:
     captures = graph_captures(config, layers) if Rule.GRAPHS_IN_BUDGET in config.rules else 0
     unified = config.gpu.unified_ram_bytes is not None
     return {
-        "libraries": Cause("Libraries", 1, "set of kernels and workspaces"),
-        "rocm": Cause("ROCm’s scratch memory", int(on_rocm(config)), "set of kernels"),
+        "libraries": Cause("Libraries", 1, "set of kernels and workspaces", _LIBRARIES_DOUBT),
+        "rocm": Cause("ROCm’s scratch memory", int(on_rocm(config)), "set of kernels", doubt=2),
         "peers": Cause("Communication buffers", peers, "other GPU" if peers == 1 else "other GPUs"),
         "nvlink": Cause("Communication buffers", int(large_buffers), "set for NVLink", doubt=0.5),
         **_peaks(config),
