@@ -1,17 +1,13 @@
-import json
-
 import pytest
 
 from kvgui.domain.stores import Part
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
 from kvgui.engines.vllm.settings import VllmSettings
-from kvgui.storage.bundled import RESOURCES
 from kvgui.storage.presets import preset_names
 from tests.reference.records import model_of, records
 from tests.reference.vllm.compare import answer, figures
 from tests.scenarios import estimate
-from tools.vllm import fit_overhead
 
 CASES = records("vllm/cases.jsonl")
 NOT_LOADED_BY_VLLM = {"llama-3.2-11b-vision", "mistral-large-4"}

@@ -132,7 +132,7 @@ def test_a_failure_an_unknown_model_and_a_guessed_card_are_owned_up_to():
     failure, model, card, weights = review(logs.TOO_LONG).warnings
     assert "too much for Llama 2 7B" in weights
     assert "cannot hold one request" in failure
-    assert "is no preset" in model
+    assert "is not in the catalogue" in model
     assert "GB10 is a guess" in card
 
 

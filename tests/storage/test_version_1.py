@@ -95,10 +95,28 @@ def test_it_opens_whole_and_saves_again(path, tmp_path):
 
 @pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.stem)
 def test_the_answer_is_the_one_that_the_first_release_gave(path):
-    """answers.json holds what kvgui 1.0.0 printed for each file."""
+    """answers.json holds what kvgui 1.0.0 printed for each file.
+
+    vLLM's overhead is refitted as logs come in, so the figures that follow from its estimate are not compared.
+    With a measured overhead, every figure is.
+    """
     then = json.loads((FOLDER / "answers.json").read_bytes())[path.stem]
     now = kvgui.estimate(path).as_dict()
-    assert {key: now[key] for key in then} == then
+    now, scenario = {key: now[key] for key in then}, load_profile(path).scenario
+    if scenario.engine == "vllm" and not scenario.measured:
+        then, now = without_the_fit(then, scenario), without_the_fit(now, scenario)
+    assert now == then
+
+
+def without_the_fit(answer, scenario):
+    """The fit moves the pool's size, or the budget around a pool whose size is given."""
+    pinned = scenario.settings_of(VllmSettings).kv_cache_memory_bytes
+    fitted = {"overhead_bytes", *(["budget_bytes"] if pinned else ["max_sequences", "max_context"])}
+
+    def rest(figures):
+        return {key: value for key, value in figures.items() if key not in fitted}
+
+    return rest(answer) | {"devices": list(map(rest, answer["devices"]))}
 
 
 @pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.stem)

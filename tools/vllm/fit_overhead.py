@@ -29,7 +29,8 @@ PRIOR = {
     "compiler": 2,
     "media": 512 * MIB,
     "graphs": 0.4 * MIB,
-    "host": 1.5 * GIB,
+    "host": 0.75 * GIB,
+    "host_draft": 2.5 * GIB,
 }
 PRIOR_WEIGHT = 1.5  # doubling a constant costs as much as missing one log by 1.5 tolerances
 ROUNDS = 20
@@ -109,7 +110,9 @@ class Fit:
         below_bytes = sizes_bytes @ np.minimum(1, log.doubts * self.below)
         above_bytes = sizes_bytes @ log.doubts * self.above
         error_bytes = abs(excess_bytes)
-        return Score(error_bytes, error_bytes <= log.tolerance_bytes, -below_bytes <= excess_bytes <= above_bytes)
+        return Score(
+            error_bytes, error_bytes <= log.tolerance_bytes, -below_bytes <= excess_bytes <= above_bytes
+        )
 
 
 def scores_without_the_log(seen):
@@ -141,9 +144,14 @@ def rounded(value):
 def main():
     seen = [observation(record) for record in records("vllm/startups.jsonl")]
     print(f"{len(seen)} logs from {len({log.source for log in seen})} sources")
-    for left_out, scores in (("log", scores_without_the_log(seen)), ("source", scores_without_the_source(seen))):
+    for left_out, scores in (
+        ("log", scores_without_the_log(seen)),
+        ("source", scores_without_the_source(seen)),
+    ):
         for releases, in_budget in (("through 0.19", False), ("from 0.20", True)):
-            chosen = [score for log, score in zip(seen, scores, strict=True) if log.graphs_in_budget == in_budget]
+            chosen = [
+                score for log, score in zip(seen, scores, strict=True) if log.graphs_in_budget == in_budget
+            ]
             errors_gib = [score.error_bytes / GIB for score in chosen]
             print(
                 f"{releases}, {len(chosen)} logs, each without its {left_out}: "

@@ -27,7 +27,9 @@ class VllmLogReader(LogReader[VllmLog]):
     def measurements(self, scenario: Scenario, log: VllmLog) -> Measured:
         plan = _plan(scenario)
         cards = [
-            MeasuredCard(logged.weights_bytes, logged.overhead_bytes(plan.share_bytes), card.overhead_bytes, FIT_NUMBER)
+            MeasuredCard(
+                logged.weights_bytes, logged.overhead_bytes(plan.share_bytes), card.overhead_bytes, FIT_NUMBER
+            )
             for logged, card in zip(log.cards, plan.cards, strict=False)
         ]
         measured = Measured(log.source, plan.engine.basis(scenario), tuple(cards))

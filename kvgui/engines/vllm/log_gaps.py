@@ -50,7 +50,9 @@ def _overhead_parts(device: str, overhead: list[Term], logged: Figures, units: U
             else "Through"
         )
         graphs = f"{took} release 0.19 graphs fell outside vLLM’s share."
-    activation = "It grows with the vocabulary and --max-num-seqs, and is higher on a first start, which compiles."
+    activation = (
+        "It grows with the vocabulary and --max-num-seqs, and is higher on a first start, which compiles."
+    )
     non_torch = "Libraries and communication buffers vary with the driver and the links between cards."
     for label, names, logged_bytes, cause in (
         ("Activation peak", (*PEAKS, "media"), logged.activation_bytes, activation),

@@ -10,7 +10,7 @@ from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import Resolved
 
 PEAKS = ("sorted_logits", "logits", "activations", "compiler")  # one after another, so the highest counts
-OUTSIDE_PYTORCH = ("libraries", "rocm", "peers", "nvlink", "host")
+OUTSIDE_PYTORCH = ("libraries", "rocm", "peers", "nvlink", "host", "host_draft")
 
 LARGEST_GRAPH_TOKENS = 512
 _PEERS_IN_A_HOST = 7
@@ -30,9 +30,11 @@ class Cause(Struct, frozen=True):
 
 def causes(config: Resolved, layers: int) -> dict[str, Cause]:
     large_buffers = on_nvlink(config) and Rule.LARGE_NVLINK_BUFFERS in config.rules
-    peers = 0 if large_buffers else min(config.gpus - 1, _PEERS_IN_A_HOST)
+    # ROCm's logs show no more on two GPUs than on one.
+    peers = 0 if large_buffers or on_rocm(config) else min(config.gpus - 1, _PEERS_IN_A_HOST)
     captures = graph_captures(config, layers) if Rule.GRAPHS_IN_BUDGET in config.rules else 0
     unified = config.gpu.unified_ram_bytes is not None
+    speculates = config.settings.draft_tokens > 0 and not config.settings.draft_by_ngram
     return {
         "libraries": Cause("Libraries", 1, "set of kernels and workspaces", _LIBRARIES_DOUBT),
         "rocm": Cause("ROCm’s scratch memory", int(on_rocm(config)), "set of kernels", doubt=2),
@@ -40,8 +42,13 @@ def causes(config: Resolved, layers: int) -> dict[str, Cause]:
         "nvlink": Cause("Communication buffers", int(large_buffers), "set for NVLink", doubt=0.5),
         **_peaks(config),
         "media": Cause("Image encoder’s peak", int(config.sees_media), "profiling pass", doubt=2),
-        "graphs": Cause("CUDA graphs", captures, f"captures (one for each batch size and each of {layers} layers)"),
+        "graphs": Cause(
+            "CUDA graphs", captures, f"captures (one for each batch size and each of {layers} layers)"
+        ),
         "host": Cause("Host’s share of the memory", int(unified), "server process", _HOST_DOUBT),
+        "host_draft": Cause(
+            "Host’s share for speculation", int(unified and speculates), "drafter", _HOST_DOUBT
+        ),
     }
 
 

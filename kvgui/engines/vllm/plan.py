@@ -101,7 +101,9 @@ class VllmPlan(Plan):
         self._spare_blocks = int(Rule.NULL_BLOCK_IS_KEPT in config.rules)  # beside the longest request
         self._pools = self._pool_range()
         if not (self.hardware.cache_budget_bytes or self.measured):
-            self.remarks += overhead_remarks(config, len(self.cards[0].stage.layers), self.hardware.card_bytes)
+            self.remarks += overhead_remarks(
+                config, len(self.cards[0].stage.layers), self.hardware.card_bytes
+            )
         if config.fp8 and scenario.cache_precision not in FP8_TYPES:
             self.remarks.append("vLLM keeps this model’s cache in FP8 without being asked.")
 
