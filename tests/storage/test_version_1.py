@@ -116,7 +116,8 @@ def without_the_fit(answer, scenario):
     def rest(figures):
         return {key: value for key, value in figures.items() if key not in fitted}
 
-    return rest(answer) | {"devices": list(map(rest, answer["devices"]))}
+    gpus = [device for device in answer["devices"] if device["name"] != "host"]  # 1.0 left vLLM's host out
+    return rest(answer) | {"devices": list(map(rest, gpus))}
 
 
 @pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.stem)

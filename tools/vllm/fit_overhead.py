@@ -28,7 +28,7 @@ PRIOR = {
     "activations": 2,
     "compiler": 2,
     "media": 512 * MIB,
-    "graphs": 0.4 * MIB,
+    "graphs": 0.56 * MIB,  # the mean of the estimates that 0.19 logs without subtracting them
     "host": 0.75 * GIB,
     "host_draft": 2.5 * GIB,
 }
