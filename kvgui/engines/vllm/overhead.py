@@ -89,7 +89,7 @@ def _is_pinned(config: Resolved) -> bool:
 
 
 def _estimated_terms(config: Resolved, layers: int, card_bytes: int) -> list[Term]:
-    widening = _WIDER_WITH_TUNING_FLAGS if getattr(config.settings, "tuning_flags", "") else 1
+    widening = _WIDER_WITH_TUNING_FLAGS if config.settings.tuning_flags else 1
     if sized_after_warm_up(config):
         widening *= _WIDER_AFTER_WARM_UP
     fitted = [_term(name, cause, widening) for name, cause in causes(config, layers).items()]
