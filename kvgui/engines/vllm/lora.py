@@ -7,7 +7,7 @@ size is the rank times a width: the sum of the inputs and outputs of this GPU's 
 from collections import Counter
 from collections.abc import Iterator
 
-from kvgui.domain.model import Grade, Layer
+from kvgui.domain.model import Grade, Layer, Model
 from kvgui.domain.scenario import Adapters
 from kvgui.domain.stores import KeyValue, Mixer, Part, Recurrent
 from kvgui.domain.units import ceil_div, counted, round_up
@@ -19,12 +19,15 @@ from kvgui.engines.vllm.resolved import Resolved
 LORA_KEY = "lora"
 _RANKS = (1, 8, 16, 32, 64, 128, 256, 320, 512)  # config/lora.py
 _MEASURED_SINCE = "0.33"
-_UNCONFIRMED_SLACK_PERCENT = 15
+_SLACK_PERCENT, _UNCONFIRMED_SLACK_PERCENT = 1, 15
 _DELTA_NET_INPUTS = 6  # q, k, v, z, b and a
 _MXFP4_HIDDEN_MULTIPLE, _MXFP4_WIDTH_MULTIPLE = 256, 128  # as the Marlin kernel pads an expert
 
 # Families whose slots agree with records of vLLM.
-_CONFIRMED = ("deepseek_v2", "gemma3", "gpt_oss", "llama", "qwen2", "qwen3", "qwen3_5", "qwen3_moe")
+_CONFIRMED = (
+    *("deepseek_v2", "deepseek_v3", "gemma2", "gemma3", "gemma4", "glm4_moe", "gpt_oss", "llama", "mistral"),
+    *("mixtral", "phi3", "qwen2", "qwen3", "qwen3_5", "qwen3_5_moe", "qwen3_moe", "qwen3_next", "qwen3_vl"),
+)
 _UNSUPPORTED = ("bloom", "dbrx", "falcon", "falcon_mamba", "gpt2", "gptj", "mamba", "mamba2", "stablelm")
 # These adapt the embedding and the output matrix too (embedding_modules).
 _ADAPT_VOCABULARY = (
@@ -42,7 +45,7 @@ def slots_term(config: Resolved, adapters: Adapters, layers: range) -> Term:
     model, element_bytes = config.model, int(config.native.key_bits) // 8
     counts = Counter(model.layers[layers.start : layers.stop])
     width = sum(count * _layer_width(config, layer) for layer, count in counts.items())
-    if model.family in _ADAPT_VOCABULARY:
+    if _adapts_vocabulary(model):
         ends = (layers.start == 0, layers.stop == len(model.layers))
         width += sum(model.vocabulary + model.hidden_size for is_here in ends if is_here)
     size_bytes = adapters.count * adapters.rank * width * element_bytes
@@ -51,9 +54,10 @@ def slots_term(config: Resolved, adapters: Adapters, layers: range) -> Term:
         slots = f"{counted(adapters.count, 'slot')} × rank {adapters.rank}"
         return f"{slots} × {width:,} inputs and outputs of this GPU’s matrices × {element_bytes} B"
 
-    slack_bytes = size_bytes * _UNCONFIRMED_SLACK_PERCENT // 100 if any(doubts(config)) else 0
-    grade = Grade.ESTIMATED if slack_bytes else Grade.EXACT
-    return Term(Part.WEIGHTS, "LoRA slots", size_bytes, working, grade, slack_bytes, slack_bytes, LORA_KEY)
+    slack_bytes = size_bytes * (_UNCONFIRMED_SLACK_PERCENT if any(doubts(config)) else _SLACK_PERCENT) // 100
+    return Term(
+        Part.WEIGHTS, "LoRA slots", size_bytes, working, Grade.ESTIMATED, slack_bytes, slack_bytes, LORA_KEY
+    )
 
 
 def refusals(config: Resolved) -> Iterator[str]:
@@ -80,6 +84,12 @@ def doubts(config: Resolved) -> Iterator[str]:
         yield f"LoRA slots were not measured before vLLM {_MEASURED_SINCE}."
     elif model.experts > 1 and config.replicas > 1:
         yield "LoRA slots for experts were not measured with data parallelism."
+
+
+def _adapts_vocabulary(model: Model) -> bool:
+    """Behind an image encoder, only Qwen3.5 passes that on."""
+    is_wrapped = model.bytes_by_role[Role.VISION] and model.family not in ("qwen3_5", "qwen3_5_moe")
+    return model.family in _ADAPT_VOCABULARY and not is_wrapped
 
 
 def _layer_width(config: Resolved, layer: Layer) -> int:

@@ -21,7 +21,7 @@ from kvgui.engines.vllm.speculation import separate_draft, uses_mtp
 _BOTH_ENDS_EVERYWHERE = (
     *("bloom", "dbrx", "falcon", "falcon_mamba", "gpt2", "gpt_oss", "gptj", "granitemoe", "granitemoe_swa"),
     *("granitemoehybrid", "granitemoeshared", "hy_v3", "jamba", "mamba", "mamba2", "mixtral", "nemotron_h"),
-    *("olmo_hybrid", "olmoe", "opt", "qwen2_moe", "qwen3_moe", "qwen3_next", "stablelm"),
+    *("muse_glimmer", "olmo_hybrid", "olmoe", "opt", "qwen2_moe", "qwen3_moe", "qwen3_next", "stablelm"),
 )
 _EMBEDDING_EVERYWHERE = (
     *_BOTH_ENDS_EVERYWHERE,
