@@ -97,7 +97,7 @@ def test_it_opens_whole_and_saves_again(path, tmp_path):
 def test_the_answer_is_the_one_that_the_first_release_gave(path):
     """answers.json holds what kvgui 1.0.0 printed for each file.
 
-    vLLM's overhead is refitted as logs come in, so the figures that follow from its estimate are not compared.
+    vLLM's overhead is refitted as logs come in, so figures that follow from its estimate are not compared.
     With a measured overhead, every figure is.
     """
     then = json.loads((FOLDER / "answers.json").read_bytes())[path.stem]

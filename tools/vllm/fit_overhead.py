@@ -3,7 +3,7 @@
     python -m tools.vllm.fit_overhead
 
 Robust least squares, on the error as a share of what a card can bear. A prior holds each constant near what
-its cause suggests, since some rest on two or three logs. docs/vllm-overhead.md has the method and the results.
+its cause suggests, since some rest on two or three logs. See docs/vllm-overhead.md.
 """
 
 import json
