@@ -5,8 +5,10 @@ python -m tools.write_evidence
 
 import json
 from collections import defaultdict
+from itertools import pairwise
 
 from kvgui.engines.evidence import FOLDER, PARAMETER_COUNTS, Aspect, store_kinds
+from kvgui.engines.vllm.releases import RELEASES
 from tests.reference.llama_cpp import compare as llama_cpp
 from tests.reference.transformers import compare as transformers
 from tests.reference.vllm import compare as vllm
@@ -38,6 +40,16 @@ def covered(plans):
     return found
 
 
+def between_measured(kinds_by_release, releases):
+    """Dated rules carry a kind of store to the releases between two that agree on it."""
+    found = {release: set(kinds) for release, kinds in kinds_by_release.items()}
+    measured = [index for index, release in enumerate(releases) if release in kinds_by_release]
+    for earlier, later in pairwise(measured):
+        for release in releases[earlier + 1 : later]:
+            found[release] = found[releases[earlier]] & found[releases[later]]
+    return found
+
+
 def for_formula(outcomes):
     """Transformers decides for the families that it has, and vLLM for the rest."""
     decided = {each.plan.model.family for each in outcomes["transformers"]}
@@ -62,6 +74,7 @@ def as_text(table):
 def files():
     outcomes = {name: list(read()) for name, read in OUTCOMES.items()}
     tables = {name: covered(vouching(found)) for name, found in outcomes.items()}
+    tables["vllm"][Aspect.RELEASE] = between_measured(tables["vllm"][Aspect.RELEASE], RELEASES)
     tables["formula"] = for_formula(outcomes)
     texts = {FOLDER / f"{name}.json": as_text(table) for name, table in tables.items()}
     return texts | {PARAMETER_COUNTS: json.dumps(counted_families(), indent=2) + "\n"}

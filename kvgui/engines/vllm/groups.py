@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from kvgui.domain.units import ceil_div
 from kvgui.engines.vllm.pages import WINDOWS, Page, Retention
+from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import Resolved
 
 Placed = list[tuple[int, Page]]  # pages, each with the index of its layer
@@ -21,7 +22,14 @@ def grouped(pages: Placed, config: Resolved) -> list[Placed]:
     kinds = _gathered(pages, _kind)
     if len(kinds) <= 1:
         return kinds
-    return _packed(kinds) if config.quirk.packs_pages else _equalized(pages)
+    return _packed(kinds) if config.quirk.packs_pages else _equalized(pages, _padding_limit(config))
+
+
+def _padding_limit(config: Resolved) -> float:
+    """A kind of layer is padded to the most numerous one if that has fewer than so many times its layers."""
+    if Rule.GROUPS_PAD_A_HALF in config.rules:
+        return 1.5
+    return 1.25 if Rule.GROUPS_PAD_A_QUARTER in config.rules else 1
 
 
 def _kind(page: Page) -> Hashable:
@@ -35,7 +43,7 @@ def _gathered(pages: Placed, key: Callable[[Page], Hashable]) -> list[Placed]:
     return list(found.values())
 
 
-def _equalized(pages: Placed) -> list[Placed]:
+def _equalized(pages: Placed, padding_limit: float) -> list[Placed]:
     """Pages all grow to the largest, by holding more tokens or else by padding; then kinds are dealt out."""
     largest_bytes = max(1, *(page.size_bytes for _, page in pages))
 
@@ -48,7 +56,7 @@ def _equalized(pages: Placed) -> list[Placed]:
 
     kinds = _gathered([(index, grown(page)) for index, page in pages], _kind)
     fewest, most = min(map(len, kinds)), max(map(len, kinds))
-    layers_per_group = most if most < 1.5 * fewest else fewest
+    layers_per_group = most if most < padding_limit * fewest else fewest
     return [group for kind in kinds for group in _dealt([kind], ceil_div(len(kind), layers_per_group))]
 
 

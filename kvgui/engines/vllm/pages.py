@@ -21,13 +21,15 @@ from kvgui.domain.stores import (
     Store,
 )
 from kvgui.domain.units import ceil_div, round_up
-from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
+from kvgui.engines.vllm.releases import Rule
+from kvgui.engines.vllm.resolved import SMALLEST_BLOCK_TOKENS, Resolved
 from kvgui.engines.vllm.speculation import draft_layers
 
 _INDEX_SCALE_BYTES = 4  # an index key is FP8 with one float32 scale
 _PACKED_PAGE_ALIGNMENT = 576
 _NARROW_PAGE_ALIGNMENT = 512
 _CHECKPOINTING = (Generation.HOPPER, Generation.BLACKWELL, Generation.BLACKWELL_RTX)
+_CHECKPOINTING_MIXERS = (Mixer.DELTA_NET, Mixer.KDA, Mixer.SHORT_CONV, Mixer.NGRAM)
 _MXFP8_GROUP, _NVFP4_GROUP = 32, 16  # elements that share a scale of one byte
 # DeepSeek V4's compressor keeps the tokens that wait to be pooled in float32, in short blocks of their own.
 _TAIL_ELEMENT_BYTES = 4
@@ -110,21 +112,33 @@ def _block_size(config: Resolved) -> tuple[int, int]:
     tokens = settings.block_size or config.preferred_block_tokens
     if settings.sliding_layers_unquantized and config.cache.key_bits < config.native.key_bits:
         tokens = round_up(
-            ceil_div(DEFAULT_BLOCK_TOKENS * int(config.native.key_bits), int(config.cache.key_bits)), tokens
+            ceil_div(SMALLEST_BLOCK_TOKENS * int(config.native.key_bits), int(config.cache.key_bits)), tokens
         )
     if not (config.recurrent and config.attends):
         return tokens, 0
     stores = config.model.store_counts
     states = [store for store in stores if isinstance(store, Recurrent)]
     token_bytes = max(_token_bytes(config, store) for store in stores if isinstance(store, KeyValue | Latent))
-    step = max(tokens, 128) if config.latent else tokens
-    if config.prefix_caching and any(
-        store.mixer is Mixer.DELTA_NET and _checkpoints(config, store) for store in states
-    ):
-        step = lcm(step, 64)
     needed_tokens = ceil_div(max(_state_bytes(config, store) for store in states), token_bytes)
-    tokens = round_up(needed_tokens, step)
+    tokens = max(tokens, round_up(needed_tokens, _hybrid_alignment(config, tokens, states)))
     return tokens, tokens * token_bytes
+
+
+def _hybrid_alignment(config: Resolved, block_tokens: int, states: list[Recurrent]) -> int:
+    """What a hybrid's block is a multiple of (platforms/interface.py)."""
+    if Rule.BACK_END_ALIGNS_HYBRIDS not in config.rules:
+        tokens = 64 if config.latent else SMALLEST_BLOCK_TOKENS
+    elif config.latent and Rule.LATENT_HYBRIDS_ALIGN_TO_128 in config.rules:
+        tokens = max(block_tokens, 128)
+    else:
+        tokens = block_tokens
+    if config.keeps_every_state:
+        return lcm(tokens, config.quirk.chunk_tokens)
+    if config.prefix_caching and any(
+        store.mixer is Mixer.DELTA_NET and _saves_checkpoint(config, store) for store in states
+    ):
+        return lcm(tokens, 64)
+    return tokens
 
 
 def _token_bytes(config: Resolved, store: KeyValue | Latent, plain: bool = False) -> int:
@@ -148,18 +162,22 @@ def _state_bytes(config: Resolved, store: Recurrent) -> int:
     return channels * steps * input_bytes + store.state_elements // gpus * element_bytes
 
 
-def _checkpoints(config: Resolved, store: Recurrent) -> int:
-    """Mamba 2 always saves one. Other mixers need a kernel that only newer cards have."""
-    by_kda = config.quirk.saves_checkpoint and config.model.precision == "bf16"
-    has_kernel = config.generation in _CHECKPOINTING and (by_kda or config.quirk.flashinfer_prefill)
-    return int(store.mixer is Mixer.MAMBA2 or has_kernel)
+def _saves_checkpoint(config: Resolved, store: Recurrent) -> bool:
+    """Whether a prefill keeps one more state. At first most mixers needed a kernel of the newer cards."""
+    rules = config.rules
+    if store.mixer is Mixer.MAMBA2:
+        return Rule.MAMBA2_CHECKPOINTS in rules
+    if Rule.TRITON_CHECKPOINTS in rules and store.mixer in _CHECKPOINTING_MIXERS:
+        return True
+    has_kernel = store.mixer is not Mixer.KDA or config.model.precision == "bf16"
+    return has_kernel and config.generation in _CHECKPOINTING and config.quirk.checkpoints_with in rules
 
 
 def _pages(config: Resolved, store: Store, tokens: int, state_page_bytes: int, plain: bool) -> Iterator[Page]:
     match store:
         case Recurrent():
             size_bytes = state_page_bytes or _state_bytes(config, store)
-            checkpoints = _checkpoints(config, store)
+            checkpoints = int(_saves_checkpoint(config, store))
             yield Page(Part.STATE, Retention.STATE, tokens, size_bytes, 0, checkpoints, store.mixer)
         case Cross(heads, dim):
             yield Page(

@@ -12,6 +12,7 @@ from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.workload import Workload
 from kvgui.engines.vllm.groups import Placed, grouped
 from kvgui.engines.vllm.pages import WINDOWS, Retention, compressed_row_bytes, latent_row_bytes, layer_pages
+from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import Resolved
 
 _INDEX_ROW_BYTES = 132
@@ -36,6 +37,9 @@ class Demand(Struct, frozen=True):
                 return ceil_div(min(self.window + in_flight, tokens), size)
             case Retention.CROSS:
                 return ceil_div(min(config.step_tokens, config.max_sequences * tokens), size)
+            case Retention.STATE if config.keeps_every_state:
+                drafts = config.settings.draft_tokens if Rule.EVERY_STATE_HAS_DRAFTS in config.rules else 0
+                return ceil_div(tokens, size) + drafts
             case Retention.STATE if config.prefix_caching:
                 return 2 + self.checkpoints + config.settings.draft_tokens
         return self.held(tokens, config)
@@ -52,6 +56,10 @@ class Demand(Struct, frozen=True):
                 return ceil_div(min(tokens, self.window + 1), size)
             case Retention.CROSS:
                 return ceil_div(self.window or tokens, size)
+            case Retention.STATE if (
+                config.keeps_every_state and Rule.PASSED_STATES_ARE_FREED not in config.rules
+            ):
+                return ceil_div(tokens, size) + drafts
             case Retention.STATE:  # with prefix caching, the state is copied on at each block's end
                 return (min(2, ceil_div(tokens, size)) if config.prefix_caching else 1) + drafts
         return 1

@@ -3,9 +3,11 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kvgui.engines.vllm.releases import Rule
+
 
 class Quirk(Struct, frozen=True):
-    unsupported: bool = False
+    unsupported: bool = False  # by any release; releases.py dates the others
     no_pipeline: bool = False
     no_head_replication: bool = False  # it crashes with more GPUs than KV heads
     no_context_parallel: bool = False
@@ -36,20 +38,16 @@ class Quirk(Struct, frozen=True):
     always_flashmla: bool = False  # other sparse models use that back end only on Hopper
     state_follows_config: bool = False
     float32_state: bool = False
-    saves_checkpoint: bool = False  # as Mamba 2 layers always do
-    flashinfer_prefill: bool = False  # which saves one too, on the cards that have that kernel
+    checkpoints_with: Rule | None = None  # from then on it saves a state during a prefill, on newer cards
+    chunk_varies: bool = False  # its checkpoints differ in Mamba's chunk size, which kvgui does not read
+    chunk_tokens: int = 256
 
 
 _UNSUPPORTED = (
-    "baichuan",
-    "bamba",
     "bart",
     "deepseek_ref",
-    "lfm3",
     "mimo",
-    "minimax",
     "mllama",
-    "mpt",
     "phi3small",
     "t5",
     "xlstm",
@@ -63,7 +61,9 @@ _EMBEDDING_EVERYWHERE = (
     "qwen2_moe",
     "stablelm",
 )
-_DELTA_NET = Quirk(embeds_on_every_stage=True, state_follows_config=True, flashinfer_prefill=True)
+_DELTA_NET = Quirk(
+    embeds_on_every_stage=True, state_follows_config=True, checkpoints_with=Rule.FLASHINFER_CHECKPOINTS
+)
 
 QUIRKS = {
     **dict.fromkeys(_UNSUPPORTED, Quirk(unsupported=True)),
@@ -91,26 +91,33 @@ QUIRKS = {
         packs_pages=True,
         aligns_block_to_rows=True,
         fp8_on_blackwell=True,
-        saves_checkpoint=True,
+        checkpoints_with=Rule.GLM5_CHECKPOINTS,
     ),
     "glm_moe_dsa": Quirk(fp8_on_blackwell=True),
     "gpt_oss": Quirk(mxfp4_needs_bfloat16=True, attention_sinks=True, no_head_replication=True),
     "granite_swa": Quirk(attention_sinks=True),
     "granitemoe_swa": Quirk(attention_sinks=True),
     "hy_v4": Quirk(always_flashmla=True),
-    "kimi_k3": Quirk(mxfp4_needs_bfloat16=True, saves_checkpoint=True),
+    "jamba": Quirk(chunk_tokens=2048),
+    "kimi_k3": Quirk(mxfp4_needs_bfloat16=True, checkpoints_with=Rule.KIMI_K3_CHECKPOINTS),
     "kimi_linear": Quirk(least_expert_slice=256),
     "mimo_v2_flash": Quirk(attention_sinks=True),
     "minicpm3": Quirk(embeds_on_every_stage=True, expands_latent=True),
     "minimax_m3_vl": Quirk(block_tokens=128, unpadded_experts=True),
     "muse_glimmer": Quirk(unsplit_towers=0.75, embeds_on_every_stage=True),
-    "nemotron_h": Quirk(embeds_on_every_stage=True, state_follows_config=True, float32_state=True),
+    "nemotron_h": Quirk(
+        embeds_on_every_stage=True,
+        state_follows_config=True,
+        float32_state=True,
+        chunk_varies=True,
+        chunk_tokens=128,
+    ),
     "qwen2": Quirk(no_mixed_windows=True),
     "qwen2_5_omni": Quirk(uncounted_towers=True),
     "qwen3": Quirk(no_mixed_windows=True),
     "qwen3_5": _DELTA_NET,
     "qwen3_5_moe": _DELTA_NET,
-    "qwen3_next": Quirk(flashinfer_prefill=True),
+    "qwen3_next": Quirk(checkpoints_with=Rule.FLASHINFER_CHECKPOINTS),
     "qwen4_exp": replace(
         _DELTA_NET, needs_bfloat16=True, packs_pages=True, no_pipeline=True, no_context_parallel=True
     ),

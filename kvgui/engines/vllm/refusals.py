@@ -11,10 +11,20 @@ from kvgui.domain.weights import Role
 from kvgui.engines.vllm import speculation
 from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.pool import stage_layers
-from kvgui.engines.vllm.resolved import DEFAULT_BLOCK_TOKENS, Resolved
+from kvgui.engines.vllm.releases import (
+    CACHE_TYPE_SINCE,
+    FAMILY_GONE_SINCE,
+    FAMILY_SINCE,
+    RELEASES,
+    SINCE,
+    Rule,
+    is_before,
+)
+from kvgui.engines.vllm.resolved import SMALLEST_BLOCK_TOKENS, Resolved
 
 _SPLIT_ALONG_ROWS = (Role.MLP_DOWN, Role.ATTENTION_OUT)
 _FLASHINFER_HEAD_DIMS = {64, 128, 256}
+_EVERY_BACK_END_MEASURED_FROM = "0.33"
 _NVFP4_ROWS_MOST_GPUS = 8  # the groups of DeepSeek V4.1's output projection
 _WEIGHTS_TOO_NEW_FOR = {"sm70": ("AWQ", "FP8", "MXFP4", "NVFP4"), "sm75": ("MXFP4",)}
 
@@ -22,7 +32,8 @@ _WEIGHTS_TOO_NEW_FOR = {"sm70": ("AWQ", "FP8", "MXFP4", "NVFP4"), "sm75": ("MXFP
 def refusals(config: Resolved) -> Iterator[str]:
     model, settings = config.model, config.settings
     if config.quirk.unsupported:
-        yield f"This release of vLLM does not support the {model.family} architecture."
+        yield f"vLLM does not support the {model.family} architecture."
+    yield from _not_in_the_release(config)
     if config.gpu.architecture == "apple":
         yield "vLLM has no back end for Apple GPUs; use llama.cpp."
     if config.step_tokens < config.max_sequences:
@@ -33,10 +44,33 @@ def refusals(config: Resolved) -> Iterator[str]:
         yield "This model’s layers cannot all be stored as full attention."
     if config.quirk.no_mixed_windows and len({store.part for store in model.store_counts}) > 1:
         yield "vLLM does not run this family with a window in only some of its layers."
+    yield from _offloading(config)
     yield from _precisions(config)
     yield from _parallelism(config)
     yield from _context_parallelism(config)
     yield from _back_ends(config)
+
+
+def _not_in_the_release(config: Resolved) -> Iterator[str]:
+    release, family = config.release, config.model.family
+    if is_before(release, since := FAMILY_SINCE.get(family, RELEASES[0])):
+        yield f"vLLM {release} does not support the {family} architecture, which came in {since}."
+    if (gone := FAMILY_GONE_SINCE.get(family)) and not is_before(release, gone):
+        yield f"vLLM {release} does not support the {family} architecture, which was removed in {gone}."
+    if is_before(release, since := CACHE_TYPE_SINCE.get(config.asked_cache, RELEASES[0])):
+        yield f"vLLM {release} cannot be asked for the {config.cache.label} cache, which came in {since}."
+
+
+def _offloading(config: Resolved) -> Iterator[str]:
+    settings, release = config.settings, config.release
+    if not settings.kv_offloading_size:
+        return
+    if Rule.CACHE_CAN_BE_OFFLOADED not in config.rules:
+        yield f"vLLM {release} has no --kv-offloading-size, which came in {SINCE[Rule.CACHE_CAN_BE_OFFLOADED]}."
+    if Rule.OFFLOADING_TAKES_GROUPS not in config.rules and not settings.disable_hybrid_kv_cache_manager:
+        yield f"vLLM {release} offloads the cache only with --disable-hybrid-kv-cache-manager."
+    if config.recurrent and config.attends and not config.prefix_caching:
+        yield "A hybrid’s cache can be offloaded only with prefix caching."
 
 
 def _precisions(config: Resolved) -> Iterator[str]:
@@ -174,12 +208,13 @@ def _beyond_flashinfer(config: Resolved) -> bool:
 
 
 def _block_multiple(config: Resolved) -> int:
-    return config.family_block_tokens or (64 if config.sparse else DEFAULT_BLOCK_TOKENS)
+    return config.family_block_tokens or (64 if config.sparse else SMALLEST_BLOCK_TOKENS)
 
 
 def doubts(config: Resolved) -> Iterator[str]:
     """Where kvgui is known or likely to miss, although records cover each feature."""
     yield from speculation.doubts(config)
+    yield from _doubts_of_the_release(config)
     if config.before_ampere and config.latent and config.windowed:
         yield "vLLM’s start-up checks pass this model, but its kernels need newer GPUs."
     if config.nvfp4_rows and config.tensor_gpus > _NVFP4_ROWS_MOST_GPUS:
@@ -207,3 +242,17 @@ def doubts(config: Resolved) -> Iterator[str]:
         yield f"This model’s encoder or recurrent layers may not divide among {config.tensor_gpus} GPUs."
     if flags := config.settings.unmodelled_flags.strip():
         yield f"kvgui does not model {flags[:200]}, which may change memory."
+
+
+def _doubts_of_the_release(config: Resolved) -> Iterator[str]:
+    release = config.release
+    if config.quirk.packs_pages and Rule.PAGES_PACKED_AS_THEY_ARE not in config.rules:
+        yield f"vLLM {release} packs this family’s cache by an earlier rule, which kvgui does not model."
+    if config.keeps_every_state and config.quirk.chunk_varies:
+        yield f"The block is a multiple of the model’s chunk size, taken to be {config.quirk.chunk_tokens}."
+    if is_before(release, _EVERY_BACK_END_MEASURED_FROM):
+        blackwell = config.generation in (Generation.BLACKWELL, Generation.BLACKWELL_RTX)
+        if blackwell and (config.latent or config.recurrent or config.media_attention):
+            yield f"The back end that vLLM {release} picks for this model on Blackwell was not measured."
+        if not config.cache.common or config.settings.sliding_layers_unquantized:
+            yield f"This kind of quantized cache was not measured before {_EVERY_BACK_END_MEASURED_FROM}."

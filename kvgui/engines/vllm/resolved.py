@@ -4,7 +4,7 @@ from kvgui.domain.generations import Generation
 from kvgui.domain.model import PLAIN_PRECISIONS, Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.stores import KV_PARTS, Cross, Index, KeyValue, Latent, Part, Recurrent
+from kvgui.domain.stores import KV_PARTS, Cross, Index, KeyValue, Latent, Mixer, Part, Recurrent
 from kvgui.domain.units import GIB, round_up
 from kvgui.domain.weights import Role
 from kvgui.engines.vllm.cache_types import CACHE_TYPES, FLOAT32, FP8_TYPES
@@ -12,7 +12,7 @@ from kvgui.engines.vllm.quirks import QUIRKS, Quirk
 from kvgui.engines.vllm.releases import Rule, default_utilization, rules_of
 from kvgui.engines.vllm.settings import VllmSettings
 
-DEFAULT_BLOCK_TOKENS = 16
+SMALLEST_BLOCK_TOKENS = 16
 BEFORE_AMPERE = ("sm70", "sm75")  # these have no bfloat16, and only the Triton back ends
 _VOCABULARY_MULTIPLE = 64
 
@@ -41,9 +41,11 @@ class Resolved:
         self.windowed = any(getattr(store, "window", None) for store in stores)
         self.latent = any(isinstance(store, Latent) for store in stores) and not self.quirk.expands_latent
         self.sparse = self.latent and not self.windowed and any(isinstance(store, Index) for store in stores)
-        self.windows_as_full = settings.disable_hybrid_kv_cache_manager and any(
-            store.part in (Part.FULL, Part.LATENT) for store in stores
+        one_group = settings.disable_hybrid_kv_cache_manager or (
+            Rule.CHUNKED_LAYERS_GROUPED not in self.rules
+            and any(isinstance(store, KeyValue) and store.chunked for store in stores)
         )
+        self.windows_as_full = one_group and any(store.part in (Part.FULL, Part.LATENT) for store in stores)
         self.plain = all(isinstance(store, KeyValue) and not store.window for store in stores)
         self.widest_head = max((store.key_dim for store in stores if isinstance(store, KeyValue)), default=0)
         self.wide_heads = self.widest_head > 256  # few back ends take them
@@ -61,18 +63,31 @@ class Resolved:
         self.nvfp4_rows = self.narrow_rows and self.asked_cache != "fp8_ds_mla"
         self.fp8 = self.cache_name in FP8_TYPES
         self.crosses = any(isinstance(store, Cross) for store in stores)
-        wanted = settings.enable_prefix_caching
-        self.prefix_caching = self.attends and not self.crosses if wanted is None else wanted
+        self.prefix_caching = self._caches_prefixes()
+        self.keeps_every_state = (  # one for each block of tokens, not only the latest
+            self.prefix_caching and Rule.ONLY_LATEST_STATES not in self.rules and self._has_mamba()
+        )
         self.step_tokens, self.max_sequences = self._batch_limits()
-        steps_in_flight = self.stages + 1 if self.async_scheduling else self.stages
-        self.in_flight_tokens = self.step_tokens * steps_in_flight
+        self.in_flight_tokens = self.step_tokens * self._steps_reserved()
+
+    @property
+    def second_runner(self) -> bool:
+        """Whether the second model runner is the default. Exact from 0.25, but for a few MoE families."""
+        if Rule.SECOND_RUNNER_THROUGHOUT in self.rules:
+            return True
+        return self.model.experts < 2 and not self.recurrent and not self.pools
 
     @property
     def state_bytes(self) -> int:
         """Of one element of a recurrent state."""
         precision = PLAIN_PRECISIONS.get(self.settings.mamba_ssm_cache_dtype)
-        if precision is None and self.quirk.state_follows_config:
-            precision = self.model.state_precision or ("fp32" if self.quirk.float32_state else None)
+        if (
+            precision is None
+            and self.quirk.state_follows_config
+            and Rule.STATE_TYPE_FROM_CONFIG in self.rules
+        ):
+            float32 = self.quirk.float32_state and Rule.NEMOTRON_STATE_IN_FLOAT32 in self.rules
+            precision = self.model.state_precision or ("fp32" if float32 else None)
         return 4 if (precision or self.model.precision) == "fp32" else 2
 
     @property
@@ -85,20 +100,55 @@ class Resolved:
     @property
     def preferred_block_tokens(self) -> int:
         """What the attention back end that vLLM picks asks for."""
-        generation = self.generation
-        if fixed := self.family_block_tokens or self.cache.block_tokens:
+        generation, rules = self.generation, self.rules
+        if fixed := self.family_block_tokens:
             return fixed
-        if self.sparse or (generation is Generation.HOPPER and self.fp8 and (self.latent or self.wide_heads)):
+        if Rule.BLOCKS_OF_64 in rules:
             return 64
-        if generation is Generation.BLACKWELL and self.media_attention and self.widest_head >= 256:
+        if fixed := self.cache.block_tokens:
+            return fixed
+        if self.sparse:
             return 64
-        return 32 if generation is Generation.BLACKWELL and self.latent else DEFAULT_BLOCK_TOKENS
+        if generation is Generation.HOPPER:
+            by_flashmla = self.latent and (self.fp8 or Rule.BACK_END_PICKS_BLOCK not in rules)
+            if by_flashmla or (self.fp8 and self.wide_heads and Rule.WIDE_FP8_HEADS_TAKE_64 in rules):
+                return 64
+        if generation is Generation.BLACKWELL:
+            if self.media_attention and self.widest_head >= 256:
+                return 64
+            if self.latent:
+                return 32 if Rule.BACK_END_PICKS_BLOCK in rules else 128
+        return SMALLEST_BLOCK_TOKENS
+
+    def _has_mamba(self) -> bool:
+        return any(
+            isinstance(store, Recurrent) and store.mixer in (Mixer.MAMBA1, Mixer.MAMBA2)
+            for store in self.model.store_counts
+        )
+
+    def _caches_prefixes(self) -> bool:
+        """A release that cannot do it for a recurrent model switches it off, whatever was asked."""
+        wanted, rules = self.settings.enable_prefix_caching, self.rules
+        if wanted is None:
+            held_back = self.recurrent and Rule.HYBRIDS_CACHE_PREFIXES not in rules
+            return self.attends and not self.crosses and not held_back
+        if not self.recurrent or Rule.EVERY_MIXER_CACHES_PREFIXES in rules:
+            return wanted
+        return wanted and Rule.MAMBA_CACHES_PREFIXES in rules and self._has_mamba()
+
+    def _steps_reserved(self) -> int:
+        """The steps for whose tokens a window layer keeps room."""
+        if Rule.WINDOWS_COVER_STEPS_IN_FLIGHT not in self.rules:
+            return 1
+        runs_ahead = self.async_scheduling and (self.stages == 1 or self.second_runner)
+        return self.stages + 1 if runs_ahead else self.stages
 
     def _cache_name(self, precision: str) -> str:
         if self.quirk.ignores_cache_type:
             return self.model.precision
         if precision == AUTO:
             forced = self.generation is Generation.BLACKWELL and self.quirk.fp8_on_blackwell
+            forced = forced or (self.sparse and Rule.SPARSE_CACHE_IN_16_BITS not in self.rules)
             precision = "fp8" if forced or self.model.wants_fp8_cache else self.model.precision
         if self.latent and self.windowed:
             return "fp8_ds_mla"
@@ -113,9 +163,8 @@ class Resolved:
     def _batch_limits(self) -> tuple[int, int]:
         settings, memory_bytes = self.settings, self.gpu.memory_bytes
         modest = memory_bytes < 70 * GIB or any(name in self.gpu.name for name in ("A100", "GB10"))
-        tokens, sequences = (
-            (16384, 1024) if memory_bytes >= 160 * GIB else (2048, 256) if modest else (8192, 1024)
-        )
+        large = memory_bytes >= 160 * GIB and Rule.LARGE_CARDS_TAKE_LONGER_STEPS in self.rules
+        tokens, sequences = (16384, 1024) if large else (2048, 256) if modest else (8192, 1024)
         if settings.performance_mode == "throughput":
             tokens, sequences = 2 * tokens, 2 * sequences
         if self.sees_media:

@@ -9,6 +9,7 @@ from kvgui.domain.units import ceil_div
 from kvgui.engines.registry import plan_for, with_settings
 from kvgui.engines.replay import Replay, Tally
 from kvgui.engines.vllm.plan import VllmPlan
+from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.replay.scheduler import Scheduler
 from kvgui.readers.files import Progress, unwatched
 
@@ -72,6 +73,10 @@ class VllmReplay(Replay):
             found.append("With prefix caching, the replay of sliding and recurrent layers is approximate.")
         if config.stages > 1 or config.settings.draft_tokens:
             found.append("The replay leaves out the overlap of pipeline stages, and draft tokens.")
+        if Rule.ADMITS_WHOLE_PROMPTS not in config.rules:
+            found.append(
+                f"vLLM {config.release} admits a prompt before all of it fits, so it may preempt more."
+            )
         return found
 
     def with_seats(self, seats: int) -> Scenario:
