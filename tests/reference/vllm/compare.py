@@ -51,7 +51,7 @@ def outcomes():
 
 
 def field_answer(record):
-    """Where the checkpoint was quantized otherwise than our model, its logged size or its precision is typed in."""
+    """Where the checkpoint was quantized otherwise than our model, its size or precision is typed in."""
     record = record | {"engine_version": record["version"]}
     if record["same_weights"]:
         return started(record)
