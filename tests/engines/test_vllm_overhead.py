@@ -120,7 +120,7 @@ def test_the_size_after_warm_up_replaces_the_earlier_bound_in_a_log():
         "0.36.0",
         {"model": "meta-llama/Llama-3.1-8B-Instruct"},
         *logs.vllm_figures(14.99, 61.4, 487_424, 8192, 59.5),
-        "Memory after warmup: 62.9 GiB free; 7616 KV cache blocks (59.5 GiB) fit within the requested 79.19 GiB.",
+        "Memory after warmup: 62.9 GiB free; 7616 KV cache blocks (59.5 GiB) fit within the share",
     )
     assert (
         Estimate(with_log(scenario("llama-3.1-8b", gpu="h100"), parse_log(text))).plan.available_bytes

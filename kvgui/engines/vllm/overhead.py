@@ -75,7 +75,8 @@ def overhead_remarks(config: Resolved, layers: int, card_bytes: int) -> list[str
     if graphs_bytes <= room_bytes:
         return []
     return [
-        f"CUDA graphs may take {_size(graphs_bytes)} outside vLLM’s share, where {_size(room_bytes)} is free. "
+        f"CUDA graphs may take {_size(graphs_bytes)} outside vLLM’s share, "
+        f"where {_size(room_bytes)} is free. "
         "If it runs out of memory, lower --gpu-memory-utilization or --max-num-seqs."
     ]
 
@@ -117,7 +118,7 @@ def _term(name: str, cause: Cause, widening: float) -> Term:
 
 
 def _margin(config: Resolved, card_bytes: int, transient: list[Term]) -> Term:
-    """The driver's context and vLLM's safety margin come out of the share only if the rest of the card is too small."""
+    """The driver's context and vLLM's margin, as far as they do not fit outside its share."""
     context_bytes, unshared_bytes = _context_bytes(config), _unshared_bytes(config, card_bytes)
     least_bytes = _LEAST_ROCM_MARGIN_BYTES if on_rocm(config) else _LEAST_MARGIN_BYTES
 
