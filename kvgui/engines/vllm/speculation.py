@@ -13,6 +13,10 @@ from kvgui.engines.vllm.resolved import Resolved
 
 _MEASURED_SINCE = "0.33"  # of drafts other than the model's own layers
 _NO_MTP = ("minimax_m2",)  # its config counts layers that vLLM has no code for
+_MEASURED_MTP = (
+    *("deepseek_v3", "deepseek_v32", "deepseek_v4", "ernie4_5_moe", "glm4_moe", "glm4_moe_lite", "glm5_next"),
+    *("glm_moe_dsa", "minimax_m3_vl", "nemotron_h", "qwen3_5", "qwen3_5_moe", "qwen3_next", "qwen4_exp"),
+)
 _ALWAYS_READ_AS_MTP = ("qwen3_5", "qwen3_5_moe", "qwen3_next")
 _ASSISTED = ("gemma4", "gemma4_unified")
 # These heads read inner layers of the model, which its family has to hand out (SupportsEagle3).
@@ -70,6 +74,8 @@ def doubts(config: Resolved) -> Iterator[str]:
         yield f"The draft model, {config.draft.name}, is not counted: {cause}."
     if not settings.draft_tokens:
         return
+    if uses_mtp(config) and model.draft_layers and model.family not in (*_MEASURED_MTP, *_NO_MTP):
+        yield f"Multi-token prediction was not measured for the {model.family} family."
     if config.draft and uses_mtp(config) and config.draft.hidden_size != model.hidden_size:
         yield f"vLLM reads {config.draft.name} as draft layers of the model’s own width, so it may not load."
     if not uses_mtp(config) and release_number(config.release) < release_number(_MEASURED_SINCE):
