@@ -18,14 +18,16 @@ from kvgui.engines.vllm.resolved import Resolved
 
 LORA_KEY = "lora"
 _RANKS = (1, 8, 16, 32, 64, 128, 256, 320, 512)  # config/lora.py
-_MEASURED_SINCE = "0.33"
+_MEASURED_SINCE = "0.26"
+# The last release seen to adapt the vocabulary by default, and the first seen not to.
+_VOCABULARY_UNTIL, _NO_VOCABULARY_FROM = (0, 33), (0, 36)
 _SLACK_PERCENT, _UNCONFIRMED_SLACK_PERCENT = 1, 15
 _DELTA_NET_INPUTS = 6  # q, k, v, z, b and a
 _MXFP4_HIDDEN_MULTIPLE, _MXFP4_WIDTH_MULTIPLE = 256, 128  # as the Marlin kernel pads an expert
 
 # Families whose slots agree with records of vLLM.
 _CONFIRMED = (
-    *("deepseek_v2", "deepseek_v3", "gemma2", "gemma3", "gemma4", "glm4_moe", "gpt_oss", "llama", "mistral"),
+    *("deepseek_v2", "gemma3", "gemma4", "glm4_moe", "gpt_oss", "llama", "mistral"),
     *("mixtral", "phi3", "qwen2", "qwen3", "qwen3_5", "qwen3_5_moe", "qwen3_moe", "qwen3_next", "qwen3_vl"),
 )
 _UNSUPPORTED = ("bloom", "dbrx", "falcon", "falcon_mamba", "gpt2", "gptj", "mamba", "mamba2", "stablelm")
@@ -33,7 +35,7 @@ _UNSUPPORTED = ("bloom", "dbrx", "falcon", "falcon_mamba", "gpt2", "gptj", "mamb
 _ADAPT_VOCABULARY = (
     *("apertus", "exaone4", "exaone_moe", "falcon_h1", "granite", "granitemoe", "granitemoehybrid", "jamba"),
     *("lfm2", "lfm2_moe", "llama", "minicpm", "ministral3", "mistral", "mixtral", "nemotron", "nemotron-nas"),
-    *("nemotron_h", "phi3", "phimoe", "qwen3", "qwen3_5", "qwen3_5_moe", "qwen3_moe"),
+    *("nemotron_h", "phi3", "phimoe", "qwen3", "qwen3_5", "qwen3_5_moe", "qwen3_moe", "qwen3_vl"),
 )
 # An expert's gate and up matrices are adapted as one (is_3d_moe_weight).
 _FUSED_EXPERTS = ("gpt_oss", "qwen3_5_moe", "qwen3_vl_moe")
@@ -45,7 +47,7 @@ def slots_term(config: Resolved, adapters: Adapters, layers: range) -> Term:
     model, element_bytes = config.model, int(config.native.key_bits) // 8
     counts = Counter(model.layers[layers.start : layers.stop])
     width = sum(count * _layer_width(config, layer) for layer, count in counts.items())
-    if _adapts_vocabulary(model):
+    if _adapts_vocabulary(model) and release_number(config.release) < _NO_VOCABULARY_FROM:
         ends = (layers.start == 0, layers.stop == len(model.layers))
         width += sum(model.vocabulary + model.hidden_size for is_here in ends if is_here)
     size_bytes = adapters.count * adapters.rank * width * element_bytes
@@ -82,13 +84,15 @@ def doubts(config: Resolved) -> Iterator[str]:
         yield f"LoRA slots were not measured for the {model.family} family."
     elif release_number(config.release) < release_number(_MEASURED_SINCE):
         yield f"LoRA slots were not measured before vLLM {_MEASURED_SINCE}."
+    elif _adapts_vocabulary(model) and _VOCABULARY_UNTIL < release_number(config.release) < _NO_VOCABULARY_FROM:
+        yield f"vLLM {config.release} may leave the embedding and output matrix out of its LoRA slots."
     elif model.experts > 1 and config.replicas > 1:
         yield "LoRA slots for experts were not measured with data parallelism."
 
 
 def _adapts_vocabulary(model: Model) -> bool:
-    """Behind an image encoder, only Qwen3.5 passes that on."""
-    is_wrapped = model.bytes_by_role[Role.VISION] and model.family not in ("qwen3_5", "qwen3_5_moe")
+    """Behind an image encoder, only Qwen passes that on."""
+    is_wrapped = model.bytes_by_role[Role.VISION] and not model.family.startswith("qwen")
     return model.family in _ADAPT_VOCABULARY and not is_wrapped
 
 

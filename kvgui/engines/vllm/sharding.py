@@ -11,9 +11,9 @@ from kvgui.domain.precision import FORMATS
 from kvgui.domain.stores import Cross, KeyValue, Mixer, Recurrent
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.weights import EXPERT_ROLES, KV_ROLES, REPLICATED_ROLES, Role, Weight, scaled
-from kvgui.engines.protocol import release_number
 from kvgui.engines.vllm.pages import copied_channels
 from kvgui.engines.vllm.quantization import converts_to_fp8
+from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import Resolved
 from kvgui.engines.vllm.speculation import separate_draft, uses_mtp
 
@@ -27,7 +27,6 @@ _EMBEDDING_EVERYWHERE = (
     *_BOTH_ENDS_EVERYWHERE,
     *("cohere", "cohere2", "cohere2_moe", "gemma2", "gemma3", "gemma4", "gemma4_unified", "lfm2", "lfm2_moe"),
 )
-_TOWERS_FIRST_SINCE = "0.29"  # the second model runner, which runs encoders on the first stage alone
 _FP8_TOWERS = ("qwen3_5", "qwen3_5_moe", "qwen3_vl", "qwen3_vl_moe")  # quantized with the decoder
 _SPLIT_MTP_INPUT = ("nemotron_h", "qwen3_5", "qwen3_5_moe", "qwen3_next")  # others hold that matrix whole
 
@@ -87,7 +86,7 @@ def _roles_elsewhere(config: Resolved, layers: range) -> set[Role]:
     here = {
         Role.EMBEDDING: first or embeds_everywhere or (last and last_embeds),
         Role.LOOKUP: first,
-        Role.VISION: first or release_number(config.release) < release_number(_TOWERS_FIRST_SINCE),
+        Role.VISION: first or Rule.SECOND_RUNNER_THROUGHOUT not in config.rules,
         Role.OUTPUT: last or model.family in _BOTH_ENDS_EVERYWHERE,
         Role.DRAFT: last,
     }
@@ -116,6 +115,7 @@ def _mtp_parts(weight: Weight, model: Model) -> list[Weight]:
     """The draft layers' experts and input matrix, which are split otherwise than the rest of them."""
     if not weight.parameters:
         return [weight]
+    weight = _without_copies(weight, model)
     per_layer = max(
         sum(each.parameters for each in layer.weights if each.role in EXPERT_ROLES)
         for layer in set(model.layers)
@@ -123,12 +123,34 @@ def _mtp_parts(weight: Weight, model: Model) -> list[Weight]:
     expert_parameters = model.draft_layers * per_layer
     if expert_parameters > weight.parameters:  # its draft layers are dense
         expert_parameters = 0
-    experts = replace(scaled(weight, expert_parameters, weight.parameters), role=Role.EXPERTS)
-    rest_bytes = weight.stored_bytes - experts.stored_bytes
-    # It joins a hidden state to an embedding, and is never quantized.
-    input_bytes = FORMATS[model.precision].size_bytes(model.draft_layers * 2 * model.hidden_size**2)
-    whole_bytes = 0 if model.family in _SPLIT_MTP_INPUT else min(input_bytes, rest_bytes)
-    return [experts, Weight(Role.PROJECTION, 0, whole_bytes), Weight(Role.DRAFT, 0, rest_bytes - whole_bytes)]
+    # The input matrix joins a hidden state to an embedding, and is never quantized.
+    input_parameters = model.draft_layers * 2 * model.hidden_size**2
+    input_bytes = min(FORMATS[model.precision].size_bytes(input_parameters), weight.stored_bytes)
+    layer_bytes = weight.stored_bytes - input_bytes
+    layer_parameters = max(1, expert_parameters, weight.parameters - input_parameters)
+    experts_bytes = layer_bytes * expert_parameters // layer_parameters
+    return [
+        Weight(Role.DRAFT if model.family in _SPLIT_MTP_INPUT else Role.PROJECTION, 0, input_bytes),
+        Weight(Role.EXPERTS, 0, experts_bytes),
+        Weight(Role.DRAFT, 0, layer_bytes - experts_bytes),
+    ]
+
+
+def _without_copies(weight: Weight, model: Model) -> Weight:
+    """DeepSeek's and GLM's files repeat the embedding and output matrix in a draft layer; vLLM drops both.
+
+    The parameters never count them, so they show as bytes that neither of the model's precisions explains.
+    """
+    plain, linear = FORMATS[model.precision], [each for each in model.layers[-1].weights if each.parameters]
+    copies_bytes = plain.size_bytes(model.draft_layers * 2 * model.vocabulary * model.hidden_size)
+    if not linear or copies_bytes >= weight.stored_bytes:
+        return weight
+    bytes_each = sum(each.stored_bytes for each in linear) / sum(each.parameters for each in linear)
+    expected = plain.size_bytes(weight.parameters), weight.parameters * bytes_each
+    sizes = weight.stored_bytes, weight.stored_bytes - copies_bytes
+    return replace(
+        weight, stored_bytes=min(sizes, key=lambda size: min(abs(size - each) for each in expected))
+    )
 
 
 def _shard(config: Resolved, model: Model, layers: list[Layer]) -> Shard:

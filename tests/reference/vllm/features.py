@@ -1,5 +1,7 @@
 """kvgui's answers to the cases measured with adapters, drafts and other features, as a user types them."""
 
+from msgspec.structs import replace
+
 from kvgui.engines.dialect import Given
 from kvgui.engines.registry import ENGINES
 from kvgui.engines.vllm.settings import VllmSettings
@@ -9,7 +11,6 @@ from tests.reference.flags import flags
 from tests.reference.records import model_of
 from tests.reference.vllm.compare import AMPLE_BYTES, CARDS, USUAL_VERSION
 from tests.scenarios import scenario
-from msgspec.structs import replace
 
 
 def answer(record):
