@@ -84,7 +84,9 @@ def doubts(config: Resolved) -> Iterator[str]:
         yield f"LoRA slots were not measured for the {model.family} family."
     elif release_number(config.release) < release_number(_MEASURED_SINCE):
         yield f"LoRA slots were not measured before vLLM {_MEASURED_SINCE}."
-    elif _adapts_vocabulary(model) and _VOCABULARY_UNTIL < release_number(config.release) < _NO_VOCABULARY_FROM:
+    elif (
+        _adapts_vocabulary(model) and _VOCABULARY_UNTIL < release_number(config.release) < _NO_VOCABULARY_FROM
+    ):
         yield f"vLLM {config.release} may leave the embedding and output matrix out of its LoRA slots."
     elif model.experts > 1 and config.replicas > 1:
         yield "LoRA slots for experts were not measured with data parallelism."
