@@ -83,7 +83,18 @@ class Dialect:
     def number(self, declared: Input, text: str) -> Any:
         return declared.parse(text + "B" if declared.quantity is Quantity.BYTES and text.isdigit() else text)
 
-    def read(self, flags: Iterable[Flag]) -> Reading:
+    def release_in(self, word: str) -> str | None:
+        """The release that a word before the flags stands for, such as an image's name."""
+        return None
+
+    def logged_release(self, version: str) -> str | None:
+        return None
+
+    def is_harmless(self, name: str) -> bool:
+        return bool(self.harmless and self.harmless.fullmatch(name.lstrip("-")))
+
+    def read(self, flags: Iterable[Flag], release: str = "") -> Reading:
+        """With a `release`, a dialect may hold the flags against those that it has."""
         reading, special = Reading(), self.special_flags()
         declared = {flag: spec for spec in inputs(self.settings_type).values() for flag in spec.flags}
         for flag in flags:
@@ -98,7 +109,7 @@ class Dialect:
                     reading.settings[declared[flag.name].name] = self.number(declared[flag.name], flag.value)
                 elif not flag.name:
                     reading.model = next(iter(flag.values), reading.model)
-                elif not (self.harmless and self.harmless.fullmatch(positive.lstrip("-").partition(".")[0])):
+                elif not self.is_harmless(positive.partition(".")[0]):
                     reading.unmodelled.append(flag.name[:60])
             except InputError as error:
                 raise InputError(f"{flag.name}: {error}") from error

@@ -33,7 +33,8 @@ def with_logged_settings(scenario: Scenario, log: Log) -> Scenario:
     scenario = replace(scenario, hardware=hardware, measured=None)
     name = next(iter(log.model_names), "MODEL")
     try:
-        return launched(scenario, [*_naming(log, name), *log.flags], keep_model=True).scenario
+        words = [*_naming(log, name), *log.flags]
+        return launched(scenario, words, keep_model=True, logged_version=log.version).scenario
     except InputError as error:
         raise InputError(f"The log’s settings cannot be used: {error}") from error
 

@@ -1,5 +1,7 @@
 """The scenario that a command launches."""
 
+import re
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -9,9 +11,11 @@ from kvgui.domain.named import Named
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
-from kvgui.engines.dialect import Dialect, Given, Reading, is_placeholder
+from kvgui.engines.dialect import Dialect, Given, is_placeholder
 from kvgui.engines.registry import ENGINES, engine_of, switch_engine
-from kvgui.recipes.words import flags_in, split_words
+from kvgui.recipes.words import Flag, flags_in, split_words
+
+_ASSIGNMENT = re.compile(r"(?s)(?:--env=|-e=?)?(\w+)=(.*)")  # in a shell, or given to `docker run`
 
 
 class Pasted(Struct, frozen=True):
@@ -22,7 +26,7 @@ class Pasted(Struct, frozen=True):
 def with_flags(scenario: Scenario, words: list[str], given: Given) -> Scenario:
     """The engine's own flags, on top of the settings that the scenario has."""
     dialect = engine_of(scenario).dialect()
-    reading = dialect.read(flags_in(words))
+    reading = dialect.read(flags_in(words), dialect.engine.followed_release(scenario))
     if reading.model:
         raise InputError(f"{reading.model[:40]!r} is not a setting; the model goes before “--”.")
     return dialect.applied(scenario, reading, given)
@@ -56,11 +60,20 @@ def pasted(scenario: Scenario, text: str, keep_model: bool = False) -> Pasted:
     return launched(scenario, split_words(text), keep_model)
 
 
-def launched(scenario: Scenario, words: list[str], keep_model: bool = False) -> Pasted:
-    dialect, reading = _read_command(words)
+def launched(
+    scenario: Scenario, words: list[str], keep_model: bool = False, logged_version: str | None = None
+) -> Pasted:
+    """The flags of a log have run, so they are not held against the release."""
+    dialect, start = _program(words)
     engine, notices = dialect.engine, [f"Took the settings from the {dialect.engine.label} command."]
-    defaults = engine.settings_type(release=engine.settings(scenario).release)
+    named_release = _release(dialect, words[: start + 1], logged_version)
+    if named_release and named_release != engine.settings(scenario).release:
+        notices.append(f"It names release {named_release}.")
+    defaults = engine.settings_type(release=named_release or engine.settings(scenario).release)
     scenario = replace(switch_engine(scenario, engine.name), cache_precision=AUTO).with_settings(defaults)
+    release = engine.followed_release(scenario) if logged_version is None else ""
+    reading = dialect.read(_flags(dialect, words, start), release)
+    reading.program = words[start]
     if reading.model and not is_placeholder(reading.model):
         named = _named(reading.model, scenario.model, keep_model)
         scenario = scenario if named.model == scenario.model else scenario.with_model(named.model)
@@ -89,16 +102,19 @@ def _dialects() -> list[Dialect]:
     return [engine.dialect() for engine in ENGINES.values()]
 
 
-def _read_command(words: list[str]) -> tuple[Dialect, Reading]:
-    dialect, start = _program(words)
-    assignments = (word.partition("=") for word in words[:start] if "=" in word)
-    variables = [dialect.variable_flag(name, value) for name, _, value in assignments]
+def _release(dialect: Dialect, words: list[str], logged_version: str | None) -> str | None:
+    if logged_version:
+        return dialect.logged_release(logged_version)
+    return next(filter(None, map(dialect.release_in, reversed(words))), None)
+
+
+def _flags(dialect: Dialect, words: list[str], start: int) -> list[Flag]:
+    assignments = filter(None, map(_ASSIGNMENT.fullmatch, words[:start]))
+    variables = [dialect.variable_flag(found[1], found[2]) for found in assignments]
     arguments = words[start + 1 :]
     if arguments[:1] == ["serve"]:
         del arguments[0]
-    reading = dialect.read([*filter(None, variables), *flags_in(arguments)])
-    reading.program = words[start]
-    return dialect, reading
+    return [*filter(None, variables), *flags_in(arguments)]
 
 
 def _program(words: list[str]) -> tuple[Dialect, int]:

@@ -30,6 +30,11 @@ _YAML_ENTRY = re.compile(
     r"(?m)^( *)(?:- )?(image|entrypoint|command|args):(.*(?:\n\1(?: +-| {3}|- | +(?![\w-]+:)).*)*)"
 )
 _DOCKERFILE_LIST = re.compile(r"(?m)^(?:CMD|ENTRYPOINT) +(\[[^\[\]]*\])")
+# NAME=value or NAME: value in a compose file or after ENV, and a pod's name and value.
+_CONTAINER_VARIABLE = re.compile(
+    r"""(?m)^(?:ENV +| *+(?:- ["']?)?(?:name: )?)"""
+    r"""([A-Z][A-Z0-9]*_\w+)(?:=|: +|\n *+value: +)["']?([\w.,/-]+)"""
+)
 _MAX_VARIABLE_CHARACTERS = 1024
 _FLAG = re.compile(r"--?[a-zA-Z]")
 _ENDS_COMMAND = re.compile(r"[|;&]+|[0-9]?>.*")
@@ -61,10 +66,12 @@ def _refuse_long(characters: int) -> None:
 
 
 def _from_container_file(text: str) -> str:
-    """The image and its arguments, in that order, from a compose file, a pod or a Dockerfile."""
+    """The variables, the image and its arguments, from a compose file, a pod or a Dockerfile."""
     entries = {key: value for _, key, value in _YAML_ENTRY.findall(text)}
     values = [entries[key] for key in ("image", "entrypoint", "command", "args") if key in entries]
-    return " ".join(map(_listed, values or _DOCKERFILE_LIST.findall(text)))
+    if not (command := " ".join(map(_listed, values or _DOCKERFILE_LIST.findall(text)))):
+        return ""
+    return "".join(f"{name}={value} " for name, value in _CONTAINER_VARIABLE.findall(text)) + command
 
 
 def _listed(value: str) -> str:

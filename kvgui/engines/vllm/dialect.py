@@ -1,8 +1,6 @@
-"""`vllm serve`."""
+"""`vllm serve`, read into a scenario. The package `command` has its parts."""
 
-import json
 import re
-import shlex
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,24 +10,27 @@ from kvgui.domain.base import InputError
 from kvgui.domain.hardware import MAX_GPUS, Cards
 from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.precision import AUTO
-from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
-from kvgui.engines.dialect import Dialect, FlagReader, Given, Reading, model_word, placeholder
+from kvgui.engines.dialect import Dialect, FlagReader, Given, Reading
 from kvgui.engines.registry import with_settings
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
-from kvgui.engines.vllm.command import drafts, features
-from kvgui.engines.vllm.command.spelling import respelled
+from kvgui.engines.vllm.command import drafts, features, kinds, known, printing, tuning
+from kvgui.engines.vllm.command.spelling import in_full, respelled
 from kvgui.engines.vllm.length import default_length
 from kvgui.engines.vllm.plan import VllmPlan
+from kvgui.engines.vllm.releases import Rule, rules_of
+from kvgui.engines.vllm.resolved import Resolved
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.recipes.words import Flag
 
 _CACHE_NAMES = {"float16": "fp16", "bfloat16": "bf16", "fp8_e4m3": "fp8"}
 _DTYPES = {"half": "float16", "float": "float32"}
 _SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "K": 2**10, "M": 2**20, "G": 2**30}
-_MEMORY_VARIABLES = re.compile(
-    r"VLLM_(ATTENTION_BACKEND|MEMORY_PROFILER_\w+|PP_LAYER_PARTITION|ALLOW_LONG_\w+)"
+# Such as vllm/vllm-openai:v0.11.0 or rocm/vllm:rocm7.0.0_vllm_0.11.1_20251103. NVIDIA's 25.09 is a date.
+_IMAGE_TAG = re.compile(
+    r"[^=]*vllm[\w-]{0,40}:(?:v|(?=0\.)|[\w.-]{0,60}vllm[_-]?)([0-9]{1,4}\.[0-9]{1,4})[^/]*"
 )
+_NEWEST_IMAGE = re.compile(r"[^=]*vllm-openai[\w-]{0,40}:(latest|nightly)[^/]*")
 _FIT_THE_LENGTH = ("-1", "auto")
 _USUAL_LENGTH = "usual"
 
@@ -38,77 +39,43 @@ class VllmDialect(Dialect):
     program = re.compile(
         r"""(\[")?(\w:)?([^:=]*[/\\])?vllm(\.exe|\.entrypoints\..*|",)?|["']?([^=]*/)?vllm-openai[^/]*"""
     )
-    harmless = re.compile(
-        r"host|port|uds|seed|api-key|hf-token|root-path|middleware|response-role|trust-.*|download-dir|n|r|nnodes"
-        r"|node-rank|device-ids|master-.*|served-model-name|(code-|tokenizer-)?revision|tokenizer(-mode)?"
-        r"|skip-tokenizer-init|config-format|safetensors-.*|ignore-patterns|swap-space|ssl-.*|allow.*"
-        r"|.*(log|logging|logs|metrics|traces?|tracing|parser|chat-template|generation-config)(-.*)?|.*tool.*"
-        r"|distributed-.*|data-parallel-(address|backend|rank|rpc-port|size-local|start-rank|.*-lb)|scheduling-policy"
-        r"|enable-(chunked-prefill|prompt-tokens-details|force-include-usage|request-id-headers|sleep-mode)"
-        r"|disable-(fastapi-docs|custom-all-reduce|cascade-attn)|prefix-caching-hash-algo|stream-interval"
-        r"|lora-modules|max-cpu-loras|mm-processor-cache-.*|(structured-outputs|reasoning)-config|guided-decoding-backend"
-        r"|calculate-kv-scales|max-num-queued-.*|shutdown-timeout|numa-bind.*|use-tqdm-on-load"
-    )
 
     def command(self, scenario: Scenario) -> str:
-        settings, model = scenario.settings_of(VllmSettings), scenario.model
-        words = ["vllm", "serve", _checkpoint(scenario)]
-        groups = settings.pipeline_parallel_size * settings.data_parallel_size
-        if (tensor_gpus := scenario.hardware.count // groups) > 1:
-            words += ["--tensor-parallel-size", str(tensor_gpus)]
-        length = settings.max_model_len or scenario.workload.context
-        cache_bytes = scenario.hardware.cache_budget_bytes or settings.kv_cache_memory_bytes
-        words += self.settings_words(
-            replace(settings, max_model_len=length, kv_cache_memory_bytes=cache_bytes)
-        )
-        if (cache := scenario.cache_precision) != AUTO:
-            words += ["--kv-cache-dtype", {"fp16": "float16", "bf16": "bfloat16"}.get(cache, cache)]
-        online = "fp8" if scenario.weight_precision == "fp8" and not model.quantization else ""
-        if method := settings.quantization or online:
-            words += ["--quantization", model_word(method)]
-        if scenario.weight_precision == "fp32" and settings.dtype == AUTO:
-            words += ["--dtype", "float32"]
-        if settings.sliding_layers_unquantized:
-            words += ["--kv-cache-dtype-skip-layers", "sliding_window"]
-        if config := drafts.speculative_config(scenario):
-            words += [drafts.FLAG, json.dumps(config)]
-        if adapters := scenario.adapters:
-            words += [
-                "--enable-lora",
-                "--max-loras",
-                str(adapters.count),
-                "--max-lora-rank",
-                str(adapters.rank),
-            ]
-        skipped = settings.skipped_media
-        if limits := {kind: 0 for kind in features.MEDIA if skipped == "all" or kind in skipped}:
-            words += ["--limit-mm-per-prompt", json.dumps(limits)]
-        variables = ["VLLM_ALLOW_LONG_MAX_MODEL_LEN=1"] if settings.allow_long_max_model_len else []
-        return shlex.join(variables + words)
+        return printing.command(self, scenario)
+
+    def release_in(self, word: str) -> str | None:
+        if found := _IMAGE_TAG.fullmatch(word):
+            return self.engine.release_named(found[1])
+        return self.engine.releases[-1] if _NEWEST_IMAGE.fullmatch(word) else None
+
+    def logged_release(self, version: str) -> str:
+        return self.engine.release_named(version)
+
+    def read(self, flags: Iterable[Flag], release: str = "") -> Reading:
+        flags = [in_full(flag, release) if release else flag for flag in flags]
+        names = dict.fromkeys(flag.name.partition(".")[0] for flag in flags if flag.name.startswith("-"))
+        lacking = [name for name in names if release and known.lacks(release, name)]
+        reading = super().read(respelled(flags))
+        reading.unmodelled = [name for name in reading.unmodelled if name not in lacking]
+        reading.unmodelled += [f"{name} (not in {release})" for name in lacking]
+        reading.notices += [
+            f"vLLM {release} has no {name}; choose the release that you run." for name in lacking
+        ]
+        return reading
+
+    def is_harmless(self, name: str) -> bool:
+        return name in kinds.HARMLESS_FLAGS or name in kinds.HARMLESS_SHORT_FLAGS
 
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
+        scenario = _with_gpus(with_settings(scenario, **reading.settings), reading.extras.get("tensor_gpus"))
+        scenario = replace(scenario, cache_precision=reading.extras.get("cache", scenario.cache_precision))
         for change in (features.with_quantization, features.with_adapters, drafts.with_speculation):
             scenario = change(scenario, reading)
-        scenario, extras = super().applied(scenario, reading, given), reading.extras
-        settings, hardware = scenario.settings_of(VllmSettings), scenario.hardware
-        groups = settings.pipeline_parallel_size * settings.data_parallel_size
-        gpus = groups * extras.get("tensor_gpus", hardware.count // groups or 1)
-        if gpus > MAX_GPUS:
-            raise InputError(
-                f"The parallel sizes come to {gpus:,} GPUs, more than the limit of {MAX_GPUS:,}."
-            )
-        if "tensor_gpus" in extras or gpus > hardware.count:
-            scenario = scenario.with_count(gpus)
-        scenario = replace(scenario, cache_precision=extras.get("cache", scenario.cache_precision))
-        if (tokens := extras.get("length")) is None:
-            return scenario
-        usual = default_length(scenario.model, settings, self.engine.followed_release(scenario))
-        if tokens in _FIT_THE_LENGTH:
-            fitting = (
-                VllmPlan(self.engine, with_settings(scenario, max_model_len=None)).longest_request() or 1
-            )
-            tokens = min(fitting, usual or fitting)
-        elif tokens == _USUAL_LENGTH and not (tokens := usual):
+        if "tuning_flags" in reading.settings:
+            config = Resolved(scenario, scenario.model, self.engine.followed_release(scenario))
+            reading.unmodelled += tuning.doubted_tuning(config)
+        scenario = super().applied(scenario, reading, given)
+        if (tokens := self._tokens(scenario, reading.extras.get("length"))) is None:
             return scenario
         workload = scenario.workload if given.context else scenario.workload.with_context(tokens)
         pinned = None if tokens == workload.context else tokens
@@ -120,9 +87,6 @@ class VllmDialect(Dialect):
         assumed: dict[str, Any] = {"tensor_gpus": 1, "length": _USUAL_LENGTH, "chosen_draft": scenario.draft}
         return replace(reading, extras=assumed | reading.extras)
 
-    def read(self, flags: Iterable[Flag]) -> Reading:
-        return super().read(respelled(flags))
-
     def number(self, declared: Input, text: str) -> Any:
         """To vLLM, 32k is 32,000 and 32K is 32,768."""
         if declared.type is int and (
@@ -132,7 +96,8 @@ class VllmDialect(Dialect):
         return super().number(declared, _DTYPES.get(text, text))
 
     def variable_flag(self, name: str, value: str) -> Flag | None:
-        return Flag(name, (value,)) if _MEMORY_VARIABLES.fullmatch(name) else None
+        harmless = name in kinds.HARMLESS_VARIABLES or (name, value) == ("VLLM_USE_V1", "1")
+        return Flag(name, (value,)) if name.startswith("VLLM_") and not harmless else None
 
     def special_flags(self) -> dict[str, FlagReader]:
         return {
@@ -143,24 +108,34 @@ class VllmDialect(Dialect):
             **dict.fromkeys(("--tensor-parallel-size", "-tp"), _tensor_gpus),
             **features.READERS,
             drafts.FLAG: drafts.read_speculation,
-            "VLLM_ALLOW_LONG_MAX_MODEL_LEN": _allow_long,
+            **tuning.READERS,
             "--no-enable-chunked-prefill": lambda flag, reading: reading.unmodelled.append(flag.name),
         }
+
+    def _tokens(self, scenario: Scenario, length: int | str | None) -> int | None:
+        if not isinstance(length, str):
+            return length
+        release = self.engine.followed_release(scenario)
+        usual = default_length(scenario.model, scenario.settings_of(VllmSettings), release)
+        if length == _USUAL_LENGTH:
+            return usual
+        if Rule.LENGTH_CAN_BE_FITTED not in rules_of(release):
+            raise InputError(f"--max-model-len: vLLM {release} takes a number of tokens, not {length}.")
+        fitting = VllmPlan(self.engine, with_settings(scenario, max_model_len=None)).longest_request() or 1
+        return min(fitting, usual or fitting)
 
     def _length(self, flag: Flag, reading: Reading) -> None:
         declared, text = inputs(VllmSettings)["max_model_len"], flag.value
         reading.extras["length"] = text if text in _FIT_THE_LENGTH else self.number(declared, text)
 
 
-def _checkpoint(scenario: Scenario) -> str:
-    """A repository is named only if vLLM, given it, would load the weights that were priced."""
-    model, precision = scenario.model, scenario.weight_precision
-    converted_on_loading = precision in ("fp32", "bf16", "fp16", "fp8") and not model.quantization
-    if scenario.weights_bytes is not None:
-        return placeholder("own")
-    if precision != PUBLISHED and not converted_on_loading:
-        return placeholder(precision)
-    return model_word(model.source if "/" in model.source else model.name)
+def _with_gpus(scenario: Scenario, tensor_gpus: int | None) -> Scenario:
+    settings, count = scenario.settings_of(VllmSettings), scenario.hardware.count
+    groups = settings.pipeline_parallel_size * settings.data_parallel_size
+    gpus = groups * (tensor_gpus or count // groups or 1)
+    if gpus > MAX_GPUS:
+        raise InputError(f"The parallel sizes come to {gpus:,} GPUs, more than the limit of {MAX_GPUS:,}.")
+    return scenario.with_count(gpus) if tensor_gpus or gpus > count else scenario
 
 
 def _model(flag: Flag, reading: Reading) -> None:
@@ -186,7 +161,3 @@ def _skipped_layers(flag: Flag, reading: Reading) -> None:
         reading.settings["sliding_layers_unquantized"] = True
     else:
         reading.unmodelled.append(flag.name)
-
-
-def _allow_long(flag: Flag, reading: Reading) -> None:
-    reading.settings["allow_long_max_model_len"] = flag.value.lower() in ("1", "true")

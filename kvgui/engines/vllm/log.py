@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
 from kvgui.domain.units import GIB
-from kvgui.engines.logs import DECIMAL, Log, base_name, first, is_older, last_start
+from kvgui.engines.logs import DECIMAL, Log, base_name, first, last_start
+from kvgui.engines.vllm.length import overrides_in
+from kvgui.engines.vllm.releases import RELEASES, Rule, rules_of
 from kvgui.engines.vllm.settings import VllmSettings
 
 MARKS = (
@@ -73,7 +75,10 @@ _IN_CONFIG = (
     "enforce_eager",
     "kv_cache_dtype",
 )
-_HAS_WORD = re.compile(r"\w*dtype(_skip_layers)?|quantization|load_format|performance_mode")
+_HAS_WORD = re.compile(
+    r"\w*dtype(_skip_layers)?|quantization|load_format|performance_mode|runner|convert|task"
+    r"|(attention|moe|linear|kv_offloading|mm_encoder_attn)_backend|mm_encoder_tp_mode"
+)
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[^'"()\[\]{},]+|.""")
 _NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _MAX_LINE, _MAX_STAGES = 50_000, 64
@@ -112,7 +117,8 @@ def parse(text: str) -> VllmLog | None:
     arguments = dict(_entries(first(rf"non-default args: \{{(.{{1,{_MAX_LINE}}})", text)))
     named = first(r"[ ,]model='([^']{1,1000})'", config) or arguments.get("model", "").strip("'\"")
     served = first(r"served_model_name=([^\s,]{1,1000})", config)
-    graphs_count = "graph memory profiling is enabled" in text or not is_older(version, 0, 20)
+    rules = rules_of(version or RELEASES[-1])
+    graphs_count = "graph memory profiling is enabled" in text or Rule.GRAPHS_IN_BUDGET in rules
     cards = tuple(_figures(sizes, graphs_count) for sizes in _sizes_by_stage(text))
     tokens = first(r" KV cache size: ([0-9][0-9,]{0,16}) tokens", text).replace(",", "")
     concurrency = first(rf"tokens per request: ({DECIMAL})x", text)
@@ -130,7 +136,7 @@ def parse(text: str) -> VllmLog | None:
         most_weights_bytes=max(weights, default=None),
         version=version,
         model_names=tuple(dict.fromkeys(filter(None, map(base_name, (named, served))))),
-        flags=tuple(_flags(_settings(text, config, version, arguments))),
+        flags=tuple(_flags(_settings(text, config, arguments))),
         gpu_name=first(r"device_name=([\w-]{1,80})", text).replace("_", " "),
         gpu_bytes=round(float(total) * GIB) if total else None,
         on_rocm="[rocm.py:" in text,
@@ -184,15 +190,48 @@ def _entries(line: str) -> Iterator[tuple[str, str]]:
         entry = []
 
 
-def _settings(text: str, config: str, version: str, arguments: dict[str, str]) -> dict[str, str]:
-    settings = {"gpu_memory_utilization": "0.9"} if is_older(version, 0, 20) else {}
-    settings |= {"async_scheduling": "False"} if is_older(version, 0, 14) else {}
-    settings |= {name: value for name in _IN_CONFIG if (value := first(rf" {name}=(\w{{1,30}}),", config))}
+def _settings(text: str, config: str, arguments: dict[str, str]) -> dict[str, str]:
+    settings = {name: value for name in _IN_CONFIG if (value := first(rf" {name}=(\w{{1,30}}),", config))}
     settings |= {name: value for name, value in arguments.items() if name not in ("model", "model_tag")}
     for name, patterns in _RESOLVED.items():
         if value := next(filter(None, (first(pattern, text) for pattern in patterns)), ""):
             settings[name] = value.replace(",", "")
     return settings
+
+
+def _speculation(value: str) -> dict[str, object]:
+    return {
+        "method": first(r"'method': '(\w{1,30})'", value) or None,
+        "model": base_name(first(r"'model': '([^']{1,1000})'", value)) or None,
+        "num_speculative_tokens": int(first(r"'num_speculative_tokens': ([0-9]{1,2})\b", value) or 1),
+    }
+
+
+def _media_limits(value: str) -> dict[str, object]:
+    limits = re.findall(r"'(image|video|audio)': (?:\{'count': |\w{1,30}\(count=)?([0-9]{1,9})", value)
+    return {kind: int(count) for kind, count in limits}
+
+
+def _connector(value: str) -> dict[str, object]:
+    host_bytes = first(r"'cpu_bytes_to_use': ([0-9]{1,15})", value)
+    return {
+        "kv_connector": first(r"kv_connector(?:=|': )'(\w{1,60})'", value),
+        "kv_connector_extra_config": {"cpu_bytes_to_use": int(host_bytes) if host_bytes else None},
+    }
+
+
+def _overrides(value: str) -> object:
+    """Those of the length. Any others may hold a path, and only stand for something that is not modelled."""
+    text = value.replace("'", '"').replace("True", "true").replace("False", "false").replace("None", "null")
+    return json.loads(text) if text and overrides_in(text) else {"other": True}
+
+
+_OBJECTS: dict[str, Callable[[str], object]] = {
+    "speculative_config": _speculation,
+    "limit_mm_per_prompt": _media_limits,
+    "kv_transfer_config": _connector,
+    "hf_overrides": _overrides,
+}
 
 
 def _flags(settings: dict[str, str]) -> Iterator[str]:
@@ -203,10 +242,8 @@ def _flags(settings: dict[str, str]) -> Iterator[str]:
             yield f"--{flag}" if value == "True" else f"--no-{flag}"
         elif re.fullmatch(r"-?[0-9][0-9.]{0,20}", value):
             yield f"--{flag}={value}"
-        elif name == "speculative_config" and value != "None":
-            tokens = int(first(r"'num_speculative_tokens': ([0-9]{1,2})\b", value) or 1)
-            method = "mtp" if re.search(r"'method': '\w{0,30}mtp'", value) else "other"
-            yield f"--{flag}={json.dumps({'method': method, 'num_speculative_tokens': tokens})}"
+        elif name in _OBJECTS and value != "None":
+            yield f"--{flag}={json.dumps(_OBJECTS[name](value))}"
         elif (
             value != "None" and (word := first(r"(\w{1,30})\W*$", value[-60:])) and _HAS_WORD.fullmatch(name)
         ):

@@ -15,6 +15,7 @@ from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.recipes.words import Flag
 from kvgui.storage.json_text import parse_json
 
+ALLOW_LONG = "VLLM_ALLOW_LONG_MAX_MODEL_LEN"
 MEDIA = ("image", "video", "audio")
 _ADAPTER_FIELDS = {"--max-loras": "count", "--max-lora-rank": "rank"}
 _POOLING_TASKS = ("embed", "embedding", "classify", "score", "reward")
@@ -113,6 +114,9 @@ def _offloading_backend(flag: Flag, reading: Reading) -> None:
 
 def _overrides(flag: Flag, reading: Reading) -> None:
     """Those of the length are kept. Any other key may change the model's shape."""
+    if not flag.values:  # a log names the flag, and keeps its value back
+        reading.unmodelled.append(flag.name)
+        return
     asked = {"rope_scaling": object_of(flag)} if flag.name == "--rope-scaling" else object_of(flag)
     kept = {key: value for key, value in asked.items() if key in Overrides.__struct_fields__}
     if isinstance(text := kept.get("text_config"), dict):
@@ -126,7 +130,12 @@ def _overrides(flag: Flag, reading: Reading) -> None:
         reading.settings["hf_overrides"] = compact(earlier | kept)
 
 
+def _allow_long(flag: Flag, reading: Reading) -> None:
+    reading.settings["allow_long_max_model_len"] = flag.value.strip().lower() in ("1", "true")
+
+
 READERS: dict[str, FlagReader] = {
+    ALLOW_LONG: _allow_long,
     **dict.fromkeys(("--enable-lora", "--no-enable-lora"), _lora),
     **dict.fromkeys(_ADAPTER_FIELDS, _adapter_size),
     **dict.fromkeys(("--quantization", "-q"), _quantization),

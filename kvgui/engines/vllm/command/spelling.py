@@ -1,9 +1,11 @@
 """The several ways to write one flag. It follows vLLM's FlexibleArgumentParser."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from kvgui.domain.base import InputError
+from kvgui.engines.vllm.command import known
 from kvgui.engines.vllm.command.values import compact
 from kvgui.recipes.words import Flag
 from kvgui.storage.json_text import parse_json
@@ -14,7 +16,25 @@ _LONG_NAMES = {
     "-cc": "--compilation-config",
     "-ac": "--attention-config",
     "-O": "--compilation-config",
+    "--spec-method": "--speculative-config.method",
+    "--spec-model": "--speculative-config.model",
+    "--spec-tokens": "--speculative-config.num_speculative_tokens",
 }
+
+
+def in_full(flag: Flag, release: str) -> Flag:
+    """argparse takes any beginning of a flag that no other flag shares. `-O3` is vLLM's own shorthand."""
+    if level := re.fullmatch(r"-O([0-3]?)", flag.name):
+        values = (level[1],) if level[1] else flag.values
+        if known.has(release, "--optimization-level"):
+            return Flag("--optimization-level", values)
+        return Flag("-O.level", values) if level[1] else flag
+    name, dot, keys = flag.name.partition(".")
+    if not name.startswith("--") or known.has(release, name):
+        return flag
+    dashes = "--no-" if name.startswith("--no-") else "--"
+    meant = [full for full in known.names_of(release) if full.startswith(name.replace(dashes, "--", 1))]
+    return Flag(meant[0].replace("--", dashes, 1) + dot + keys, flag.values) if len(meant) == 1 else flag
 
 
 def respelled(flags: Iterable[Flag]) -> list[Flag]:
@@ -22,8 +42,8 @@ def respelled(flags: Iterable[Flag]) -> list[Flag]:
     plain: list[Flag] = []
     objects: dict[str, dict[str, Any]] = {}
     for flag in flags:
-        name, *keys = flag.name.split(".", _MAX_KEYS)
-        name = _LONG_NAMES.get(name, name)
+        name, dot, rest = flag.name.partition(".")
+        name, *keys = (_LONG_NAMES.get(name, name) + dot + rest).split(".", _MAX_KEYS)
         if keys:
             if name not in objects:
                 objects[name] = _last_object(plain, name)
