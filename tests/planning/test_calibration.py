@@ -54,7 +54,8 @@ def test_measurements_reproduce_the_log(text, model, gpu, available_gib, concurr
     assert estimate.plan.available_bytes == round(available_gib * GIB)
     assert estimate.plan.concurrency(estimate.workload) == pytest.approx(concurrency, rel=0.005)
     assert not any(term.above_bytes or term.below_bytes for term in estimate.usage.devices[0].terms)
-    assert not estimate.unverified
+    older_than_any = ["kvgui does not follow vLLM 0.10; this is the answer for 0.11."]
+    assert estimate.unverified == (older_than_any if text == logs.OLD_MOE else [])
 
 
 def test_a_log_settles_the_doubt_about_a_card_only_if_it_agrees():
@@ -115,8 +116,8 @@ def test_llama_cpp_measurements_replace_the_model_and_compute_buffers():
     ("text", "label", "cause"),
     [
         (logs.SLIDING_ON_ROCM, "Cache in tokens", "through 0.20 understate"),
-        (logs.OLD_MOE, "CUDA graphs", "fell outside"),
-        (logs.OLD_MOE, "Cache in tokens", "Follows from the available cache"),
+        (logs.NEW_MOE, "CUDA graphs", "its own estimate"),
+        (logs.NEW_MOE, "Cache in tokens", "Follows from the available cache"),
         (logs.GEMMA_ON_T4, "Compute", "logits of a whole micro-batch"),
         (logs.TOO_LONG, "Weights", "is another"),
     ],
@@ -168,3 +169,9 @@ def test_another_models_buffers_are_not_put_down_to_tensor_types():
         if gap.label == "Model"
     }
     assert causes == {"Too far apart for one checkpoint: the model or its quantization is another."}
+
+
+def test_a_log_selects_its_release_and_so_its_defaults():
+    scenario = calibrated(logs.OLD_MOE)
+    assert engine_of(scenario).settings(scenario).release == "0.10"
+    assert Estimate(scenario).plan.config.utilization == 0.9

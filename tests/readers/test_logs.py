@@ -28,7 +28,7 @@ def test_neither_paths_nor_keys_are_kept():
 def test_arguments_may_be_any_object():
     odd = "'compilation_config': Config(level=<A: 3>, n=[1, 2], s='a, }'), 'max_num_seqs': 7, 'api_key'"
     flags = parse_log(logs.OLD_MOE.replace("'api_key'", odd)).flags
-    assert {"--compilation-config", "--max-num-seqs=7", "--gpu-memory-utilization=0.9"} <= set(flags)
+    assert {"--compilation-config", "--max-num-seqs=7"} <= set(flags)
 
 
 def test_newer_releases_count_graphs_in_the_activation_peak():

@@ -29,6 +29,8 @@ def doubted_tuning(config: Resolved) -> Iterator[str]:
         value = "".join(flag.values)
         if flag.name == "--attention-backend" and (own_blocks or value.upper() not in _USUAL_ATTENTION):
             yield flag.name
+        if config.recurrent and flag.name == "--disable-chunked-mm-input":  # vLLM may refuse the two together
+            yield flag.name
         # Only full graphs need a recurrent state for every running request.
         if config.recurrent and re.search(r'"cudagraph_mode":"(NONE|PIECEWISE)"', value):
             yield flag.name
