@@ -76,3 +76,8 @@ def test_the_finder_tries_replicas_where_a_latent_cache_would_be_copied():
     found = layouts("deepseek-v3", 64)
     assert Layout(replicas=8) in found and [one.count for one in found] == sorted(one.count for one in found)
     assert all(one.replicas == 1 for one in (*layouts("deepseek-v3", 1), *layouts("llama-3.1-70b", 64)))
+
+
+def test_weights_that_do_not_fit_are_named_beside_a_length_over_the_limit():
+    refusal = served("llama-3.1-70b", context=200_000, gpu="rtx 4090").usage.will_not_start
+    assert "limit of 131,072" in refusal and "Also: Weights and runtime take" in refusal

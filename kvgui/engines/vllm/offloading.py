@@ -52,6 +52,8 @@ class HostCache:
 
 def offloaded_weights(bytes_by_gpu: list[int]) -> Term:
     def working() -> str:
+        if len(bytes_by_gpu) == 1:
+            return f"{bytes_by_gpu[0]:,} B from the GPU"
         return f"up to {max(bytes_by_gpu):,} B from each of {counted(len(bytes_by_gpu), 'GPU')}"
 
     return Term(Part.WEIGHTS, "Offloaded weights", sum(bytes_by_gpu), working, Grade.GIVEN)

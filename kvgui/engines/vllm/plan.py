@@ -1,10 +1,9 @@
 """The budget of each GPU, the pool that is left, and what a workload takes from it."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from math import ceil
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from kvgui.domain.inputs import MAX_TOKENS
@@ -12,8 +11,8 @@ from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
-from kvgui.domain.units import GIB, Units, ceil_div, counted
-from kvgui.domain.usage import GPU, HOST, Device, Fact, StartInDoubt, Term, Usage
+from kvgui.domain.units import GIB, ceil_div, counted
+from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Usage
 from kvgui.domain.workload import Workload
 from kvgui.engines.evidence import Feature
 from kvgui.engines.gaps import keyed_bytes
@@ -23,47 +22,19 @@ from kvgui.engines.protocol import Engine
 from kvgui.engines.vllm.additions import LORA_KEY, additions
 from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.evidence import EVIDENCE, features
-from kvgui.engines.vllm.length import length_limit
 from kvgui.engines.vllm.offloading import HostCache, offloaded_weights
 from kvgui.engines.vllm.overhead import overhead_remarks, overhead_terms
 from kvgui.engines.vllm.pages import Retention
 from kvgui.engines.vllm.pool import Demand, Stage, stages
 from kvgui.engines.vllm.quirks import QUIRKS, Quirk
-from kvgui.engines.vllm.refusals import doubts, refusals
+from kvgui.engines.vllm.refusals import doubts
 from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import BEFORE_AMPERE, Resolved
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.engines.vllm.sharding import shard, unloaded_roles
+from kvgui.engines.vllm.start_up import Card, StartUp
 
 _NULL_BLOCK = "null block"
-_size = Units.BINARY.size
-
-
-class _Card(Struct, frozen=True):
-    stage: Stage
-    weights: Term
-    additions: list[Term]  # a draft model, and slots for adapters
-    overhead: list[Term]
-    offloaded_bytes: int
-    available_bytes: int  # for the cache
-
-    @property
-    def overhead_bytes(self) -> int:
-        return sum([term.size_bytes for term in self.overhead])
-
-    @property
-    def fixed_bytes(self) -> int:
-        return sum([term.size_bytes for term in self.fixed])
-
-    @property
-    def fixed(self) -> list[Term]:
-        return [self.weights, *self.additions, *self.overhead]
-
-
-class _Pool(Struct, frozen=True):
-    blocks: int
-    size_bytes: int
-    problem: str  # why there can be no such pool
 
 
 class VllmPlan(Plan):
@@ -88,18 +59,10 @@ class VllmPlan(Plan):
         self.sequence_limit = config.max_sequences * config.replicas
         self.host_cache = HostCache(config, self.block_bytes, self.groups)
         self._host_terms = self._on_the_host()
-        self._length_limit = length_limit(config)
+        self._start = StartUp(config, self.hardware, self.cards, self.share_bytes)
         self.context_limit = min(
-            self._length_limit or MAX_TOKENS, config.settings.max_model_len or MAX_TOKENS
+            self._start.length_limit or MAX_TOKENS, config.settings.max_model_len or MAX_TOKENS
         )
-        self._refusal = next(refusals(config), None)
-        self._needs_states = (
-            Rule.STATES_LIMIT_REQUESTS in config.rules
-            and config.recurrent
-            and not config.settings.enforce_eager
-        )
-        self._spare_blocks = int(Rule.NULL_BLOCK_IS_KEPT in config.rules)  # beside the longest request
-        self._pools = self._pool_range()
         if not (self.hardware.cache_budget_bytes or self.measured):
             self.remarks += overhead_remarks(
                 config, len(self.cards[0].stage.layers), self.hardware.card_bytes
@@ -139,14 +102,10 @@ class VllmPlan(Plan):
         if self._host_terms:
             devices.append(self._host(devices))
         tokens = self.model_len(workload)
-        least, likely, most = self._pools
-        if not self._obstacles(tokens, least):
-            return Usage(devices, held_back=self._held_back(workload))
-        certain = self._obstacles(tokens, most)
-        if certain:
-            return Usage(devices, " Also: ".join((self._obstacles(tokens, likely) or certain)[:2]))
-        probable = self._obstacles(tokens, likely)
-        doubt = StartInDoubt(next(iter(probable or self._obstacles(tokens, least))), bool(probable))
+        blocks = self.blocks_per_request(tokens)
+        if reason := self._start.will_not_start(tokens, blocks):
+            return Usage(devices, reason)
+        doubt = self._start.may_not_start(tokens, blocks)
         return Usage(devices, held_back=self._held_back(workload), may_not_start=doubt)
 
     def counts_as_cache(self, term: Term) -> bool:
@@ -157,7 +116,7 @@ class VllmPlan(Plan):
         extras = []
         if lora_bytes := max(keyed_bytes(card.additions, LORA_KEY) for card in self.cards):
             extras.append(Fact("lora_bytes", "Slots for adapters", lora_bytes, "Per GPU."))
-        if not self.groups or self._refusal or self.available_bytes <= 0:
+        if not self.groups or self._start.refusal or self.available_bytes <= 0:
             return [available, *extras]
         if self.host_cache.blocks:
             tokens = self.host_cache.tokens(self.model_len(workload))
@@ -216,7 +175,7 @@ class VllmPlan(Plan):
         return bisect_left(
             lengths,
             True,
-            key=lambda tokens: self.blocks_per_request(tokens) + self._spare_blocks > self.num_blocks,
+            key=lambda tokens: self.blocks_per_request(tokens) + self._start.spare_blocks > self.num_blocks,
         )
 
     def capacity_tokens(self, workload: Workload) -> int:
@@ -231,7 +190,7 @@ class VllmPlan(Plan):
         return int(self.concurrency(workload) * self.model_len(workload))
 
     def longest_under_refusal(self) -> int:
-        return 0 if self._refusal else self.longest_request()
+        return 0 if self._start.refusal else self.longest_request()
 
     def _block_tokens(self, workload: Workload) -> int:
         sizes = [d.block_tokens for d in self.groups if d.retention not in (Retention.RING, Retention.STATE)]
@@ -245,14 +204,14 @@ class VllmPlan(Plan):
         replicas = self.config.replicas
         return workload if replicas == 1 else workload.with_batch(ceil_div(workload.batch, replicas))
 
-    def _card(self, stage: Stage, measured: MeasuredCard) -> _Card:
+    def _card(self, stage: Stage, measured: MeasuredCard) -> Card:
         settings = self.config.settings
         overhead = overhead_terms(self.config, len(stage.layers), self.hardware.card_bytes, measured)
         estimated_weights, offloaded_bytes = self._weights(stage)
         weights = measured_weights(measured, estimated_weights)
         # A log's figure for the weights has these in it.
         besides = additions(self.config, stage.layers) if measured.weights_bytes is None else []
-        card = _Card(stage, weights, besides, overhead, offloaded_bytes, 0)
+        card = Card(stage, weights, besides, overhead, offloaded_bytes, 0)
         pinned_bytes = self.hardware.cache_budget_bytes or settings.kv_cache_memory_bytes
         if settings.num_gpu_blocks_override:
             pinned_bytes = settings.num_gpu_blocks_override * stage.block_bytes
@@ -303,55 +262,6 @@ class VllmPlan(Plan):
         """In unified memory the host has only what vLLM's share leaves."""
         taken_bytes = cards[0].budget_bytes if self.config.gpu.unified_ram_bytes else 0
         return Device(HOST, max(1, self.hardware.host_bytes - taken_bytes), self._host_terms)
-
-    def _pool_range(self) -> tuple[_Pool, _Pool, _Pool]:
-        """With weights and overhead at the top of their range, as estimated, and at the bottom."""
-        return (
-            self._pool(lambda term: term.above_bytes),
-            self._pool(lambda term: 0),
-            self._pool(lambda term: -term.below_bytes),
-        )
-
-    def _pool(self, error_bytes: Callable[[Term], int]) -> _Pool:
-        settings, card_bytes = self.config.settings, self.hardware.card_bytes
-        pinned = settings.kv_cache_memory_bytes or settings.num_gpu_blocks_override
-        pools = []
-        for card in self.cards:
-            extra_bytes = 0 if self.hardware.cache_budget_bytes else sum(map(error_bytes, card.fixed))
-            fixed_bytes = card.fixed_bytes + extra_bytes
-            size_bytes = card.available_bytes if pinned else card.available_bytes - extra_bytes
-            blocks = max(0, size_bytes // card.stage.block_bytes) if card.stage.block_bytes else 0
-            problem = ""
-            if size_bytes <= 0:
-                fixed, share = _size(fixed_bytes), _size(self.share_bytes)
-                problem = f"Weights and runtime take {fixed} per GPU, more than vLLM’s share of {share}."
-            elif not self.hardware.cache_budget_bytes and fixed_bytes + size_bytes > card_bytes:
-                fixed = _size(fixed_bytes)
-                problem = (
-                    f"A cache of {_size(size_bytes)} does not fit beside {fixed} of weights and runtime."
-                )
-            if problem or card.stage.block_bytes:
-                pools.append(_Pool(blocks, size_bytes, problem))
-        return min(pools, key=lambda pool: (not pool.problem, pool.blocks), default=_Pool(0, 0, ""))
-
-    def _obstacles(self, tokens: int, pool: _Pool) -> list[str]:
-        """Why vLLM would not start with this pool, in the order in which it finds out."""
-        found = [self._refusal] if self._refusal else []
-        if (limit := self._length_limit) and tokens > limit:
-            found.append(f"{tokens:,} tokens is more than the model’s limit of {limit:,}.")
-        if pool.problem or self._refusal:  # a refused layout has no meaningful blocks
-            return found or [pool.problem]
-        if self.groups and (blocks := self.blocks_per_request(tokens) + self._spare_blocks) > pool.blocks:
-            needed, available = _size(blocks * self.block_bytes), _size(pool.size_bytes)
-            found.append(
-                f"One request of {tokens:,} tokens needs {needed} of cache; {available} is available."
-            )
-        if self._needs_states and 1 < pool.blocks < self.config.max_sequences:
-            found.append(
-                f"Each running request needs a block for its state, but there are {pool.blocks:,} blocks "
-                f"for {self.config.max_sequences:,} requests; lower --max-num-seqs."
-            )
-        return found
 
     def _held_back(self, workload: Workload) -> str | None:
         if workload.context > self.model_len(workload):
