@@ -66,7 +66,8 @@ def _offloading(config: Resolved) -> Iterator[str]:
     if not settings.kv_offloading_size:
         return
     if Rule.CACHE_CAN_BE_OFFLOADED not in config.rules:
-        yield f"vLLM {release} has no --kv-offloading-size, which came in {SINCE[Rule.CACHE_CAN_BE_OFFLOADED]}."
+        since = SINCE[Rule.CACHE_CAN_BE_OFFLOADED]
+        yield f"vLLM {release} has no --kv-offloading-size, which came in {since}."
     if Rule.OFFLOADING_TAKES_GROUPS not in config.rules and not settings.disable_hybrid_kv_cache_manager:
         yield f"vLLM {release} offloads the cache only with --disable-hybrid-kv-cache-manager."
     if config.recurrent and config.attends and not config.prefix_caching:

@@ -11,6 +11,7 @@ from tests.reference.records import Outcome, model_of, records
 from tests.scenarios import scenario
 
 USUAL_VERSION = "0.33.0"  # of a record that names no `engine_version`
+RELEASE_CASES = "vllm/releases.jsonl"  # the same questions, put to several releases
 CARDS = {"a100": "A100-SXM4-80GB"}
 AMPLE_BYTES = 4 * TIB  # the cases fix the cache's size, and do not ask whether the weights fit beside it
 
@@ -45,7 +46,7 @@ def figures(record):
 
 
 def outcomes():
-    for record in records("vllm/cases.jsonl") + records("vllm/releases.jsonl"):
+    for record in records("vllm/cases.jsonl") + records(RELEASE_CASES):
         got, expected = figures(record)
         yield Outcome(answer(record).plan, got == expected, "refused" in record["expect"])
 
