@@ -101,7 +101,7 @@ def test_a_bare_shape_is_doubted_only_where_an_engine_has_to_guess():
         ),
         (
             "jamba-1.5-mini",
-            {"settings": VllmSettings(dtype="float32")},
+            {"settings": VllmSettings(release="0.33", dtype="float32")},
             "The FP32 cache has not been measured on vLLM with Mamba layers.",
         ),
         (
@@ -153,9 +153,9 @@ def test_a_record_covers_its_features_with_its_kinds_of_store():
 
 
 def test_a_family_known_only_from_refusals_has_no_exact_size():
-    got = estimate("lfm3-1.7b", engine="vllm")
+    got = estimate(replace(preset("llama-3.1-8b"), family="mpt"), engine="vllm")
     assert got.usage.will_not_start
-    assert got.unverified == ["The lfm3 family has not been measured on vLLM."]
+    assert got.unverified == ["The mpt family has not been measured on vLLM."]
 
 
 @pytest.mark.parametrize("engine", ["transformers", "vllm", "llama.cpp"])
