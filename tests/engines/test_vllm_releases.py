@@ -78,7 +78,11 @@ def test_a_release_in_between_is_covered_only_where_both_neighbours_are():
 
 def test_the_next_release_is_asked_only_what_was_typed():
     measured = {
-        **{"id": "releases/0.11.0/a", "model": "m", "engine_version": "0.11.0", "gpu": "h100", "expect": {}},
+        "id": "releases/0.11.0/a",
+        "model": "m",
+        "engine_version": "0.11.0",
+        "gpu": "h100",
+        "expect": {},
         "settings": {"block_size": 32, "max_num_seqs": 1024},
         "defaulted": ["max_num_seqs"],
     }

@@ -22,7 +22,7 @@ WITHOUT_NETWORK = ("unshare", "--net", "--map-root-user")
 
 
 def requests(cases):
-    """One for each question. A record holds only what was typed, so each release fills in its own defaults."""
+    """One for each question. A record holds what was typed, so a release fills in its own defaults."""
     found = {}
     for case in cases:
         name = case["id"].replace(case["engine_version"], "{version}")
