@@ -18,7 +18,12 @@ CASES = records("vllm/scheduler.jsonl")
 
 def served(model="llama-3.1-8b", context=4096, **flags):
     return scenario(
-        model, context, gpu="h100", vram=4096 * GIB, engine="vllm", settings=VllmSettings(**flags)
+        model,
+        context,
+        gpu="h100",
+        vram=4096 * GIB,
+        engine="vllm",
+        settings=VllmSettings(release="0.33", **flags),
     )
 
 
@@ -61,7 +66,7 @@ def test_the_highest_safe_max_num_seqs_and_the_cache_that_all_users_need():
     assert replay.run().preemptions > 0
     assert replay.highest_safe_seats() == 3
     assert replay.needed_bytes() == (8 * 256 + 1) * 16 * 131_072
-    roomy = start.with_settings(VllmSettings(kv_cache_memory_bytes=replay.needed_bytes()))
+    roomy = start.with_settings(VllmSettings(release="0.33", kv_cache_memory_bytes=replay.needed_bytes()))
     assert replay_of(roomy, requests, users=8).run().preemptions == 0
 
 
