@@ -16,7 +16,7 @@ from kvgui.views.traffic.page import TrafficPage
 from tests.scenarios import scenario
 
 # Llama 2 7B keeps 512 KiB a token, so a block of 16 is 8 MiB and 2 GiB is 256 blocks, one of them reserved.
-SMALL_POOL = scenario(context=2048, budget=2 * GIB, engine="vllm")
+SMALL_POOL = scenario(context=2048, budget=2 * GIB, engine="vllm", settings=VllmSettings(release="0.33"))
 # Each request ends with 64 blocks: three fit in 255, and four do not.
 GROWING = Traffic(users=8, request_count=24, classes=(RequestClass(1, 24, 1000),))
 
