@@ -43,7 +43,7 @@ def textbook(estimate: Estimate) -> Textbook | None:
     )
     if not _differ(size_bytes, estimate.kv_bytes):
         return Textbook(size_bytes, working, "")
-    causes = [*_clauses(model, heads, dim, estimate.workload.context), *_in_the_serving(estimate)]
+    causes = [*_clauses(model, heads, dim, estimate.workload.context), *_with_a_draft(estimate)]
     *first, last = causes or ["each row is rounded up to whole blocks of the cache’s format"]
     reason = f"{', '.join(first)}, and {last}." if first else f"{last}."
     return Textbook(size_bytes, working, reason)
@@ -98,6 +98,16 @@ def _geometry(store: KeyValue, textbook_heads: int) -> str:
             f"{counted(store.heads, 'KV head')} with keys of {store.key_dim} and values of {store.value_dim}"
         )
     return f"{counted(store.heads, 'KV head')} of width {store.key_dim}"
+
+
+def _with_a_draft(estimate: Estimate) -> Iterator[str]:
+    """A draft's cache is set aside first, or it would pass for padding."""
+    scenario, alone = estimate.scenario, estimate
+    if scenario.draft and estimate.plan.engine.takes_draft:
+        alone = Estimate(estimate.plan.engine.tactics().with_draft(scenario, None))
+    yield from _in_the_serving(alone)
+    if alone.kv_bytes < estimate.kv_bytes:
+        yield "the draft model adds to the cache"
 
 
 def _in_the_serving(estimate: Estimate) -> Iterator[str]:

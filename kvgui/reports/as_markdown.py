@@ -70,7 +70,7 @@ def _comparison(columns: list[Column], units: Units) -> list[str]:
 def _launch(estimate: Estimate) -> str:
     if command := command_for(estimate.scenario):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
-        return f"{fence}sh\n{summary.printable(command)}\n{fence}"
+        return "\n".join([f"{fence}sh", *summary.command_lines(command), fence])
     instructions = summary.instructions(estimate)
     return _text(": ".join(instructions)) if instructions else ""
 

@@ -13,7 +13,8 @@ def as_text(estimate: Estimate, units: Units) -> str:
     lines += [f"Unverified: {doubt}" for doubt in estimate.unverified]
     lines += [f"Note: {remark}" for remark in estimate.remarks]
     if command := command_for(estimate.scenario):
-        lines += ["", f"Command: {command}"]
+        *comments, line = summary.command_lines(command)
+        lines += ["", *comments, f"Command: {line}"]
     elif instructions := summary.instructions(estimate):
         lines += ["", ": ".join(instructions)]
     lines += [f"Log: {line}" for line in estimate.plan.log_lines(estimate.workload) or ()]

@@ -29,6 +29,12 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def command_lines(command: str) -> list[str]:
+    """A comment above a command keeps its own line, or it would swallow the command."""
+    lines = command.split("\n", 1) if command.startswith("#") else [command]
+    return list(map(printable, lines))
+
+
 def subject(estimate: Estimate) -> str:
     """What was asked, in one line."""
     return f"{estimate.model.name}: {workload_words(estimate.workload)} ({engine_name(estimate)})"
@@ -91,7 +97,7 @@ def reason(estimate: Estimate, units: Units) -> str:
     if (start := usage.may_not_start) and usage.verdict is Verdict.TIGHT:
         if start.is_likely:
             return f"{start.obstacle} It starts only if the runtime takes less than estimated."
-        return f"It starts as estimated, but not at the top of the range. {start.obstacle}"
+        return f"It starts as estimated. At the top of the range: {start.obstacle}"
     device = usage.tightest
     if (
         usage.held_back and device.verdict is not Verdict.DOES_NOT_FIT
@@ -109,6 +115,8 @@ def reason(estimate: Estimate, units: Units) -> str:
     assumed = " assumed" if hardware.host.ram_bytes is None else ""
     if device.kind == HOST:
         where = f" of host RAM{assumed}"
+        if hardware.gpu.unified_ram_bytes:
+            where = f" that {estimate.plan.engine.label}’s share leaves of the unified memory"
     rest = ""
     if host:
         where = " on the fullest GPU" if hardware.count > 1 else " on the GPU"

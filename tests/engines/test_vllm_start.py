@@ -12,8 +12,12 @@ from kvgui.planning.advice import advise
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.gpu_finder import Search
 from kvgui.planning.limits import Axis
+from kvgui.planning.textbook import textbook
+from kvgui.reports.as_markdown import as_markdown
+from kvgui.reports.as_text import as_text
 from kvgui.reports.summary import headline, reason
 from kvgui.storage.gpus import find_gpu
+from kvgui.storage.presets import preset
 from tests.scenarios import scenario
 
 
@@ -81,3 +85,24 @@ def test_the_finder_tries_replicas_where_a_latent_cache_would_be_copied():
 def test_weights_that_do_not_fit_are_named_beside_a_length_over_the_limit():
     refusal = served("llama-3.1-70b", context=200_000, gpu="rtx 4090").usage.will_not_start
     assert "limit of 131,072" in refusal and "Also: Weights and runtime take" in refusal
+
+
+def test_a_refused_length_says_why_yarn_did_not_help():
+    yarn = '{"rope_parameters":{"rope_type":"yarn","factor":4,"original_max_position_embeddings":32768}}'
+    assert "max_position_embeddings" in served("qwen3-8b", 131_072, hf_overrides=yarn).usage.will_not_start
+    assert "YaRN" not in served("qwen3-8b", 131_072).usage.will_not_start
+
+
+def test_the_host_of_unified_memory_has_what_vllm_leaves():
+    assert "share leaves" in reason(served(gpu="gb10", kv_offloading_size=60), Units.BINARY)
+
+
+def test_a_comment_does_not_swallow_the_command_in_a_report():
+    old = scenario("qwen3-8b", engine="vllm", settings=VllmSettings(release="0.11", kv_offloading_size=8))
+    assert "\nCommand: vllm serve " in as_text(Estimate(old), Units.BINARY)
+    assert "\nvllm serve " in as_markdown(Estimate(old), Units.BINARY)
+
+
+def test_a_drafts_cache_is_not_called_padding():
+    drafted = replace(served("qwen3-32b", draft_tokens=4).scenario, draft=preset("qwen3-8b"))
+    assert textbook(Estimate(drafted)).reason == "the draft model adds to the cache."

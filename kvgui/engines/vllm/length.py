@@ -56,6 +56,15 @@ def length_limit(config: Resolved) -> int | None:
     return _derived_length(config.model, config.settings, config.release)
 
 
+def yarn_leaves_limit(config: Resolved) -> bool:
+    """Whether YaRN would reach further than the limit, as it did in earlier releases."""
+    overrides = overrides_in(config.settings.hf_overrides) or Overrides()
+    positions, rope = _overridden(config.model, overrides, config.release)
+    if not positions or rope.kind != "yarn" or Rule.YARN_KEEPS_LIMIT not in config.rules:
+        return False
+    return (rope.original_max_position_embeddings or positions) * rope.factor > positions
+
+
 def default_length(model: Model, settings: VllmSettings, release: str) -> int | None:
     """Without `--max-model-len`. It is also the most that `auto` comes to."""
     starts_short = model.rope_scaling == "longrope" and Rule.LONGROPE_STARTS_SHORT in rules_of(release)

@@ -7,13 +7,17 @@ from msgspec import Struct
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.units import Units
 from kvgui.domain.usage import StartInDoubt, Term
-from kvgui.engines.vllm.length import length_limit
+from kvgui.engines.vllm.length import length_limit, yarn_leaves_limit
 from kvgui.engines.vllm.pool import Stage
 from kvgui.engines.vllm.refusals import refusals
-from kvgui.engines.vllm.releases import Rule
+from kvgui.engines.vllm.releases import SINCE, Rule
 from kvgui.engines.vllm.resolved import Resolved
 
 _OBSTACLES_NAMED = 2
+_YARN_HINT = (
+    f"Since vLLM {SINCE[Rule.YARN_KEEPS_LIMIT]}, YaRN does not raise it: "
+    "override max_position_embeddings too."
+)
 _size = Units.BINARY.size
 
 
@@ -105,7 +109,8 @@ class StartUp:
         """Why vLLM would not start with this pool, in the order in which it finds out."""
         found = [self.refusal] if self.refusal else []
         if (limit := self.length_limit) and tokens > limit:
-            found.append(f"{tokens:,} tokens is more than the model’s limit of {limit:,}.")
+            hint = f" {_YARN_HINT}" if yarn_leaves_limit(self._config) else ""
+            found.append(f"{tokens:,} tokens is more than the model’s limit of {limit:,}.{hint}")
         if self.refusal:  # a refused layout has no meaningful pool
             return found
         if pool.problem:

@@ -4,6 +4,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from kvgui.domain.stores import Part
 from kvgui.domain.units import Units, counted
 from kvgui.domain.usage import HOST, Device, Usage, Verdict
 from kvgui.planning.estimate import Estimate
@@ -28,6 +29,12 @@ def shown_devices(usage: Usage, rows: int = MAX_ROWS) -> list[Device]:
     others = [device for device in usage.devices if device not in essential]
     shown = (essential + others)[:rows]
     return sorted(shown, key=lambda device: (device.kind == HOST, device.first))  # the host comes last
+
+
+def _part_name(device: Device, part: Part) -> str:
+    """“Runtime” says too little of the one thing that a host holds, such as a second tier of cache."""
+    labels = [term.label for term in device.terms if term.part is part]
+    return labels[0] if device.kind == HOST and part is Part.RUNTIME and len(labels) == 1 else part
 
 
 class MemoryBars(QWidget):
@@ -90,7 +97,8 @@ class MemoryBars(QWidget):
         painter.drawText(box.adjusted(_ICON_SIZE + 5, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, verdict.value)
 
     def _describe(self, device: Device) -> str:
-        parts = [f"{part} {self._units.size(size)}" for part, size in device.bytes_by_part().items()]
+        sizes = device.bytes_by_part().items()
+        parts = [f"{_part_name(device, part)} {self._units.size(size)}" for part, size in sizes]
         parts += filter(None, (range_words(device, self._units), self._margins[device.name]))
         description = f"{self._names[device.name]}: {', '.join(parts)}."
         return f"{description} {device.verdict}." if len(self.devices) > 1 else description
@@ -112,14 +120,14 @@ class MemoryBars(QWidget):
             painter.fillRect(segment, colour)
             if segment.width() > 3:
                 painter.fillRect(segment.adjusted(segment.width() - 1, 0, 0, 0), palette.base())
-            size = self._units.size(size_bytes)
+            name, size = _part_name(device, part), self._units.size(size_bytes)
             if start_bytes < device.budget_bytes < start_bytes + size_bytes:  # keep clear of the budget mark
                 sides = (
                     span(start_bytes, device.budget_bytes),
                     span(device.budget_bytes, start_bytes + size_bytes),
                 )
                 segment = max(sides, key=QRectF.width)
-            captions.append((segment, ink_on(colour), [f"{part}  {size}", part, size]))
+            captions.append((segment, ink_on(colour), [f"{name}  {size}", name, size]))
             start_bytes += size_bytes
         if device.free_bytes < 0:
             self._draw_overflow(painter, span(device.budget_bytes, full_bytes))
