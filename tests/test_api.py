@@ -125,3 +125,20 @@ class TestWhatIsTypedWinsOverALog:
 
     def test_the_engine(self, ask):
         assert ask(engine="transformers").engine["name"] == "transformers"
+
+
+def test_flags_without_a_length_log_their_figures_for_vllms_own():
+    def ask(cache_gib):
+        return kvgui.estimate("qwen3-8b", engine="vllm", gpu="h100", flags=f"--kv-cache-memory-bytes {cache_gib}G")
+
+    roomy, small = ask(45), ask(2)  # 40,960 tokens of 144 KiB are 5.625 GiB
+    assert (roomy.context, roomy.engine["max_concurrency"]) == (4096, 8)
+    assert small.fits and "--max-model-len 4096" in small.command
+
+
+def test_an_encoder_that_every_gpu_runs_alone_is_not_split():
+    def weights_bytes(flags):
+        return kvgui.estimate("qwen3.5-27b", engine="vllm", gpu="h100", flags=flags).devices[0].weights_bytes
+
+    more_bytes = weights_bytes("-tp 2 --mm-encoder-tp-mode data") - weights_bytes("-tp 2")
+    assert more_bytes == pytest.approx(456e6, rel=0.03)  # as vLLM 0.36 built it

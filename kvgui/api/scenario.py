@@ -38,13 +38,18 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
     scenario = _with_precisions(_with_engine(scenario, options), options)
     scenario = _with_budget(replace(scenario, workload=_workload(scenario.workload, options)), options)
     if options.flags:
-        given = Given(bool(options.context or options.lengths), bool(options.batch or options.lengths))
+        context, batch = bool(options.context or options.lengths), bool(options.batch or options.lengths)
+        given = Given(context, batch, not (context or options.log or options.trace or _is_profile(options)))
         scenario = with_flags(scenario, list(options.flags), given)
     return replace(profile, scenario=scenario), doubts
 
 
+def _is_profile(options: Options) -> bool:
+    return Path(options.model or "").suffix.lower() == ".kvprofile"
+
+
 def _opened(options: Options) -> tuple[Profile, list[str]]:
-    if options.model is not None and Path(options.model).suffix.lower() == ".kvprofile":
+    if options.model is not None and _is_profile(options):
         from kvgui.profiles.files import load_profile
 
         return load_profile(Path(options.model)), []

@@ -35,6 +35,7 @@ class Given(Struct, frozen=True):
 
     context: bool = False
     batch: bool = False
+    length_is_open: bool = False  # nothing at all, such as a profile or a log, says how long requests are
 
 
 class Instructions(Struct, frozen=True):

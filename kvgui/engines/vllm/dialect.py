@@ -76,7 +76,7 @@ class VllmDialect(Dialect):
             reading.unmodelled += tuning.doubted_tuning(config)
         scenario = super().applied(scenario, reading, given)
         if (tokens := self._tokens(scenario, reading.extras.get("length"))) is None:
-            return scenario
+            return self._at_usual_length(scenario) if given.length_is_open else scenario
         workload = scenario.workload if given.context else scenario.workload.with_context(tokens)
         pinned = None if tokens == workload.context else tokens
         return with_settings(replace(scenario, workload=workload), max_model_len=pinned)
@@ -111,6 +111,15 @@ class VllmDialect(Dialect):
             **tuning.READERS,
             "--no-enable-chunked-prefill": lambda flag, reading: reading.unmodelled.append(flag.name),
         }
+
+    def _at_usual_length(self, scenario: Scenario) -> Scenario:
+        """Flags that set no length log their figures for vLLM's own, provided that it surely starts there."""
+        tokens = self._tokens(scenario, _USUAL_LENGTH)
+        if not tokens or tokens <= scenario.workload.context:
+            return scenario
+        usual = with_settings(scenario, max_model_len=tokens)
+        usage = VllmPlan(self.engine, usual).usage(scenario.workload)
+        return scenario if usage.will_not_start or usage.may_not_start else usual
 
     def _tokens(self, scenario: Scenario, length: int | str | None) -> int | None:
         if not isinstance(length, str):

@@ -54,7 +54,7 @@ def _equalized(pages: Placed, padding_limit: float) -> list[Placed]:
             page, size_bytes=largest_bytes, block_tokens=page.block_tokens * (ratio if holds_more else 1)
         )
 
-    kinds = _gathered([(index, grown(page)) for index, page in pages], _kind)
+    kinds = _gathered([(index, grown(page)) for index, page in pages], lambda page: (_kind(page), page.heads))
     fewest, most = min(map(len, kinds)), max(map(len, kinds))
     layers_per_group = most if most < padding_limit * fewest else fewest
     return [group for kind in kinds for group in _dealt([kind], ceil_div(len(kind), layers_per_group))]

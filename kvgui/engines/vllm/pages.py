@@ -59,6 +59,7 @@ class Page(Struct, frozen=True):
     window: int = 0
     checkpoints: int = 0  # state blocks saved during a prefill
     variety: str = ""  # pages of different varieties never share a group
+    heads: tuple[int, ...] = ()  # their number and size; a mixed model's groups keep unlike ones apart
 
 
 def layer_pages(config: Resolved) -> list[tuple[int, Page]]:
@@ -196,9 +197,11 @@ def _pages(config: Resolved, store: Store, tokens: int, state_page_bytes: int, p
                     and config.cache.key_bits < config.native.key_bits
                 ):
                     tokens = tokens * int(config.cache.key_bits) // int(config.native.key_bits)
-            yield Page(
-                store.part, retention, tokens, tokens * _token_bytes(config, store, plain), store.window or 0
-            )
+            size_bytes = tokens * _token_bytes(config, store, plain)
+            heads: tuple[int, ...] = ()
+            if isinstance(store, KeyValue):
+                heads = max(1, store.heads // config.tensor_gpus), store.key_dim
+            yield Page(store.part, retention, tokens, size_bytes, store.window or 0, heads=heads)
         case Pooled():
             yield from _pooled_pages(config, store, tokens)
 

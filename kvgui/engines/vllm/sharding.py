@@ -161,7 +161,8 @@ def _shard(config: Resolved, model: Model, layers: list[Layer]) -> Shard:
             if weight.role is Role.NORM:
                 whole_bytes = max(0, whole_bytes - _per_channel_bytes(layer, config))
             if weight.role is Role.VISION:
-                whole_bytes = int(weight.stored_bytes * config.quirk.unsplit_towers)
+                copied = "--mm-encoder-tp-mode=data" in config.settings.tuning_flags
+                whole_bytes = int(weight.stored_bytes * (1 if copied else config.quirk.unsplit_towers))
             split_bytes = weight.stored_bytes - whole_bytes + _copied_bytes(weight, layer, config)
             all_whole_bytes += count * whole_bytes
             all_split_bytes += count * _share_bytes(weight.role, split_bytes, layer, model, config)

@@ -133,10 +133,6 @@ def _draft_refusals(config: Resolved, draft: Model) -> Iterator[str]:
             yield f"The draft’s {store.heads} KV heads cannot be shared out evenly to {gpus} GPUs."
 
 
-def _head_shapes(model: Model) -> set[tuple[int, int]]:
-    return {(store.heads, store.key_dim) for store in model.store_counts if isinstance(store, KeyValue)}
-
-
 def _draft_doubts(config: Resolved, draft: Model) -> Iterator[str]:
     model = config.model
     yield from (f"Of the draft: {doubt}" for doubt in draft.doubts)
@@ -149,7 +145,5 @@ def _draft_doubts(config: Resolved, draft: Model) -> Iterator[str]:
         yield "A draft model with latent or recurrent layers was not measured."
     if draft.store_counts and (config.quirk.packs_pages or config.sparse or not config.attends):
         yield "A draft with a cache of its own was not measured beside this model’s kind of cache."
-    if (config.recurrent or config.windowed) and _head_shapes(draft) - _head_shapes(model):
-        yield "vLLM may give this draft’s layers a group of their own, which changes the blocks."
     if config.settings.decode_context_parallel_size > 1:
         yield "A draft model was not measured with context parallelism."
