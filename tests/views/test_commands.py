@@ -69,25 +69,27 @@ def test_the_paste_button_refuses_other_text(window, paste, monkeypatch):
 def test_needed_stands_apart_from_preallocated(window, paste):
     paste("vllm serve meta-llama/Llama-3.1-8B --max-model-len 4096 --kv-cache-memory-bytes 2147483648")
     assert "needs 512 MiB of the 2 GiB of cache preallocated" in named(window, "reason").text()
-    assert "1.5 GiB preallocated, unused" in window.results.bars.accessibleDescription()
+    # 2 GiB less 512 MiB and the null block of 8 MiB.
+    assert "1.49 GiB preallocated, unused" in window.results.bars.accessibleDescription()
 
 
 def test_advanced_scrolls_into_view_and_edits(qtbot, window, paste):
-    paste(COMMAND + " --enable-lora")
+    paste(COMMAND + " --no-such-flag")
     named(window, "advanced").click()
     share, caching = named(window, "gpu_memory_utilization"), named(window, "enable_prefix_caching")
     qtbot.waitUntil(lambda: not named(window, "max_num_seqs").visibleRegion().isEmpty())
     assert not share.visibleRegion().isEmpty() and "--gpu-memory-utilization" in share.toolTip()
     qtbot.keyClick(share, Qt.Key.Key_Up)
+    qtbot.keyClick(share, Qt.Key.Key_Down)
     qtbot.keyClick(named(window, "cpu_offload_gb"), Qt.Key.Key_Up)
     caching.setCurrentText("Off")
     settings = window.document.scenario.settings_of(VllmSettings)
-    assert (settings.gpu_memory_utilization, settings.cpu_offload_gb) == (0.93, 1)
+    assert (settings.gpu_memory_utilization, settings.cpu_offload_gb) == (0.99, 1)
     assert settings.enable_prefix_caching is False
     caching.setCurrentText("by model")
     assert window.document.scenario.settings_of(VllmSettings).enable_prefix_caching is None
     flags = named(window, "unmodelled_flags")
-    assert flags.text() == "--enable-lora" and window.document.estimate.unverified
+    assert flags.text() == "--no-such-flag" and window.document.estimate.unverified
     flags.selectAll()
     qtbot.keyClick(flags, Qt.Key.Key_Delete)
     assert not window.document.scenario.settings_of(VllmSettings).unmodelled_flags

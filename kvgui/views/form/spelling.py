@@ -32,16 +32,17 @@ def read(spec: Input, text: str, units: Units, locale: QLocale) -> Any:
 
 def stepped(spec: Input, value: Any, steps: int, units: Units) -> Any:
     """Tokens double, sizes move to the next whole GiB or GB, fractions by a hundredth and the rest by one."""
+    is_fraction = spec.type is float and spec.maximum <= 1
     if spec.quantity is Quantity.BYTES:
         unit_bytes = units.ladder[units]
         whole = (value or 0) // unit_bytes if steps > 0 else -(-value // unit_bytes)
         moved = (whole + steps) * unit_bytes
     elif value is None:
-        moved = spec.minimum
+        moved = spec.maximum if is_fraction else spec.minimum  # nobody wants 1% of a card
     elif spec.quantity is Quantity.TOKENS:
         moved = max(value << steps, 1) if steps > 0 else value >> -steps
     else:
-        moved = round(value + steps / 100, 10) if spec.type is float and spec.maximum <= 1 else value + steps
+        moved = round(value + steps / 100, 10) if is_fraction else value + steps
     return spec.type(min(max(moved, spec.minimum), spec.maximum))
 
 

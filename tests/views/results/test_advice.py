@@ -13,12 +13,12 @@ def advised(qtbot, window, asked):
 
 
 def test_it_does_not_fit_what_now(qtbot, window):
-    asked = scenario("llama-3.1-70b", 32768, 16, "h100", 4, engine="vllm")
+    asked = scenario("llama-3.1-70b", 32768, 20, "h100", 4, engine="vllm")
     strip, document = advised(qtbot, window, asked), window.document
     assert document.estimate.usage.verdict is Verdict.DOES_NOT_FIT
     button = next(button for button in strip.buttons if button.text() == "FP8 cache")
-    # Half of 320 KiB × 16 × 32,768 tokens over 4 GPUs.
-    assert button.isVisible() and button.accessibleDescription().startswith("Saves 20 GiB per GPU")
+    # Half of 320 KiB × 20 × 32,768 tokens over 4 GPUs.
+    assert button.isVisible() and button.accessibleDescription().startswith("Saves 25 GiB per GPU")
     qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
     assert document.scenario.cache_precision == "fp8" and document.estimate.usage.verdict is Verdict.FITS
     qtbot.waitUntil(strip.isHidden)
