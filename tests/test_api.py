@@ -129,7 +129,9 @@ class TestWhatIsTypedWinsOverALog:
 
 def test_flags_without_a_length_log_their_figures_for_vllms_own():
     def ask(cache_gib):
-        return kvgui.estimate("qwen3-8b", engine="vllm", gpu="h100", flags=f"--kv-cache-memory-bytes {cache_gib}G")
+        return kvgui.estimate(
+            "qwen3-8b", engine="vllm", gpu="h100", flags=f"--kv-cache-memory-bytes {cache_gib}G"
+        )
 
     roomy, small = ask(45), ask(2)  # 40,960 tokens of 144 KiB are 5.625 GiB
     assert (roomy.context, roomy.engine["max_concurrency"]) == (4096, 8)
