@@ -83,6 +83,8 @@ class Usage(Struct, frozen=True):
     will_not_start: str | None = None
     held_back: str | None = None  # a setting, not memory, keeps the workload from running at once
     may_not_start: StartInDoubt | None = None
+    in_ram: str = ""  # what is left in the host's RAM, such as "21 layers’ experts"; empty if nothing
+    split: str = ""  # the same in the engine's own terms, such as "ollama ps will show 35%/65% CPU/GPU"
 
     @property
     def fits(self) -> bool:

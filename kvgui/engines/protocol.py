@@ -73,6 +73,10 @@ class Engine(ABC):
         """If the file is this engine's own kind, what opening it does to the settings and the workload."""
         return None
 
+    def starting_weights(self, scenario: Scenario) -> str:
+        """The weight precision on turning to this engine or to another model, as it would download them."""
+        return scenario.weight_precision
+
     def uses_host_ram(self, scenario: Scenario) -> bool:
         return False
 

@@ -54,7 +54,8 @@ class Estimate:
         remarks = [*self.plan.remarks, *self.plan.remarks_on(self.workload, self.max_sequences)]
         if not model.store_counts:
             remarks.append("This model generates nothing token by token, so it keeps no cache.")
-        if model.max_context and self.workload.context > model.max_context and not self.usage.will_not_start:
+        beyond = self.workload.context > max(model.max_context or MAX_TOKENS, self.plan.context_limit)
+        if beyond and not self.usage.will_not_start:
             remarks.append(f"The context is beyond the model’s limit of {model.max_context:,} tokens.")
         if not model.weights_bytes and self.scenario.hardware.cache_budget_bytes is None:
             remarks.append("No weights are counted: give their size for a verdict on the whole card.")

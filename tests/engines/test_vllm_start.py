@@ -106,3 +106,11 @@ def test_a_comment_does_not_swallow_the_command_in_a_report():
 def test_a_drafts_cache_is_not_called_padding():
     drafted = replace(served("qwen3-32b", draft_tokens=4).scenario, draft=preset("qwen3-8b"))
     assert textbook(Estimate(drafted)).reason == "the draft model adds to the cache."
+
+
+def test_releases_that_try_one_group_are_not_said_to_refuse():
+    def usage(release):
+        settings = VllmSettings(release=release, kv_cache_memory_bytes=2 * GIB)
+        return Estimate(scenario("gemma-3-12b", 65_536, gpu="h100", engine="vllm", settings=settings)).usage
+
+    assert usage("0.19").will_not_start and not usage("0.16").will_not_start and not usage("0.16").fits

@@ -105,6 +105,11 @@ def test_the_answer_is_the_one_that_the_first_release_gave(path):
     now, scenario = {key: now[key] for key in then}, load_profile(path).scenario
     if scenario.engine == "vllm" and not scenario.measured:
         then, now = without_the_fit(then, scenario), without_the_fit(now, scenario)
+    if scenario.settings_of(
+        VllmSettings
+    ).draft_tokens:  # 1.0 counted copies that vLLM drops from draft layers
+        for earlier, later in zip(then.pop("devices"), now.pop("devices"), strict=True):
+            assert later == earlier | {"weights_bytes": pytest.approx(earlier["weights_bytes"], rel=0.015)}
     assert now == then
 
 

@@ -1,5 +1,6 @@
 """vLLM: a pool of equal blocks that all layers draw on."""
 
+import re
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from kvgui.domain.measured import model_checksum
@@ -52,6 +53,10 @@ class Vllm(Engine):
         from kvgui.engines.vllm.replay.questions import VllmReplay
 
         return VllmReplay(scenario, requests, users)
+
+    def release_named(self, text: str) -> str:
+        """0.11.1 and 0.11.2 changed rules, as patches otherwise do not, so they are not taken for 0.11."""
+        return patch[1] if (patch := re.match(r"v?(0\.11\.[12])\b", text)) else super().release_named(text)
 
     def weights_settings(self, scenario: Scenario) -> tuple[object, ...]:
         settings = scenario.settings_of(VllmSettings)

@@ -198,10 +198,10 @@ def _pages(config: Resolved, store: Store, tokens: int, state_page_bytes: int, p
                 ):
                     tokens = tokens * int(config.cache.key_bits) // int(config.native.key_bits)
             size_bytes = tokens * _token_bytes(config, store, plain)
-            heads: tuple[int, ...] = ()
+            geometry: tuple[int, ...] = ()
             if isinstance(store, KeyValue):
-                heads = max(1, store.heads // config.tensor_gpus), store.key_dim
-            yield Page(store.part, retention, tokens, size_bytes, store.window or 0, heads=heads)
+                geometry = max(1, store.heads // config.tensor_gpus), store.key_dim
+            yield Page(store.part, retention, tokens, size_bytes, store.window or 0, heads=geometry)
         case Pooled():
             yield from _pooled_pages(config, store, tokens)
 

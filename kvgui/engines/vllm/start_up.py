@@ -7,6 +7,7 @@ from msgspec import Struct
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.units import Units
 from kvgui.domain.usage import StartInDoubt, Term
+from kvgui.engines.protocol import release_number
 from kvgui.engines.vllm.length import length_limit, yarn_leaves_limit
 from kvgui.engines.vllm.pool import Stage
 from kvgui.engines.vllm.refusals import refusals
@@ -64,13 +65,17 @@ class StartUp:
             and config.recurrent
             and not config.settings.enforce_eager
         )
+        # These releases try a request on the first group alone, so they may start where all would not fit.
+        self._tests_one_group = cards[0].stage.groups.total() > 1 and (0, 14) <= release_number(
+            config.release
+        ) <= (0, 18)
         # With weights and overhead at the top of their range, as estimated, and at the bottom.
         self._least = self._pool(lambda term: term.above_bytes)
         self._likely = self._pool(lambda term: 0)
         self._most = self._pool(lambda term: -term.below_bytes)
 
     def will_not_start(self, tokens: int, request_blocks: int) -> str | None:
-        certain = self._obstacles(tokens, request_blocks, self._most)
+        certain = self._obstacles(tokens, 0 if self._tests_one_group else request_blocks, self._most)
         if not certain:
             return None
         probable = self._obstacles(tokens, request_blocks, self._likely)
