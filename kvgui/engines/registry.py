@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.precision import AUTO, FORMATS
-from kvgui.domain.scenario import Scenario
+from kvgui.domain.quantization import PUBLISHED
+from kvgui.domain.scenario import BARE_ENGINE, Scenario
 from kvgui.domain.workload import Workload
 from kvgui.engines.formula import Formula
 from kvgui.engines.llama_cpp import LlamaCpp
@@ -57,4 +59,18 @@ def switch_engine(scenario: Scenario, engine: str) -> Scenario:
         bits = FORMATS[precision].bits if precision in FORMATS else 16
         near = (name for name in offered if name in FORMATS and abs(FORMATS[name].bits - bits) <= 0.5)
         precision = AUTO if bits == 16 else next(near, AUTO)
-    return replace(scenario, engine=engine, cache_precision=precision)
+    switched = replace(scenario, engine=engine, cache_precision=precision)
+    return switched if engine == scenario.engine else with_starting_weights(switched)
+
+
+def with_starting_weights(scenario: Scenario) -> Scenario:
+    """Another engine's file type gives way to the checkpoint, and that to what this engine would download."""
+    engine, kind = engine_of(scenario), _file_kind(scenario.weight_precision)
+    if kind and engine.name != BARE_ENGINE and kind not in map(_file_kind, engine.file_types):
+        scenario = replace(scenario, weight_precision=PUBLISHED)
+    return replace(scenario, weight_precision=engine.starting_weights(scenario))
+
+
+def _file_kind(weight_precision: str) -> str:
+    """Empty for a format that any engine can be asked about."""
+    return "gguf" if weight_precision in MIXES else "mlx" if weight_precision.startswith("mlx-") else ""

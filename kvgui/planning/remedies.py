@@ -16,6 +16,7 @@ from kvgui.planning.gpu_finder import Search
 from kvgui.planning.limits import Axis
 
 SHORTEST_CONTEXT = 256
+_RENTING_PAIN, _BUYING_PAIN = 1, 8
 # The fewest bits per element, what that costs, and its pain.
 _LOSSES = (
     (15, "next to no accuracy", 0.5),
@@ -68,6 +69,7 @@ def batch(now: Trial) -> Iterator[Change]:
 
 def gpus(now: Trial) -> Iterator[Change]:
     scenario, present = now.scenario, now.scenario.hardware.count
+    at_home = bool(now.plan.engine.file_types)  # there, a smaller file or the RAM comes before another card
     for layout, trial in Search(scenario).fitting():
         if layout.count == 1 == present:
             continue
@@ -77,9 +79,8 @@ def gpus(now: Trial) -> Iterator[Change]:
         cost = counted(extra, "more GPU") if extra > 0 else "no more hardware"
         if raised := tactics_for(scenario).batch_limit_words(scenario, trial.scenario):
             cost += f", with {raised}"
-        yield Change(
-            trial.scenario, title, cost, _scaling_pain(layout.count / present) + 1 if extra > 0 else 0.4
-        )
+        pain = _scaling_pain(layout.count / present) + (_BUYING_PAIN if at_home else _RENTING_PAIN)
+        yield Change(trial.scenario, title, cost, pain if extra > 0 else 0.4)
 
 
 def _reaches(now: Trial, axis: Axis) -> Iterator[int]:

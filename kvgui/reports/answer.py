@@ -28,6 +28,7 @@ class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     verdict: Verdict
     fits: bool
     will_not_start: str | None
+    in_ram: str | None  # what is left in the host's RAM for want of room on the GPUs
     unverified: list[str]  # reasons to doubt the figures; check that it is empty before trusting them
     remarks: list[str]
     kv_bytes: int
@@ -59,6 +60,7 @@ def answer_of(estimate: Estimate, replay: dict[str, int] | None = None) -> Answe
         verdict=usage.verdict,
         fits=usage.fits,
         will_not_start=usage.will_not_start,
+        in_ram=usage.in_ram or None,
         unverified=estimate.unverified,
         remarks=estimate.remarks,
         kv_bytes=estimate.kv_bytes,

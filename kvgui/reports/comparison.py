@@ -95,7 +95,10 @@ def _results(estimate: Estimate, units: Units) -> dict[str, Value]:
     doubts = "\n".join(estimate.unverified)
     return {
         VERDICT: Value(
-            estimate.usage.verdict.value, None, summary.reason(estimate, units), estimate.usage.verdict
+            summary.brief_verdict(estimate.usage),
+            None,
+            summary.reason(estimate, units),
+            estimate.usage.verdict,
         ),
         "Doubts": Value("Unverified", None, doubts) if doubts else Value(),
         "Headroom": size(device.free_bytes, where),

@@ -7,8 +7,9 @@ from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
-from kvgui.engines.registry import engine_of
+from kvgui.engines.registry import engine_of, tactics_for
 from kvgui.planning.estimate import Estimate
+from kvgui.reports.summary import brief_verdict
 
 HEADINGS = ("Type", "File size", "Longest context", "This workload")
 
@@ -16,7 +17,8 @@ HEADINGS = ("Type", "File size", "Longest context", "This workload")
 class Row(Struct, frozen=True):
     cells: tuple[str, str, str, str]
     verdict: Verdict
-    weight_precision: str  # the one that chooses this row
+    weights_bytes: int
+    scenario: Scenario  # what choosing this row gives
     current: bool
 
 
@@ -32,12 +34,26 @@ def quantization_rows(scenario: Scenario, units: Units) -> list[Row]:
     names = {name: name for name in engine_of(scenario).file_types if name != own_type}
     if own_type:
         names[PUBLISHED] = f"{own_type} (this file)"
-    estimates = [Estimate(replace(scenario, weight_precision=name, weights_bytes=None)) for name in names]
-    estimates.sort(key=lambda estimate: -estimate.model.weights_bytes)
-    return [_row(names[each.scenario.weight_precision], each, scenario, units) for each in estimates]
+    asked = [replace(scenario, weight_precision=name, weights_bytes=None) for name in names]
+    rows = [_row(names[each.weight_precision], each, each == scenario, units) for each in asked]
+    return sorted(rows, key=lambda row: -row.weights_bytes)
 
 
-def _row(name: str, estimate: Estimate, current: Scenario, units: Units) -> Row:
-    verdict, context = estimate.usage.verdict, f"{estimate.max_context:,}" if estimate.max_context else "none"
-    cells = name, units.size(estimate.model.weights_bytes), context, verdict.value
-    return Row(cells, verdict, estimate.scenario.weight_precision, estimate.scenario == current)
+def _row(name: str, asked: Scenario, is_current: bool, units: Units) -> Row:
+    estimate = Estimate(asked)
+    if not estimate.usage.fits and (offloaded := _offloaded(asked)):
+        estimate, is_current = Estimate(offloaded), False
+    weights_bytes, context = estimate.model.weights_bytes, estimate.max_context
+    cells = (
+        name,
+        units.size(weights_bytes),
+        f"{context:,}" if context else "none",
+        brief_verdict(estimate.usage),
+    )
+    return Row(cells, estimate.usage.verdict, weights_bytes, estimate.scenario, is_current)
+
+
+def _offloaded(scenario: Scenario) -> Scenario | None:
+    """With as little in the host's RAM as it takes. The engine's last way of offloading is its mildest."""
+    fitters = (fitter for fitter in reversed(tactics_for(scenario).fitters) if fitter.applies(scenario))
+    return next(filter(None, (fitter.search(scenario) for fitter in fitters)), None)

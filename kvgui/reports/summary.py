@@ -7,7 +7,7 @@ from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.model import Grade
 from kvgui.domain.stores import CACHE_PARTS, KV_PARTS
 from kvgui.domain.units import Units, counted
-from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Verdict
+from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Usage, Verdict
 from kvgui.domain.workload import Workload
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
@@ -86,7 +86,15 @@ def headline(estimate: Estimate) -> str:
     if hardware.cache_budget_bytes is not None:
         return f"{verdict} in the cache budget"
     edited = hardware.card_bytes != hardware.gpu.memory_bytes
-    return f"{verdict} on {hardware.label} with edited VRAM" if edited else f"{verdict} on {hardware.label}"
+    where = f"{hardware.label} with edited VRAM" if edited else hardware.label
+    if not (usage.in_ram and usage.fits):
+        return f"{verdict} on {where}"
+    return f"{'Runs' if usage.verdict is Verdict.FITS else verdict} on {where}, with {usage.in_ram} in RAM"
+
+
+def brief_verdict(usage: Usage) -> str:
+    """For a table's cell."""
+    return f"{usage.verdict}, partly in RAM" if usage.in_ram and usage.fits else usage.verdict.value
 
 
 def reason(estimate: Estimate, units: Units) -> str:
@@ -125,7 +133,8 @@ def reason(estimate: Estimate, units: Units) -> str:
         rest = _beyond_the_gpu(device.budget_bytes, hardware.card_bytes, units)
     weightless = not estimate.model.weights_bytes and hardware.cache_budget_bytes is None
     caveat = ", with no weights counted" if weightless else ""
-    return f"{used}{where}{budget}{caveat}: {margin(device, units)}{doubt}.{rest}"
+    split = f" {usage.split.removesuffix('.')}." if usage.split and usage.fits else ""
+    return f"{used}{where}{budget}{caveat}: {margin(device, units)}{doubt}.{rest}{split}"
 
 
 def _beyond_the_gpu(budget_bytes: int, card_bytes: int, units: Units) -> str:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kvgui.domain.model import Model
 from kvgui.domain.named import Named
 from kvgui.domain.scenario import Scenario
+from kvgui.engines.registry import with_starting_weights
 from kvgui.viewmodels.document import Document, UnknownName
 from kvgui.viewmodels.importing import Change
 
@@ -19,13 +20,13 @@ def with_name(name: str, scenario: Scenario) -> Scenario:
     from kvgui.planning.launch import with_named
     from kvgui.readers.names import model_named
 
-    return with_named(scenario, model_named(name))
+    return with_starting_weights(with_named(scenario, model_named(name)))
 
 
 def with_model(model: Model, scenario: Scenario) -> Scenario:
     from kvgui.planning.launch import with_named
 
-    return with_named(scenario, Named(model))
+    return with_starting_weights(with_named(scenario, Named(model)))
 
 
 def in_place_of_borrowed(model: Model, scenario: Scenario) -> Scenario:

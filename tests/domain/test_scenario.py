@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.units import GIB
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
-from kvgui.engines.registry import command_for
+from kvgui.engines.registry import command_for, switch_engine
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.launch import pasted
 from kvgui.readers.this_computer import cpu_only
@@ -56,3 +56,9 @@ def test_a_longest_request_beyond_the_next_models_limit_is_dropped():
         return before.with_model(preset("qwen3-8b")).settings_of(VllmSettings).max_model_len
 
     assert (kept(40960), kept(40961)) == (40960, None)
+
+
+def test_a_gguf_type_does_not_follow_to_an_engine_that_loads_none():
+    local = scenario(engine="llama.cpp", weight_precision="Q4_K_M")
+    assert switch_engine(local, "vllm").weight_precision == "published"
+    assert switch_engine(local, "formula").weight_precision == "Q4_K_M"

@@ -6,6 +6,7 @@ from kvgui.domain.usage import GPU, Verdict
 from kvgui.engines.llama_cpp.fitting import with_fewest_cpu_experts, with_most_layers
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 from kvgui.engines.registry import with_settings
+from kvgui.planning.advice import advise
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.quantizations import quantization_rows
 from tests.scenarios import scenario, scenarios
@@ -33,10 +34,20 @@ def test_the_fewest_experts_on_the_cpu():
 
 def test_smaller_files_leave_room_for_longer_contexts():
     start = scenario("llama-3.1-8b", gpu="rtx 3060 12gb", engine="llama.cpp")
-    rows = [
-        Estimate(replace(start, weight_precision=row.weight_precision))
-        for row in quantization_rows(start, Units.BINARY)
-    ]
+    rows = [Estimate(row.scenario) for row in quantization_rows(start, Units.BINARY)]
     sizes = [row.model.weights_bytes for row in rows]
     assert sizes == sorted(sizes, reverse=True)
     assert 0 < rows[0].max_context < rows[3].max_context < rows[-1].max_context
+
+
+def test_a_type_that_the_card_cannot_hold_is_offered_with_experts_in_ram():
+    start = scenario("qwen3-30b-a3b", gpu="rtx 3060 12gb", engine="llama.cpp")
+    [row] = [
+        row for row in quantization_rows(start, Units.BINARY) if row.scenario.weight_precision == "Q4_K_M"
+    ]
+    assert row.scenario.settings_of(LlamaCppSettings).n_cpu_moe and Estimate(row.scenario).usage.fits
+
+
+def test_at_home_a_smaller_file_or_the_ram_comes_before_more_cards():
+    advice = advise(scenario("qwen3.6-35b-a3b", gpu="rtx 4080", engine="llama.cpp"))
+    assert advice[0].scenario.hardware.count == 1

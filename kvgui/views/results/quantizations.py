@@ -13,7 +13,7 @@ from kvgui.views.theme import verdict_colour
 Align = Qt.AlignmentFlag
 _ALIGNMENTS = (Align.AlignLeft, Align.AlignRight, Align.AlignRight, Align.AlignRight)
 _PADDING = QMargins(0, 4, 0, 4)
-_CAPTION = "Click a type to use it. Batch and offloading stay as they are; sizes are estimated."
+_CAPTION = "Click a type to use it. What the GPUs cannot hold goes to RAM; sizes are estimated."
 
 
 class Quantizations(Page):
@@ -64,8 +64,10 @@ class Quantizations(Page):
             self._fill(self.rows)
 
     def _choose(self, item: QTreeWidgetItem) -> None:
+        if self.runner.busy:  # the rows are those of an earlier scenario
+            return
         row = self.rows[self.table.indexOfTopLevelItem(item)]
-        self.document.edit(weight_precision=row.weight_precision, weights_bytes=None)
+        self.document.apply(row.scenario)
 
 
 def _align(item: QTreeWidgetItem) -> QTreeWidgetItem:
