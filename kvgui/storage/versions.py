@@ -46,7 +46,9 @@ def with_each_scenario(profile: Content, change: Callable[[Content], Content]) -
 
 def _version_1_to_2(content: Content) -> Content:
     """Models and GPUs only gained keys."""
-    return with_each_scenario(content, lambda scenario: _group_cards(_key_settings_by_engine(scenario)))
+    return with_each_scenario(
+        content, lambda scenario: _group_cards(_app_as_engine(_key_settings_by_engine(scenario)))
+    )
 
 
 # For each key that held an engine's settings: the engine, and the release that version 1 followed.
@@ -68,6 +70,71 @@ def _key_settings_by_engine(scenario: Content) -> Content:
     if isinstance(vllm := settings["vllm"], dict):
         vllm |= {key: None for key, default in _NOW_BY_RELEASE.items() if vllm.get(key) == default}
     return {"settings": settings} | scenario
+
+
+# For each app of version 1: its engine, and the settings that it still has.
+_APPS_OF_VERSION_1 = {
+    "Ollama": ("ollama", ("n_gpu_layers", "parallel", "ubatch_size", "flash_attn", "unmodelled_flags")),
+    "LM Studio": (
+        "lm-studio",
+        (
+            "n_gpu_layers",
+            "n_cpu_moe",
+            "kv_offload",
+            "flash_attn",
+            "cache_type_v",
+            "ctx_size",
+            "parallel",
+            "kv_unified",
+            "ubatch_size",
+            "unmodelled_flags",
+        ),
+    ),
+}
+_LLAMA_CPP_DEFAULTS = {
+    "release": "1.0.0-dev",
+    "n_cpu_moe": 0,
+    "tensor_split": "",
+    "kv_offload": True,
+    "cache_type_v": "as K",
+    "swa_full": False,
+    "batch_size": 2048,
+    "mmproj": True,
+}
+_ALL_LAYERS = 999
+
+
+def _app_as_engine(scenario: Content) -> Content:
+    """With settings that its app does not have, a scenario stays with llama.cpp, under the app's defaults."""
+    settings = scenario["settings"]
+    saved = settings.get("llama.cpp") if isinstance(settings, dict) else None
+    if not isinstance(saved, dict) or saved.get("app") not in ("llama-server", *_APPS_OF_VERSION_1):
+        return scenario
+    if (app := saved.pop("app")) == "llama-server":
+        return scenario
+    engine, names = _APPS_OF_VERSION_1[app]
+    given = {key: value for key, value in saved.items() if value not in (None, _LLAMA_CPP_DEFAULTS.get(key))}
+    context, batch = _context_and_batch(scenario)
+    if app == "Ollama":  # version 1 chose the micro-batch by the context alone
+        given.setdefault("ubatch_size", 2048 if context > 32768 else 1024 if context > 4096 else 512)
+    if not given.keys() <= set(names):
+        assumed = {"kv_unified": True, "parallel": max(batch, 4)} if app == "LM Studio" else {}
+        return scenario | {"settings": settings | {"llama.cpp": saved | assumed | given}}
+    if app == "Ollama":  # and put every layer on the GPUs
+        given.setdefault("n_gpu_layers", _ALL_LAYERS)
+    settings = settings | {"llama.cpp": {"release": saved["release"]}, engine: given}
+    chosen = {"engine": engine} if scenario.get("engine") == "llama.cpp" else {}
+    return scenario | chosen | {"settings": settings}
+
+
+def _context_and_batch(scenario: Content) -> tuple[int, int]:
+    try:
+        lengths = scenario["workload"]["lengths"]
+        return max(int(each["tokens"]) for each in lengths), sum(
+            int(each.get("count", 1)) for each in lengths
+        )
+    except (KeyError, TypeError, ValueError):  # left at its default, or refused later by name
+        return 4096, 1
 
 
 def _group_cards(scenario: Content) -> Content:

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from kvgui.domain.units import round_up
 from kvgui.domain.workload import Workload
-from kvgui.engines.llama_cpp.quirks import APPS
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 
 MAX_SLOTS = 256
+DEFAULT_UBATCH = 512
 
 
 def padded(cells: int) -> int:
@@ -23,13 +23,9 @@ class Cells(Struct, frozen=True):
 
     @classmethod
     def of(cls, workload: Workload, settings: LlamaCppSettings) -> "Cells":
-        app = APPS[settings.app]
-        unified = app.unified if settings.kv_unified is None else settings.kv_unified
-        slots = settings.parallel or max(workload.batch, app.least_slots)
+        unified, slots = bool(settings.kv_unified), settings.parallel or workload.batch
         ctx_size = settings.ctx_size or (workload.tokens if unified else workload.context * slots)
-        ubatch = settings.ubatch_size or max(
-            [size for above, size in app.ubatch_tiers if workload.context > above]
-        )
+        ubatch = settings.ubatch_size or DEFAULT_UBATCH
         return cls(ctx_size, slots, unified, min(ubatch, settings.batch_size, ctx_size), settings.swa_full)
 
     @property

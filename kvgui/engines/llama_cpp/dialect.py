@@ -15,8 +15,9 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import GIB, counted
 from kvgui.domain.workload import Sequences, Workload
 from kvgui.engines.dialect import Dialect, FlagReader, Given, Instructions, Reading, model_word
+from kvgui.engines.llama_cpp.apps import OllamaSettings, settings_in_force
 from kvgui.engines.llama_cpp.cells import Cells, padded
-from kvgui.engines.llama_cpp.settings import CACHE_TYPES, LlamaCppSettings, settings_in_force
+from kvgui.engines.llama_cpp.settings import CACHE_TYPES, LlamaCppSettings
 from kvgui.readers.spelling import spelled
 from kvgui.recipes.words import Flag
 
@@ -52,13 +53,17 @@ class LlamaCppDialect(Dialect):
         r"|p|prompt|i|cnv|conversation|co|color|defrag-thold|dt|sleep-idle-seconds|mm|mmproj|mmproj-offload"
     )
 
+    def starts_at(self, word: str) -> bool:
+        engine = "ollama" if "ollama" in word.rpartition("/")[2] else "llama.cpp"
+        return engine == self.engine.name and super().starts_at(word)
+
     def command(self, scenario: Scenario) -> str | None:
         settings = settings_in_force(scenario)
         cells = Cells.of(scenario.workload, settings)
         key = scenario.cache_precision
-        if settings.app == "Ollama":
+        if self.engine.name == "ollama":
             return _ollama_command(scenario, cells)
-        if settings.app == "LM Studio":
+        if self.engine.name == "lm-studio":
             return None
         words = ["llama-server", "--model", _file_name(scenario)]
         words += self.settings_words(replace(settings, ctx_size=cells.ctx_size, parallel=cells.slots))
@@ -73,7 +78,7 @@ class LlamaCppDialect(Dialect):
 
     def instructions(self, scenario: Scenario) -> Instructions | None:
         settings = settings_in_force(scenario)
-        if settings.app != "LM Studio":
+        if self.engine.name != "lm-studio":
             return None
         layers = "all" if settings.n_gpu_layers is None else settings.n_gpu_layers
         parts = [f"Context Length {Cells.of(scenario.workload, settings).ctx_size}", f"GPU Offload {layers}"]
@@ -86,10 +91,22 @@ class LlamaCppDialect(Dialect):
             parts.append(f"V cache {settings.cache_type_v}")
         elif key.bits != 16:
             parts.append("V cache the same")
-        return Instructions(settings.app, ", ".join(parts))
+        return Instructions(self.engine.label, ", ".join(parts))
 
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
         scenario, extras = super().applied(scenario, reading, given), reading.extras
+        if self.engine.name != "llama.cpp":
+            workload = scenario.workload
+            if not given.batch and (batch := reading.settings.get("parallel")):
+                workload = workload.with_batch(batch)
+            if not given.context and (tokens := extras.get("context")):
+                workload = replace(workload, lengths=(Sequences(tokens, workload.batch),))
+            own = scenario.settings_of(OllamaSettings)
+            if own.parallel == workload.batch:
+                scenario = scenario.with_settings(replace(own, parallel=None))
+            return replace(
+                scenario, workload=workload, cache_precision=extras.get("key", scenario.cache_precision)
+            )
         settings = scenario.settings_of(LlamaCppSettings)
         if "key" in extras or "value" in extras:
             key, value = extras.get("key", scenario.cache_precision), extras.get("value", "fp16")
@@ -107,7 +124,7 @@ class LlamaCppDialect(Dialect):
             vram_bytes = scenario.hardware.card_bytes * scenario.hardware.count
             tokens = 262_144 if vram_bytes >= 47 * GIB else 32_768 if vram_bytes >= 23 * GIB else 4096
             tokens = min(reading.extras.get("context") or tokens, scenario.model.max_context or tokens)
-            settings = {"app": "Ollama", "parallel": 1} | reading.settings
+            settings = {"parallel": 1} | reading.settings
             return replace(reading, settings=settings, extras=reading.extras | {"context": tokens})
         if not reading.settings.get("parallel"):  # a server's four slots then share one cache
             slots = (

@@ -1,4 +1,4 @@
-"""A GGUF file brings with it the app that keeps it."""
+"""A GGUF file brings with it the app that keeps it, and an app the type that it downloads."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,27 +6,41 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
+from kvgui.domain.gguf_mixes import MIXES
+from kvgui.domain.model import Model
+from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
-from kvgui.engines.llama_cpp.settings import App
+from kvgui.engines.llama_cpp.apps import OllamaSettings
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 from kvgui.engines.protocol import Opening
 from kvgui.engines.registry import with_settings
 from kvgui.readers import ollama
 from kvgui.readers.local_models import app_of
+from kvgui.readers.names import USUAL_DOWNLOAD
+from kvgui.storage.catalogue import ollama_tags
 
-_APPS: dict[str | None, App] = {None: "llama-server", "ollama": "Ollama", "lm-studio": "LM Studio"}
 
-
-def opening(path: Path) -> Opening:
-    keeper, context = app_of(path), None
+def opening(path: Path, engine: str) -> Opening | None:
+    """None where another of the three engines keeps the file."""
+    if (app_of(path) or LlamaCppSettings.engine) != engine:
+        return None
+    context = None
     with suppress(InputError):  # damaged parameters do not hide a sound model
-        context = ollama.num_ctx(path) if keeper == "ollama" else None
+        context = ollama.num_ctx(path) if engine == OllamaSettings.engine else None
 
     def opened(scenario: Scenario) -> Scenario:
-        scenario = with_settings(scenario, app=_APPS[keeper])
         if not context:
             return scenario
         return with_settings(
-            replace(scenario, workload=scenario.workload.with_context(context)), ctx_size=None
+            replace(scenario, workload=scenario.workload.with_context(context)), num_ctx=None
         )
 
     return opened
+
+
+def usual_download(model: Model) -> str:
+    """A GGUF file stays as it is, and so do experts that were trained in MXFP4."""
+    if model.gguf_type or model.quantization.startswith("MXFP4") or not model.parameters:
+        return PUBLISHED
+    tagged = (tag.weight_type for tag in ollama_tags().values() if tag.repository == model.source)
+    return next((kind for kind in tagged if kind in MIXES), USUAL_DOWNLOAD)

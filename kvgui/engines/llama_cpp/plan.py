@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from kvgui.domain.inputs import inputs
 from kvgui.domain.measured import MeasuredCard
 from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.scenario import Scenario
@@ -13,14 +13,15 @@ from kvgui.domain.units import counted
 from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Usage
 from kvgui.domain.weights import IDLE_ROLES, Role
 from kvgui.domain.workload import Workload
-from kvgui.engines.evidence import Feature
+from kvgui.engines.evidence import Feature, family_feature, release_feature
+from kvgui.engines.llama_cpp.apps import settings_in_force
 from kvgui.engines.llama_cpp.caches import Cache, CacheLayout
 from kvgui.engines.llama_cpp.cells import MAX_SLOTS, Cells
 from kvgui.engines.llama_cpp.compute import COMPUTE, DRIVER, METAL_DRIVER, PROJECTOR_COMPUTE, Compute
 from kvgui.engines.llama_cpp.evidence import EVIDENCE, features
 from kvgui.engines.llama_cpp.placement import Share, place
-from kvgui.engines.llama_cpp.quirks import APPS, QUIRKS, Quirk, departs_from_architecture
-from kvgui.engines.llama_cpp.settings import LlamaCppSettings, settings_in_force
+from kvgui.engines.llama_cpp.quirks import QUIRKS, Quirk, departs_from_architecture
+from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 from kvgui.engines.measured import measured_overhead, measured_weights
 from kvgui.engines.plan import Plan
 from kvgui.engines.protocol import Engine
@@ -31,15 +32,6 @@ class _Holder(Struct, frozen=True):
     fixed: list[Term]
     caches: list[tuple[Cache, int]]  # each with its number of layers
     measured: MeasuredCard
-
-
-def _beyond_ollama(settings: LlamaCppSettings) -> str:
-    """The settings in force for which Ollama has neither a variable nor an option."""
-    declared = (
-        inputs(LlamaCppSettings)[name]
-        for name in ("n_cpu_moe", "tensor_split", "kv_offload", "kv_unified", "swa_full")
-    )
-    return ", ".join(f"“{spec.label}”" for spec in declared if getattr(settings, spec.name) != spec.default)
 
 
 class LlamaCppPlan(Plan):
@@ -59,7 +51,7 @@ class LlamaCppPlan(Plan):
         *cards, host = place(self.model, settings, self.hardware.count, self.one_memory)
         self.cards = [self._holder(share, GPU, self.measured_card(rank)) for rank, share in enumerate(cards)]
         self.host = self._holder(host, HOST, self.measured.host if self.measured else MeasuredCard())
-        self.sequence_limit = 1 if settings.app == "Ollama" and self.quirk.one_slot_in_ollama else MAX_SLOTS
+        self.sequence_limit = MAX_SLOTS
         self._refusal = next(self._refusals(flash), None)
         if not scenario.model.gguf_type and departs_from_architecture(self.model):
             self.doubts.append(
@@ -68,17 +60,24 @@ class LlamaCppPlan(Plan):
             )
         if flags := settings.unmodelled_flags.strip():
             self.doubts.append(f"kvgui does not model {flags[:200]}, which may change memory.")
-        if settings.app == "Ollama" and (flags := _beyond_ollama(settings)):
-            self.doubts.append(f"The Ollama command does not carry {flags}; use llama-server for that.")
         if self.model.quantization and not self.model.quantization.startswith(("GGUF", "MXFP4")):
             self.remarks.append("llama.cpp loads GGUF files: choose a type such as Q4_K_M for the weights.")
 
     def features(self) -> Iterator[Feature]:
-        yield from super().features()
+        yield family_feature(self.model)
+        yield release_feature(self.settings.release)
         yield from features(self.key_type, self.value_type, self.hardware.count)
 
+    def cells(self, workload: Workload) -> Cells:
+        return Cells.of(workload, self.settings)
+
+    def settings_for(self, workload: Workload) -> LlamaCppSettings:
+        """The flags that make llama-server do just this: the cells and the placement that were chosen."""
+        cells = self.cells(workload)
+        return replace(self.settings, fit=False, ctx_size=cells.ctx_size, parallel=cells.slots)
+
     def allocate(self, workload: Workload) -> Usage:
-        cells, hardware = Cells.of(workload, self.settings), self.hardware
+        cells, hardware = self.cells(workload), self.hardware
         cards = [
             Device(GPU, hardware.card_bytes, self._terms(card, cells, GPU), rank)
             for rank, card in enumerate(self.cards)
@@ -90,16 +89,11 @@ class LlamaCppPlan(Plan):
             )
             cards[0] = Device(GPU, budget_bytes, cards[0].terms + host.terms, holds_host=True)
         too_many = f"llama.cpp has at most {MAX_SLOTS} slots." if cells.slots > MAX_SLOTS else None
-        one_at_a_time = (
-            "Ollama runs this family one sequence at a time."
-            if workload.batch > self.sequence_limit
-            else None
-        )
         devices = cards if self.one_memory else [*cards, host]
-        return Usage(devices, self._refusal or too_many, cells.shortfall(workload) or one_at_a_time)
+        return Usage(devices, self._refusal or too_many, cells.shortfall(workload))
 
     def facts(self, workload: Workload) -> list[Fact]:
-        cells = Cells.of(workload, self.settings)
+        cells = self.cells(workload)
         return [
             Fact(
                 "n_ctx", "Cells in all", cells.per_stream * cells.streams, "Rounded up to 256 in each stream."
@@ -111,7 +105,7 @@ class LlamaCppPlan(Plan):
 
     def terms_by_device(self, workload: Workload) -> list[list[Term]]:
         """Each GPU's and then the host's, apart as in the log even where they share one memory."""
-        cells = Cells.of(workload, self.settings)
+        cells = self.cells(workload)
         return [*(self._terms(card, cells, GPU) for card in self.cards), self._terms(self.host, cells, HOST)]
 
     def _terms(self, holder: _Holder, cells: Cells, kind: str) -> list[Term]:
@@ -170,10 +164,8 @@ class LlamaCppPlan(Plan):
 
     def _refusals(self, flash: bool) -> Iterator[str]:
         stores, types = self.layout.stores.values(), {self.key_type, self.value_type}
-        value, app = FORMATS[self.value_type], self.settings.app
+        value = FORMATS[self.value_type]
         latent = any(isinstance(store, Latent) for store in stores)
-        if (offered := APPS[app].cache_types) and (len(types) > 1 or self.key_type not in offered):
-            yield f"{app} takes one cache type for K and V alike: {', '.join(offered)}."
         if latent and len(types) > 1:
             yield "A latent cache is both K and V, so their types must be the same."
         if "fp8" in types and (latent or self.quirk.no_fp8_cache):

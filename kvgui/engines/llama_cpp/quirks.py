@@ -1,9 +1,8 @@
-"""Where llama.cpp treats a family differently from the rest, and what the apps built on it assume."""
+"""Where llama.cpp treats a family differently from the rest."""
 
 from msgspec import Struct
 
 from kvgui.domain.model import Model
-from kvgui.engines.llama_cpp.settings import App
 
 
 class Quirk(Struct, frozen=True):
@@ -19,7 +18,17 @@ _NEVER_SLIDE = (
     *("glm4_moe", "llama", "minimax_m2", "ministral", "mistral", "mixtral", "phi3", "phimoe"),
     *("qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "smollm3", "starcoder2"),
 )
-_ONE_SLOT = ("lfm2", "lfm2_moe", "mllama", "nemotron_h", "qwen3_5", "qwen3_5_moe", "qwen3_next", "qwen3_vl")
+_ONE_SLOT = (
+    "lfm2",
+    "lfm2_moe",
+    "mllama",
+    "nemotron_h",
+    "qwen3_5",
+    "qwen3_5_moe",
+    "qwen3_next",
+    "qwen3_vl",
+    "qwen3_vl_moe",
+)
 
 QUIRKS = {
     **dict.fromkeys(_NEVER_SLIDE, Quirk(ignores_window=True)),
@@ -44,19 +53,3 @@ def departs_from_architecture(model: Model) -> bool:
     if assumed.chunked and assumed.window not in windows:
         return True
     return any(bool(window) != assumed.slides(index, assumed.period) for index, window in enumerate(windows))
-
-
-class AppDefaults(Struct, frozen=True):
-    unified: bool = False
-    least_slots: int = 1
-    ubatch_tiers: tuple[tuple[int, int], ...] = ((0, 512),)  # above so much context: the micro-batch
-    cache_types: tuple[str, ...] | None = None  # where it offers only some, for K and V alike
-
-
-APPS: dict[App, AppDefaults] = {
-    "llama-server": AppDefaults(),
-    "Ollama": AppDefaults(
-        ubatch_tiers=((0, 512), (4096, 1024), (32768, 2048)), cache_types=("fp16", "q8_0", "q4_0")
-    ),
-    "LM Studio": AppDefaults(unified=True, least_slots=4),
-}

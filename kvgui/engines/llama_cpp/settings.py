@@ -6,27 +6,26 @@ from typing import Annotated, ClassVar, Literal, Self
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.hardware import CPU
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
 from kvgui.domain.model import Model
-from kvgui.domain.scenario import Scenario
 from kvgui.domain.settings import Release, Settings, UnmodelledFlags
 from kvgui.domain.weights import EXPERT_ROLES
 
 CACHE_TYPES = ("fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl")
-App = Literal["llama-server", "Ollama", "LM Studio"]
 _TOKENS, _LAYERS = (1, MAX_TOKENS), (0, 2**31 - 1)
 _SHARES = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?( *[,/] *[0-9]{1,9}(\.[0-9]{1,9})?){0,1023}")
 
 RELEASES = ("1.0.0-dev",)
 
+ValueType = Annotated[
+    Literal["as K", "fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl"],
+    declare("V cache", "The format of cached values, where it differs from that of the keys."),
+]
+
 
 class LlamaCppSettings(Settings, frozen=True, kw_only=True):
     engine: ClassVar = "llama.cpp"
     release: Release = RELEASES[-1]
-    app: Annotated[App, declare("App", "Ollama and LM Studio run llama.cpp with defaults of their own.")] = (
-        "llama-server"
-    )
     n_gpu_layers: (
         Annotated[
             int,
@@ -52,6 +51,33 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
             between=_LAYERS,
         ),
     ] = 0
+    override_tensor: Annotated[
+        str,
+        declare(
+            "CPU tensors",
+            "Patterns for tensors that stay in the host’s RAM, such as ffn_(up|down)_exps=CPU.",
+            "--override-tensor",
+            "-ot",
+            unset="none",
+        ),
+    ] = ""
+    fit: Annotated[
+        bool,
+        declare(
+            "Fit by itself",
+            "As --fit does: where no placement is given, experts and then layers go to RAM until the rest fits.",
+        ),
+    ] = False
+    fit_target: Annotated[
+        int,
+        declare(
+            "Fit margin",
+            "MiB that fitting leaves free on each GPU.",
+            "--fit-target",
+            "-fitt",
+            between=(0, 2**20),
+        ),
+    ] = 1024
     tensor_split: Annotated[
         str,
         declare(
@@ -59,7 +85,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
             "Each GPU’s share of the layers, such as 3,1.",
             "--tensor-split",
             "-ts",
-            unset="equal",
+            unset="by memory",
         ),
     ] = ""
     kv_offload: Annotated[
@@ -77,10 +103,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
             "-fa",
         ),
     ] = "auto"
-    cache_type_v: Annotated[
-        Literal["as K", "fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl"],
-        declare("V cache", "The format of cached values, where it differs from that of the keys."),
-    ] = "as K"
+    cache_type_v: ValueType = "as K"
     ctx_size: (
         Annotated[
             int,
@@ -118,7 +141,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
                 "All slots draw on one cache, instead of each having an equal part.",
                 "--kv-unified",
                 "-kvu",
-                unset="by app",
+                unset="off",
             ),
         ]
         | None
@@ -141,7 +164,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
                 "-ub",
                 between=_TOKENS,
                 quantity=Quantity.TOKENS,
-                unset="by app",
+                unset="512",
             ),
         ]
         | None
@@ -160,6 +183,22 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
     mmproj: Annotated[
         bool, declare("Vision projector", "Load the projector that lies beside the model.", "--mmproj-auto")
     ] = True
+    mmproj_offload: Annotated[
+        bool,
+        declare("Projector on GPU", "Without it the projector stays in the host’s RAM.", "--mmproj-offload"),
+    ] = True
+    mtp: Annotated[bool, declare("MTP", "Draft with the model’s own multi-token-prediction layers.")] = False
+    draft_tokens: Annotated[
+        int,
+        declare(
+            "Draft tokens",
+            "The most tokens that a draft model or the MTP layers guess at once.",
+            "--spec-draft-n-max",
+            "--draft-max",
+            "--draft",
+            between=(0, 1024),
+        ),
+    ] = 3
     unmodelled_flags: UnmodelledFlags = ""
 
     def __post_init__(self) -> None:
@@ -171,7 +210,8 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
         return [float(share) for share in re.findall(r"[0-9.]+", self.tensor_split)]
 
     def for_model(self, model: Model) -> Self:
-        return self if has_experts(model) else replace(self, n_cpu_moe=0)
+        n_cpu_moe = self.n_cpu_moe if has_experts(model) else 0
+        return replace(self, n_cpu_moe=n_cpu_moe, mtp=self.mtp and bool(model.draft_layers))
 
     def for_count(self, gpus: int) -> Self:
         """A card that has no share would stand idle."""
@@ -180,9 +220,3 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
 
 def has_experts(model: Model) -> bool:
     return not EXPERT_ROLES.isdisjoint(model.bytes_by_role)
-
-
-def settings_in_force(scenario: Scenario) -> LlamaCppSettings:
-    """Without a GPU no layer is offloaded, whatever was set for one."""
-    settings = scenario.settings_of(LlamaCppSettings)
-    return replace(settings, n_gpu_layers=0) if scenario.hardware.gpu.architecture == CPU else settings

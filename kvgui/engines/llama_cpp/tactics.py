@@ -1,6 +1,7 @@
 """llama.cpp has quantized files and caches, and can leave layers or experts in the host's RAM."""
 
 from collections.abc import Iterator, Sequence
+from typing import ClassVar
 
 from msgspec.structs import replace
 
@@ -9,16 +10,29 @@ from kvgui.domain.precision import FORMATS
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import counted
 from kvgui.engines.llama_cpp import LlamaCpp
+from kvgui.engines.llama_cpp.apps import settings_in_force
 from kvgui.engines.llama_cpp.fitting import with_fewest_cpu_experts, with_most_layers
 from kvgui.engines.llama_cpp.placement import slot_count
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings, has_experts
-from kvgui.engines.registry import with_settings
+from kvgui.engines.registry import engine_of, with_settings
 from kvgui.engines.tactics import Fitter, Tactics, can_offload
 from kvgui.engines.trial import Change, Layout, Trial
 
 
 def _settings(scenario: Scenario) -> LlamaCppSettings:
-    return scenario.settings_of(LlamaCppSettings)
+    return settings_in_force(scenario)
+
+
+def _can_set(scenario: Scenario, name: str) -> bool:
+    return name in engine_of(scenario).settings_type.__struct_fields__
+
+
+def _reset(scenario: Scenario, *names: str) -> Scenario:
+    """Those of the settings that this engine has, back at their defaults."""
+    defaults = engine_of(scenario).settings_type()
+    return with_settings(
+        scenario, **{name: getattr(defaults, name) for name in names if _can_set(scenario, name)}
+    )
 
 
 def _has_gpu(scenario: Scenario) -> bool:
@@ -37,9 +51,9 @@ def _slots(now: Trial) -> Iterator[Change]:
 
 
 def _pinned_length(now: Trial) -> Iterator[Change]:
-    if _settings(now.scenario).ctx_size:
+    if (led := _reset(now.scenario, "ctx_size", "num_ctx")) != now.scenario:
         cost = f"requests beyond {now.scenario.workload.context:,} tokens"
-        yield Change(with_settings(now.scenario, ctx_size=None), "ctx-size to match the workload", cost, 0.2)
+        yield Change(led, "ctx-size to match the workload", cost, 0.2)
 
 
 def _flash_attention(now: Trial) -> Iterator[Change]:
@@ -52,7 +66,11 @@ def _offloading(now: Trial) -> Iterator[Change]:
     scenario = replace(now.scenario, measured=None)
     if not can_offload(scenario.hardware):
         return
-    if scenario.model.experts and (changed := with_fewest_cpu_experts(scenario)):
+    if (
+        scenario.model.experts
+        and _can_set(scenario, "n_cpu_moe")
+        and (changed := with_fewest_cpu_experts(scenario))
+    ):
         title = f"Experts of {counted(_settings(changed).n_cpu_moe, 'layer')} in RAM"
         yield Change(changed, title, "some speed", 2.5)
     if changed := with_most_layers(scenario):
@@ -61,10 +79,15 @@ def _offloading(now: Trial) -> Iterator[Change]:
         yield Change(changed, f"{kept} of {slots} layers on the GPU", "speed", 2.5 + 5 * (1 - kept / slots))
 
 
+def _automatic_layers(now: Trial) -> Iterator[Change]:
+    if (automatic := _reset(now.scenario, "n_gpu_layers")) != now.scenario:
+        yield Change(automatic, "Let Ollama place the layers", "some speed", 2.5)
+
+
 class LlamaCppTactics(Tactics):
     tunings = (_slots, _pinned_length, _flash_attention)
     searches = (_offloading,)
-    fitters = (
+    fitters: ClassVar[tuple[Fitter, ...]] = (
         Fitter("n_gpu_layers", "Find the most layers that fit on the GPUs.", with_most_layers, _has_gpu),
         Fitter(
             "n_cpu_moe",
@@ -88,10 +111,17 @@ class LlamaCppTactics(Tactics):
         return changed
 
     def laid_out(self, scenario: Scenario, layout: Layout) -> Scenario:
-        return with_settings(super().laid_out(scenario, layout), tensor_split="")
+        return _reset(super().laid_out(scenario, layout), "tensor_split")
 
     def unfitted(self, scenario: Scenario) -> tuple[Scenario, dict[str, object]]:
         bare, found = super().unfitted(
-            with_settings(scenario, n_gpu_layers=None, n_cpu_moe=0, kv_offload=True)
+            _reset(scenario, "n_gpu_layers", "n_cpu_moe", "override_tensor", "kv_offload")
         )
         return bare, found | {"offloading": _settings(bare) != _settings(scenario)}
+
+
+class OllamaTactics(LlamaCppTactics):
+    """It places layers by itself, so there is nothing to search for."""
+
+    searches = (_automatic_layers,)
+    fitters = ()
