@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from kvgui.domain.hardware import Gpu
 
-_FP8_RADEONS = ("gfx942", "gfx950", "gfx1201")
+_FP8_RADEONS = ("gfx942", "gfx950", "gfx1200", "gfx1201")
 
 
 class Generation(StrEnum):

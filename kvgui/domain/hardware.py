@@ -113,6 +113,11 @@ class Hardware(Frozen, frozen=True):
         return sum([cards.count for cards in self.cards])
 
     @property
+    def each_card(self) -> list[Cards]:
+        """For each GPU in order, the group that it belongs to."""
+        return [cards for cards in self.cards for _ in range(cards.count)]
+
+    @property
     def host_bytes(self) -> int:
         return self.gpu.unified_ram_bytes or self.host.ram_bytes or ASSUMED_HOST_BYTES
 

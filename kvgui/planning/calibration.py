@@ -14,7 +14,7 @@ from kvgui.engines.logs import Log
 from kvgui.planning.launch import launched
 from kvgui.planning.logs import log_readers
 from kvgui.readers.names import UnknownModel, is_name_of, model_named
-from kvgui.storage.gpus import catalogue, find_gpu
+from kvgui.storage.gpus import gpus_named, mac_with_working_set, shortlist
 
 
 def with_log(scenario: Scenario, log: Log) -> Scenario:
@@ -97,22 +97,18 @@ def logged_gpu(log: Log, current: Hardware) -> Gpu | None:
     def has_the_size(size_bytes: int) -> bool:
         return not log.gpu_bytes or abs(size_bytes - log.gpu_bytes) <= log.gpu_bytes // 50
 
-    try:
-        if has_the_size((named := find_gpu(log.gpu_name, [current.gpu])).memory_bytes):
-            return named
-    except InputError:
-        pass
+    named = gpus_named(log.gpu_name, [current.gpu])
+    if sized := [gpu for gpu in named if has_the_size(gpu.memory_bytes)]:
+        return sized[0]
     if not log.gpu_bytes or log.gpu_bytes < MIB:
         return None
     if log.gpu_name:
-        apple = log.gpu_name.startswith("Apple")
-        like = [gpu for gpu in catalogue() if apple and gpu.architecture == "apple"]
-        if twin := next((gpu for gpu in like if has_the_size(gpu.memory_bytes)), None):
-            return replace(twin, name=log.gpu_name)
+        if log.gpu_name.startswith("Apple"):  # an older macOS, or a limit that its user set
+            return mac_with_working_set(log.gpu_name, log.gpu_bytes)
         return Gpu(log.gpu_name, log.gpu_bytes)
     if has_the_size(current.card_bytes):
         return current.gpu
-    nearest = min(catalogue(), key=lambda gpu: abs(gpu.memory_bytes - (log.gpu_bytes or 0)))
+    nearest = min(shortlist(), key=lambda gpu: abs(gpu.memory_bytes - (log.gpu_bytes or 0)))
     return nearest if has_the_size(nearest.memory_bytes) else Gpu("The log’s card", log.gpu_bytes)
 
 

@@ -12,7 +12,7 @@ from kvgui.domain.usage import Verdict
 from kvgui.engines.registry import engine_of, tactics_for
 from kvgui.planning.gpu_finder import Finding, find, layout_words, unfitted
 from kvgui.readers.files import Progress, unwatched
-from kvgui.storage.gpus import catalogue
+from kvgui.storage.gpus import shortlist
 from kvgui.storage.library import user_gpus
 
 HEADINGS = ("Card", "Usable", "GPUs", "Headroom", "Layout", "Verdict")
@@ -40,9 +40,9 @@ class GpuRow(Struct, frozen=True):
 
 
 def gpu_rows(scenario: Scenario, units: Units, progress: Progress = unwatched) -> list[GpuRow]:
-    gpus, rows = list(dict.fromkeys((*user_gpus(), *catalogue()))), []
+    gpus, rows = list(dict.fromkeys((*user_gpus(), *shortlist()))), []
     if scenario.hardware.gpu not in gpus and scenario.hardware.gpu.architecture != CPU:
-        gpus.append(scenario.hardware.gpu)  # a detected one, or one that came with the profile
+        gpus.append(scenario.hardware.gpu)  # a rarer or detected one, or one that came with the profile
     for done, gpu in enumerate(gpus):
         progress(done / len(gpus))
         rows.append(_row(find(scenario, gpu, units), scenario, units))
@@ -64,7 +64,7 @@ def ordered(rows: list[GpuRow], column: int, descending: bool) -> list[GpuRow]:
 def question(scenario: Scenario) -> Scenario:
     """All that the rows depend on: choosing one of them changes nothing here."""
     bare, _ = unfitted(scenario)
-    gpu = catalogue()[0] if bare.hardware.gpu in catalogue() else bare.hardware.gpu
+    gpu = shortlist()[0] if bare.hardware.gpu in shortlist() else bare.hardware.gpu
     return replace(bare, hardware=bare.hardware.with_gpu(gpu))
 
 

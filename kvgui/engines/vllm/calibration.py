@@ -15,7 +15,7 @@ from kvgui.engines.vllm.log import MARKS, WANTED, VllmLog, parse
 from kvgui.engines.vllm.log_gaps import capacity_gaps, memory_gaps
 from kvgui.engines.vllm.overhead import FIT_NUMBER
 from kvgui.engines.vllm.plan import VllmPlan
-from kvgui.storage.gpus import catalogue
+from kvgui.storage.gpus import shortlist
 
 
 class VllmLogReader(LogReader[VllmLog]):
@@ -73,7 +73,7 @@ class VllmLogReader(LogReader[VllmLog]):
             plan = _plan(on(gpu))
             return abs((log.cards[0].overhead_bytes(plan.share_bytes) or 0) - plan.cards[0].overhead_bytes)
 
-        able = (gpu for gpu in catalogue() if gpu.architecture.startswith("gfx" if log.on_rocm else "sm"))
+        able = (gpu for gpu in shortlist() if gpu.architecture.startswith("gfx" if log.on_rocm else "sm"))
         return min(
             (gpu for gpu in able if not self.card_problem(on(gpu), log)), key=surprise_bytes, default=None
         )
