@@ -29,7 +29,7 @@ def estimate(
     precision: str | None = None,
     weight_precision: str | None = None,
     weights: Size | None = None,
-    gpu: str | None = None,
+    gpu: str | Sequence[str] | None = None,
     gpus: Count | None = None,
     vram: Size | None = None,
     host_ram: Size | None = None,

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.hardware import Cards, Hardware, Host
+from kvgui.domain.hardware import MAX_GPUS, Cards, Hardware, Host
 from kvgui.domain.inputs import Input, Quantity, inputs
 from kvgui.domain.quantization import WEIGHT_PRECISIONS
 from kvgui.domain.scenario import Scenario
@@ -37,7 +37,7 @@ class Options(Struct, frozen=True, kw_only=True):
     precision: str | None = None
     weight_precision: str | None = None
     weights: int | None = None
-    gpu: str | None = None
+    gpu: tuple[str, ...] | None = None
     gpus: int | None = None
     vram: int | None = None
     host_ram: int | None = None
@@ -73,6 +73,8 @@ class Options(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.users and not (self.trace or self.replay):
             raise InputError("--users belongs to a replay; add --trace or --replay, or use --batch.")
+        if self.gpu and len(self.gpu) > 1 and self.vram:
+            raise InputError("--vram is for one kind of card; give it with a single --gpu.")
         if self.lengths and (self.context or self.batch):
             raise InputError("--lengths takes the place of --context and --batch; give one or the other.")
 
@@ -81,6 +83,7 @@ class Option(Struct, frozen=True):
     placeholder: str
     help: str
     parse: Callable[[Any], Any]
+    repeats: bool = False
 
 
 def spelled(name: str) -> str:
@@ -108,7 +111,12 @@ def declared_options() -> dict[str, Option]:
             "NAME", "The weights’ format: bf16, fp8, int4, Q4_K_M, …", _weight_precision
         ),
         "weights": _number(scenario["weights_bytes"]),
-        "gpu": Option("NAME", "A card such as h100, or “this” computer; an RTX 4090 unless given.", _text),
+        "gpu": Option(
+            "NAME",
+            "A card such as h100, or “this” computer; an RTX 4090 unless given. Repeat it for each of unlike cards.",
+            _names,
+            repeats=True,
+        ),
         "gpus": _number(inputs(Cards)["count"]),
         "vram": _number(inputs(Cards)["vram_bytes"]),
         "host_ram": _number(inputs(Host)["ram_bytes"]),
@@ -143,6 +151,13 @@ def _text(value: Any) -> str:
     if "\0" in text:
         raise InputError(f"{text[:40]!r} holds a null character, which no name or path can.")
     return text
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    names = tuple(map(_text, given if _is_list(given) and not isinstance(given, str) else [given]))
+    if not 1 <= len(names) <= MAX_GPUS:
+        raise InputError(f"Name from 1 to {MAX_GPUS:,} cards.")
+    return names
 
 
 def _path(value: Any) -> Path:

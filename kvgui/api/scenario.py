@@ -3,6 +3,7 @@
 Later sources win over earlier ones: the model or profile, a trace, a log, what was typed, the engine's flags.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from kvgui.api.model import chosen_model
 from kvgui.api.options import Options
 from kvgui.domain.base import InputError
 from kvgui.domain.gguf_mixes import MIXES
-from kvgui.domain.hardware import Gpu, Hardware
+from kvgui.domain.hardware import Gpu, Hardware, grouped
 from kvgui.domain.inputs import MAX_TOKENS, inputs
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Profile, Scenario
@@ -23,7 +24,7 @@ from kvgui.engines.registry import engine_of, switch_engine, with_settings
 from kvgui.planning.launch import with_flags, with_named
 from kvgui.readers import this_computer
 from kvgui.storage.defaults import default_scenario
-from kvgui.storage.gpus import find_gpu
+from kvgui.storage.gpus import find_gpu, other_sizes
 
 
 def profile_from(options: Options) -> tuple[Profile, list[str]]:
@@ -31,7 +32,8 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
     profile, doubts = _opened(options)
     profile = _with_traffic(profile, options)
     scenario = _with_shape(profile.scenario, options)
-    scenario = replace(scenario, hardware=_machine(scenario.hardware, options))  # a log is read against these
+    machine = _machine(scenario.hardware, options)
+    scenario = replace(scenario, hardware=machine)  # a log is read against these
     if options.log:
         scenario, about_the_log = _with_log(scenario, options.log)
         doubts += about_the_log
@@ -41,7 +43,25 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
         context, batch = bool(options.context or options.lengths), bool(options.batch or options.lengths)
         given = Given(context, batch, not (context or options.log or options.trace or _is_profile(options)))
         scenario = with_flags(scenario, list(options.flags), given)
-    return replace(profile, scenario=scenario), doubts
+    _check_count(scenario.hardware, machine, options)
+    return replace(profile, scenario=scenario), [*doubts, *_open_sizes(scenario.hardware, options)]
+
+
+def _check_count(hardware: Hardware, machine: Hardware, options: Options) -> None:
+    """Another number of GPUs would put copies of one card in the place of those that were named."""
+    if len(options.gpu or ()) > 1 and hardware.count != machine.count:
+        raise InputError(
+            f"--gpu names {machine.count} cards, but the other options ask for {hardware.count}; "
+            "give --gpu once for each card."
+        )
+
+
+def _open_sizes(hardware: Hardware, options: Options) -> Iterator[str]:
+    in_use = {cards.gpu for cards in hardware.cards if cards.vram_bytes is None}
+    for name in dict.fromkeys(options.gpu or ()):
+        if (others := other_sizes(name)) and (taken := find_gpu(name)) in in_use:
+            rest = " or ".join(gpu.short_name for gpu in others)
+            yield f"“{name}” is taken as the {taken.short_name}; it may also mean the {rest}."
 
 
 def _is_profile(options: Options) -> bool:
@@ -89,9 +109,13 @@ def _with_shape(scenario: Scenario, options: Options) -> Scenario:
 def _machine(hardware: Hardware, options: Options) -> Hardware:
     if options.gpu is not None or options.vram:  # a saved cache budget would override either
         hardware = replace(hardware, cache_budget_bytes=None)
-    if options.gpu is not None:
-        detect = options.gpu.lower() in ("this", "this computer")
-        hardware = this_computer.probe() if detect else hardware.with_gpu(_gpu(options.gpu))
+    match options.gpu:
+        case [name] if name.lower() in ("this", "this computer"):
+            hardware = this_computer.probe()
+        case [name]:
+            hardware = hardware.with_gpu(_gpu(name))
+        case [*names]:
+            hardware = hardware.with_cards(grouped([_gpu(name) for name in names]))
     if options.host_ram:
         hardware = this_computer.with_ram(hardware, options.host_ram)
     return hardware.with_vram(options.vram) if options.vram else hardware

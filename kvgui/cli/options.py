@@ -41,7 +41,12 @@ def _parser() -> _Parser:
         help="A preset, repository, URL, Ollama tag, file or folder; Llama 2 7B unless given.",
     )
     for name, option in declared_options().items():
-        add(spelled(name), metavar=option.placeholder, help=option.help)
+        add(
+            spelled(name),
+            action="append" if option.repeats else "store",
+            metavar=option.placeholder,
+            help=option.help,
+        )
     add("--online", action="store_true", help="Look the model up on Hugging Face, and keep what is found.")
     add("--replay", action="store_true", help="Replay a profile’s traffic, and find its limits too.")
     add("--units", type=Units, choices=list(Units), default=Units.BINARY, help="How sizes are printed.")

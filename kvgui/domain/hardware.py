@@ -1,11 +1,13 @@
 """The cards that a workload has to fit on, and the computer that holds them."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Annotated, Self
 
 from msgspec import Meta
 from msgspec.structs import replace
 
-from kvgui.domain.base import Frozen
+from kvgui.domain.base import Frozen, InputError
 from kvgui.domain.inputs import MAX_BYTES, Quantity, declare
 from kvgui.domain.model import Name
 from kvgui.domain.units import GIB, MIB
@@ -52,6 +54,11 @@ class Cards(Frozen, frozen=True):
     @property
     def label(self) -> str:
         return self.gpu.short_name if self.count == 1 else f"{self.count} × {self.gpu.short_name}"
+
+
+def grouped(gpus: Sequence[Gpu]) -> list[Cards]:
+    """In their order, which decides the layers that each gets."""
+    return [Cards(gpu, len(list(alike))) for gpu, alike in groupby(gpus)]
 
 
 class Host(Frozen, frozen=True):
@@ -113,6 +120,10 @@ class Hardware(Frozen, frozen=True):
         return sum([cards.count for cards in self.cards])
 
     @property
+    def is_mixed(self) -> bool:
+        return len(self.cards) > 1 and len({(cards.gpu, cards.card_bytes) for cards in self.cards}) > 1
+
+    @property
     def each_card(self) -> list[Cards]:
         """For each GPU in order, the group that it belongs to."""
         return [cards for cards in self.cards for _ in range(cards.count)]
@@ -124,6 +135,15 @@ class Hardware(Frozen, frozen=True):
     @property
     def label(self) -> str:
         return " + ".join(cards.label for cards in self.cards)
+
+    def with_cards(self, cards: Sequence[Cards]) -> Self:
+        if len(cards) > MAX_CARD_GROUPS:
+            raise InputError(f"A machine may have up to {MAX_CARD_GROUPS} kinds of card.")
+        if sum(group.count for group in cards) > MAX_GPUS:
+            raise InputError(f"A machine may have up to {MAX_GPUS:,} cards.")
+        if len(cards) > 1 and (shared := [group.gpu for group in cards if group.gpu.unified_ram_bytes]):
+            raise InputError(f"{shared[0].short_name} uses the computer’s RAM, and takes no card beside it.")
+        return replace(self, cards=tuple(cards))
 
     def with_gpu(self, gpu: Gpu) -> Self:
         """As many cards as before, all of this kind and at its own size."""

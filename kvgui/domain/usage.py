@@ -38,6 +38,7 @@ class Device(Struct, frozen=True):
     first: int = 0
     count: int = 1
     holds_host: bool = False  # a GPU that shares the RAM, and so has the host's terms too
+    card_name: str = ""  # only among unlike cards
 
     @property
     def name(self) -> str:

@@ -17,7 +17,7 @@ from kvgui.domain.precision import AUTO, FORMATS, Format
 from kvgui.domain.quantization import requantized, resized
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
-from kvgui.domain.usage import GPU, Fact, Term, Usage
+from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.weights import Role
 from kvgui.domain.workload import Workload
 from kvgui.engines.evidence import Evidence, Feature, family_feature, parameters_were_counted, release_feature
@@ -45,6 +45,7 @@ class Plan(ABC):
     evidence: ClassVar[Evidence | None] = None  # without any, every answer is marked
     cache: Format  # what the cache turned out to be in
     tensor_gpus = 1  # how many cards share each layer
+    needs_equal_shares: ClassVar[bool] = True  # so that the smallest of unlike cards decides
 
     def __init__(self, engine: Engine, scenario: Scenario) -> None:
         if scenario.cache_precision not in (AUTO, *engine.cache_precisions):
@@ -60,6 +61,11 @@ class Plan(ABC):
         self.remarks: list[str] = []
         if changed := engine.changed_since_measured(scenario):
             self.remarks.append(f"The {changed} changed, so the log’s measurements are not used.")
+        if self.needs_equal_shares and self.hardware.is_mixed:
+            self.remarks.append(
+                f"{engine.label} gives every card an equal share, "
+                f"so each counts as the smallest, the {self.hardware.gpu.short_name}."
+            )
         self.sequence_limit = MAX_SEQUENCES
         self.context_limit = self.model.max_context or MAX_TOKENS
 
@@ -68,8 +74,6 @@ class Plan(ABC):
         scenario, label = self.scenario, self.engine.label
         if (asked := self.engine.settings(scenario).release) != self.release:
             yield f"kvgui does not follow {label} {asked}; this is the answer for {self.release}."
-        if len(self.hardware.cards) > 1:
-            yield f"Each of the unlike cards is counted as the smallest, the {self.hardware.gpu.short_name}."
         if scenario.draft and not self.engine.takes_draft:
             yield f"The draft model, {scenario.draft.name}, is not counted."
         if scenario.adapters and not self.engine.takes_adapters:
@@ -128,6 +132,8 @@ class Plan(ABC):
 
     def usage(self, workload: Workload) -> Usage:
         usage = self.allocate(workload)
+        if self.hardware.is_mixed:
+            usage = replace(usage, devices=[named for each in usage.devices for named in self._by_card(each)])
         if (budget_bytes := self.hardware.cache_budget_bytes) is None:
             return usage
         cards = [
@@ -137,6 +143,18 @@ class Plan(ABC):
             for card in usage.devices
         ]
         return replace(usage, devices=cards)
+
+    def _by_card(self, device: Device) -> Iterator[Device]:
+        """Cards that are loaded alike, parted where their names differ."""
+        if device.kind != GPU:
+            yield device
+            return
+        start = 0
+        for cards in self.hardware.cards:
+            first, end = max(start, device.first), min(start + cards.count, device.first + device.count)
+            if first < end:
+                yield replace(device, first=first, count=end - first, card_name=cards.gpu.short_name)
+            start += cards.count
 
     def measured_card(self, rank: int) -> MeasuredCard:
         return self.measured.card(rank) if self.measured else MeasuredCard()

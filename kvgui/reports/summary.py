@@ -58,6 +58,8 @@ def instructions(estimate: Estimate) -> tuple[str, str] | None:
 
 
 def device_name(estimate: Estimate, device: Device) -> str:
+    if device.card_name:
+        return f"{device.name} · {device.card_name}"
     if not device.holds_host:
         return device.name
     return "Unified memory" if _has_gpu(estimate) else "Host RAM"
@@ -115,6 +117,8 @@ def reason(estimate: Estimate, units: Units) -> str:
         return _pool_reason(estimate, *pool, units)
     digits = 5 if units.size(device.used_bytes) == units.size(device.budget_bytes) else 3
     where = " per GPU" if hardware.count > 1 else ""
+    if device.card_name and not estimate.plan.needs_equal_shares:
+        where = f" on the {device.card_name}"
     budget = " for the cache" if hardware.cache_budget_bytes and device.kind == GPU else ""
     used = f"{units.size(device.used_bytes, digits)} of {units.size(device.budget_bytes, digits)}"
     host = next((other for other in usage.devices if other.kind == HOST and other is not device), None)

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -50,6 +50,7 @@ class _Card(Struct, frozen=True):
 
 class TransformersPlan(Plan):
     evidence = EVIDENCE
+    needs_equal_shares = False
 
     def __init__(self, engine: Engine, scenario: Scenario) -> None:
         super().__init__(engine, scenario)
@@ -59,9 +60,15 @@ class TransformersPlan(Plan):
         if settings.attention == "auto":
             settings = replace(settings, attention="eager" if self.quirk.eager_only else "sdpa")
         self.prefill = Prefill(self.model, settings, self.cache.block_bytes)
+        self.budgets = [cards.card_bytes for cards in self.hardware.each_card]
         self.cards = [self._card(rank, layers) for rank, layers in enumerate(self._balanced_layers())]
         if self.hardware.count > 1:
             self.remarks.append('Layers are dealt out to the GPUs in order, as device_map="auto" does.')
+        if self.hardware.is_mixed:
+            self.remarks.append(
+                "It evens out the weights, and what a small card cannot hold moves only to later ones: "
+                "put the largest card last, or pass max_memory."
+            )
 
     def loaded_precision(self, model: Model) -> str:
         """The cache is in the model's own precision, so asking for another one loads the model in it."""
@@ -79,9 +86,7 @@ class TransformersPlan(Plan):
             cache = [self._graded(rows.term(padded)) for rows in card.rows]
             logits = [self.prefill.logits(workload)] if rank == len(self.cards) - 1 else []
             terms = card.fixed + cache + (passing if card.has_layers else []) + logits
-            devices.append(
-                Device(GPU, self.hardware.card_bytes, [term for term in terms if term.size_bytes], rank)
-            )
+            devices.append(Device(GPU, self.budgets[rank], [term for term in terms if term.size_bytes], rank))
         return Usage(devices)
 
     def counts_as_cache(self, term: Term) -> bool:
@@ -99,13 +104,27 @@ class TransformersPlan(Plan):
         return replace(term, grade=self.rule_grade) if term.key == _HELD_PROMPT else term
 
     def _balanced_layers(self) -> list[list[Layer]]:
-        """Consecutive layers for each card, as equal in weight as whole layers allow."""
+        """Consecutive layers for each card, as equal in weight as whole layers and its memory allow."""
         sizes = [sum(weight.stored_bytes for weight in layer.weights) or 1 for layer in self.model.layers]
         before_bytes, after_bytes = self._outer_bytes()
         share_bytes = (before_bytes + sum(sizes) + after_bytes) / self.hardware.count
         middles = [before_bytes + end - size / 2 for size, end in zip(sizes, accumulate(sizes), strict=True)]
         edges = [bisect_right(middles, share_bytes * rank) for rank in range(self.hardware.count)]
+        if self.hardware.is_mixed:
+            edges = self._within_memory(edges, sizes)
         return [list(self.model.layers[a:b]) for a, b in zip(edges, [*edges[1:], len(sizes)], strict=True)]
+
+    def _within_memory(self, edges: list[int], sizes: list[int]) -> list[int]:
+        """As Accelerate's get_balanced_memory: each card takes its share or all that it can, the last the rest."""
+        before_bytes, _ = self._outer_bytes()
+        moved = [0]
+        for rank, (start, end) in enumerate(pairwise(edges)):
+            room_bytes = self.budgets[rank] - DRIVER.typical_bytes - (before_bytes if rank == 0 else 0)
+            if rank == 0:  # it keeps room there for a layer that may have to come from the CPU
+                room_bytes -= max(sizes)
+            held = bisect_right(list(accumulate(sizes[moved[-1] :])), room_bytes)
+            moved.append(moved[-1] + min(end - start, held))
+        return moved
 
     def _outer_bytes(self) -> tuple[int, int]:
         """Weights before the first layer and after the last. Draft layers are never built."""

@@ -26,6 +26,7 @@ _SPLIT_ALONG_ROWS = (Role.MLP_DOWN, Role.ATTENTION_OUT)
 _FLASHINFER_HEAD_DIMS = {64, 128, 256}
 _EVERY_BACK_END_MEASURED_FROM = "0.33"
 _NVFP4_ROWS_MOST_GPUS = 8  # the groups of DeepSeek V4.1's output projection
+_PASCAL = ("sm60", "sm61")
 _WEIGHTS_TOO_NEW_FOR = {"sm70": ("AWQ", "FP8", "MXFP4", "NVFP4"), "sm75": ("MXFP4",)}
 
 
@@ -36,6 +37,8 @@ def refusals(config: Resolved) -> Iterator[str]:
     yield from _not_in_the_release(config)
     if config.gpu.architecture == "apple":
         yield "vLLM has no back end for Apple GPUs; use llama.cpp."
+    if config.gpu.architecture in _PASCAL:
+        yield "vLLM needs compute capability 7.0 or later, which this card lacks; use llama.cpp."
     if config.step_tokens < config.max_sequences:
         yield f"{config.max_sequences:,} running requests need at least as many tokens per step."
     yield from speculation.refusals(config)

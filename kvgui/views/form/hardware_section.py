@@ -1,11 +1,10 @@
 """The card, how many of it, and the memory to budget."""
 
-from functools import partial
-
 from msgspec.structs import replace
 
-from kvgui.domain.hardware import CPU, Cards, Gpu, Hardware, Host
+from kvgui.domain.hardware import CPU, MAX_CARD_GROUPS, Cards, Gpu, Hardware, Host
 from kvgui.domain.inputs import inputs
+from kvgui.domain.macs import APPLE
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
 from kvgui.engines.registry import ENGINES, engine_of, switch_engine
@@ -14,20 +13,29 @@ from kvgui.storage import library
 from kvgui.storage.gpus import catalogue
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.jobs import Runner
-from kvgui.views.form.editors import Switch
+from kvgui.views.form.card_entries import (
+    DERIVED,
+    HELP,
+    card_entries,
+    chip_entries,
+    listed_name,
+    memory_choices,
+)
+from kvgui.views.form.editors import ChoiceBox, Switch
 from kvgui.views.form.library_button import LibraryButton, refuse_bundled
+from kvgui.views.form.other_cards import VRAM, OtherCards, with_another, with_cards, with_group
 from kvgui.views.form.search_box import Entry, SearchBox
-from kvgui.views.form.section import Section
+from kvgui.views.form.section import Section, tool_button
 from kvgui.views.form.spelling import SIZE_DIGITS
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel, plain_tooltip
 
-HELP = "Pick a card, or type words of its name: rtx 4090."
-DERIVED = "No reading was found for this card, so its usable memory is derived from its nominal size."
 THIS_COMPUTER = Entry("This computer", lambda: None, "detect its RAM and GPU")
 
 _SPECS = inputs(Hardware) | inputs(Cards) | inputs(Host)
-_VRAM = replace(_SPECS["vram_bytes"], unset="the card’s own")
+_MAC_MEMORY = replace(
+    _SPECS["ram_bytes"], name="mac_memory", label="Memory", help="The Mac’s unified memory."
+)
 _BUDGET = replace(_SPECS["cache_budget_bytes"], optional=False)
 
 
@@ -36,7 +44,7 @@ class HardwareSection(Section):
         super().__init__(document)
         self._shown: tuple[Hardware, Units] | None = None
         self._box = SearchBox("gpu", "GPU", HELP, self._entries)
-        self.bind(self._box, lambda scenario: scenario.hardware.gpu.short_name, self._chosen)
+        self.bind(self._box, lambda scenario: listed_name(_first(scenario).gpu), self._chosen)
         self.runner = Runner(self)
         self.runner.busy_changed.connect(self._show_caption)
         self.runner.finished.connect(self._take_this_computer)
@@ -44,13 +52,13 @@ class HardwareSection(Section):
         menu = LibraryButton(
             "GPU",
             self._box,
-            suggestion=lambda: document.scenario.hardware.gpu.short_name,
+            suggestion=lambda: _first(document.scenario).gpu.short_name,
             saved_names=lambda: [gpu.name for gpu in library.user_gpus()],
             save=self._save,
             delete=library.delete_gpu,
         )
         self._caption = ElidedLabel(muted=True)
-        self._memory = self.bind(TypedField(_VRAM), _memory, _with_memory)
+        self._memory = self.bind(TypedField(VRAM), _memory, _with_memory)
         cache_only = Switch("cache_only", "Cache only", _BUDGET.help)
         cache_only.setText("Cache only")
         self.bind(cache_only, lambda s: s.hardware.cache_budget_bytes is not None, _with_cache_only)
@@ -58,8 +66,17 @@ class HardwareSection(Section):
         self.add_line(self._box, menu)
         self.add_line(self._caption)
         count = TypedField(replace(_SPECS["count"], name="gpu_count"))
-        self.add_field(self.bind(count, lambda s: s.hardware.count, Scenario.with_count))
-        self._memory_label = self.add_field(self._memory, cache_only)
+        self._mac_memory = self.bind(ChoiceBox(_MAC_MEMORY, {}), lambda s: _first(s).gpu, _with_gpu)
+        self._mac_line = (self.add_field(self._mac_memory), self._mac_memory)
+        self.bind(count, lambda s: _first(s).count, lambda s, n: with_group(s, 0, count=n))
+        self._count_line = (self.add_field(count), count)
+        self._memory_label = self.add_field(self._memory)
+        self._others = Section(document)
+        self._other_rows: list[OtherCards] = []
+        self.add_line(self._others)
+        self._another = tool_button("add_gpu", "+ another", "Add a different card to this machine.")
+        self._another.clicked.connect(self._add_another)
+        self.add_line(cache_only, self._another)
         ram = TypedField(replace(_SPECS["ram_bytes"], name="host_ram_bytes"))
         self.bind(ram, lambda s: s.hardware.host.ram_bytes, _with_ram)
         self._ram_line = (self.add_field(ram), ram)
@@ -73,17 +90,28 @@ class HardwareSection(Section):
             widget.setVisible(own_ram or no_gpu)
         self._memory.setEnabled(not no_gpu or scenario.hardware.cache_budget_bytes is not None)
         hardware, units = shown = self.document.scenario.hardware, self.document.units
+        others = len(hardware.cards) - 1
+        self._others.show_rows(self._other_rows, others, lambda row: OtherCards(self.document, row + 1))
+        self._others.setVisible(others > 0)
         if shown == self._shown:
             return
         if self._shown and self._shown[1] != units:
             self._box.reload()
         self._shown = shown
-        self._memory.set_spec(_VRAM if hardware.cache_budget_bytes is None else _BUDGET)
+        self._memory.set_spec(VRAM if hardware.cache_budget_bytes is None else _BUDGET)
         self._memory_label.setText(self._memory.spec.label)
         self._memory_label.setToolTip(self._memory.toolTip())
         self._show_caption()
-        self._box.describe("GPU", f"{HELP}\n{DERIVED}" if hardware.gpu.derived else HELP)
-        self.setToolTip(plain_tooltip(DERIVED if hardware.gpu.derived else ""))
+        gpu = _first(scenario).gpu
+        self._box.describe("GPU", f"{HELP}\n{DERIVED}" if gpu.derived else HELP)
+        self.setToolTip(plain_tooltip(DERIVED if gpu.derived else ""))
+        self._mac_memory.set_choices(macs := memory_choices(gpu))
+        for widget in self._mac_line:
+            widget.setVisible(bool(macs))
+        for widget in self._count_line:
+            widget.setVisible(not macs or hardware.count > 1)
+        self._another.setVisible(not gpu.unified_ram_bytes)
+        self._another.setEnabled(len(hardware.cards) < MAX_CARD_GROUPS)
 
     def _show_caption(self) -> None:
         caption = _caption(self.document.scenario.hardware, self.document.units)
@@ -104,27 +132,24 @@ class HardwareSection(Section):
         self.document.apply(scenario)
 
     def _entries(self) -> list[Entry]:
-        def entry(gpu: Gpu, note: str) -> Entry:
-            size = self.document.units.size(gpu.memory_bytes)
-            notes = filter(None, (size, "unified" if gpu.unified_ram_bytes else "", note))
-            return Entry(
-                gpu.short_name, partial(replace, gpu), ", ".join(notes), DERIVED if gpu.derived else ""
-            )
+        return [THIS_COMPUTER, *card_entries(self.document.units), *chip_entries()]
 
-        own = [entry(gpu, "saved") for gpu in library.user_gpus()]
-        return [THIS_COMPUTER, *own, *(entry(gpu, "derived" if gpu.derived else "") for gpu in catalogue())]
+    def _add_another(self) -> None:
+        self._box.attempt(lambda: self.document.apply(with_another(self.document.scenario)))
 
     def _save(self, name: str) -> None:
-        refuse_bundled(name, [known for gpu in catalogue() for known in (gpu.name, gpu.short_name)])
-        hardware = self.document.scenario.hardware
-        derived = hardware.gpu.derived and hardware.smallest.vram_bytes is None
-        gpu = replace(hardware.gpu, name=name, memory_bytes=hardware.card_bytes, derived=derived)
+        refuse_bundled(
+            name, [known for gpu in catalogue() for known in (gpu.name, gpu.short_name, listed_name(gpu))]
+        )
+        cards = _first(self.document.scenario)
+        derived = cards.gpu.derived and cards.vram_bytes is None
+        gpu = replace(cards.gpu, name=name, memory_bytes=cards.card_bytes, derived=derived)
         library.save_gpu(gpu)
         self.document.apply(_with_gpu(self.document.scenario, gpu))
 
 
 def _caption(hardware: Hardware, units: Units) -> str:
-    gpu = hardware.gpu
+    gpu = hardware.cards[0].gpu
     if gpu.architecture == CPU:
         return "The whole model runs from RAM"
     text = f"{units.size(gpu.memory_bytes, SIZE_DIGITS)} usable"
@@ -132,11 +157,17 @@ def _caption(hardware: Hardware, units: Units) -> str:
         text += f" of {units.size(gpu.unified_ram_bytes)} unified memory"
     if gpu.derived:
         text += " (derived)"
-    return f"{text}, overridden below" if hardware.smallest.vram_bytes else text
+    return f"{text}, overridden below" if hardware.cards[0].vram_bytes else text
 
 
 def _with_gpu(scenario: Scenario, gpu: Gpu) -> Scenario:
-    return replace(scenario, hardware=scenario.hardware.with_gpu(gpu))
+    if gpu.architecture == APPLE or (gpu.unified_ram_bytes and len(scenario.hardware.cards) > 1):
+        return with_cards(scenario, [Cards(gpu)])
+    return with_group(scenario, 0, gpu=gpu, vram_bytes=None)
+
+
+def _first(scenario: Scenario) -> Cards:
+    return scenario.hardware.cards[0]
 
 
 def _with_cache_budget(scenario: Scenario, size_bytes: int | None) -> Scenario:
@@ -148,12 +179,12 @@ def _with_ram(scenario: Scenario, ram_bytes: int | None) -> Scenario:
 
 
 def _memory(scenario: Scenario) -> int:
-    return scenario.hardware.cache_budget_bytes or scenario.hardware.card_bytes
+    return scenario.hardware.cache_budget_bytes or _first(scenario).card_bytes
 
 
 def _with_memory(scenario: Scenario, size_bytes: int | None) -> Scenario:
     if scenario.hardware.cache_budget_bytes is None:
-        return replace(scenario, hardware=scenario.hardware.with_vram(size_bytes))
+        return with_group(scenario, 0, vram_bytes=size_bytes)
     return _with_cache_budget(scenario, size_bytes)
 
 

@@ -20,6 +20,7 @@ _SHORTEST_WHISKER = 5  # pixels; any less reads as a stray mark
 _HATCH_STEP = 7
 _ICON_SIZE = 16
 _SMALL_PRINT = 0.85
+_NAME_SHARE = 0.33  # of the width, at most
 
 
 def shown_devices(usage: Usage, rows: int = MAX_ROWS) -> list[Device]:
@@ -71,6 +72,8 @@ class MemoryBars(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         several, width_of = len(self.devices) > 1, self.fontMetrics().horizontalAdvance
         names = [shown for name, shown in self._names.items() if several or shown != name]
+        longest = round(self.width() * _NAME_SHARE)
+        names = [self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, longest) for name in names]
         indent = max((width_of(name) + 12 for name in (*names, self._footnote) if name), default=0)
         outdent = max(width_of(d.verdict.value) + _ICON_SIZE + 18 for d in self.devices) if several else 0
         with QPainter(self) as painter:
