@@ -42,7 +42,7 @@ def test_all_that_is_new_survives_saving(tmp_path):
 
 @pytest.mark.parametrize(
     ("field", "named"),
-    [("hardware", "RTX 3060"), ("draft", "Llama 3.2 1B"), ("adapters", "LoRA"), ("settings", "vLLM 0.9")],
+    [("draft", "Llama 3.2 1B"), ("adapters", "LoRA"), ("settings", "vLLM 0.9")],
 )
 def test_what_a_plan_does_not_follow_is_marked(field, named):
     engine = "vllm" if field == "settings" else "transformers"

@@ -115,7 +115,7 @@ class TransformersPlan(Plan):
         return [list(self.model.layers[a:b]) for a, b in zip(edges, [*edges[1:], len(sizes)], strict=True)]
 
     def _within_memory(self, edges: list[int], sizes: list[int]) -> list[int]:
-        """As Accelerate's get_balanced_memory: each card takes its share or all that it can, the last the rest."""
+        """As Accelerate's get_balanced_memory: a card takes its share if it can, and the last the rest."""
         before_bytes, _ = self._outer_bytes()
         moved = [0]
         for rank, (start, end) in enumerate(pairwise(edges)):
