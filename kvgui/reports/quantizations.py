@@ -42,7 +42,7 @@ def quantization_rows(scenario: Scenario, units: Units) -> list[Row]:
 def _row(name: str, asked: Scenario, is_current: bool, units: Units) -> Row:
     estimate = Estimate(asked)
     if not estimate.usage.fits and (offloaded := _offloaded(asked)):
-        estimate, is_current = Estimate(offloaded), False
+        estimate = Estimate(offloaded)
     weights_bytes, context = estimate.model.weights_bytes, estimate.max_context
     cells = (
         name,

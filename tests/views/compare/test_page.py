@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 from kvgui.domain.scenario import MAX_PINNED, Profile
 from kvgui.domain.workload import Workload
 from kvgui.engines.registry import ENGINES
+from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.profiles.files import load_profile
 from tests.scenarios import scenario
 
@@ -62,6 +63,7 @@ def test_this_or_that(qtbot, window, page, tmp_path):
 
 
 def test_one_click_comparisons_leave_the_pins_alone(qtbot, window, page):
+    window.document.apply(window.document.scenario.with_settings(VllmSettings(gpu_memory_utilization=0.9)))
     page.pin_button.click()
     before = window.document.profile
     page.engines.click()
