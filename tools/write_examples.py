@@ -31,10 +31,9 @@ def examples():
         "gemma-3-12b",
         32768,
         gpu="m4 16gb",
-        engine="llama.cpp",
+        engine="ollama",
         weight_precision="Q4_K_M",
         cache_precision="q8_0",
-        settings=LlamaCppSettings(app="Ollama"),
     )
     offloaded = scenario(
         "qwen3-30b-a3b",

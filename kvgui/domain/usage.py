@@ -39,6 +39,7 @@ class Device(Struct, frozen=True):
     count: int = 1
     holds_host: bool = False  # a GPU that shares the RAM, and so has the host's terms too
     card_name: str = ""  # only among unlike cards
+    spills: bool = False  # the engine moves to RAM whatever turns out not to fit here
 
     @property
     def name(self) -> str:
@@ -56,7 +57,8 @@ class Device(Struct, frozen=True):
 
     @property
     def verdict(self) -> Verdict:
-        if sum(term.above_bytes for term in self.terms) <= self.free_bytes:
+        above_bytes = 0 if self.spills else sum(term.above_bytes for term in self.terms)
+        if above_bytes <= self.free_bytes:
             return Verdict.FITS
         close = sum(term.below_bytes for term in self.terms) >= -self.free_bytes
         return Verdict.TIGHT if close else Verdict.DOES_NOT_FIT

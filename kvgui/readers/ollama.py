@@ -75,12 +75,17 @@ def read_manifest(manifest: Path, progress: Progress) -> Model:
 
 def num_ctx(path: Path) -> int | None:
     """The context that the model's own parameters ask for, given its manifest or its blob."""
+    return parameter(path, "num_ctx")
+
+
+def parameter(path: Path, name: str, least: int = 1) -> int | None:
+    """A whole number among the model's own parameters."""
     manifest = manifest_of(path)
     for blob in _blobs(manifest, "params") if manifest else []:
         params = read_values(blob)
-        context = params.get("num_ctx") if isinstance(params, dict) else None
-        if type(context) is int and 0 < context <= MAX_TOKENS:
-            return context
+        value = params.get(name) if isinstance(params, dict) else None
+        if type(value) is int and least <= value <= MAX_TOKENS:
+            return value
     return None
 
 

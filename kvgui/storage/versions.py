@@ -120,8 +120,8 @@ def _app_as_engine(scenario: Content) -> Content:
     if not given.keys() <= set(names):
         assumed = {"kv_unified": True, "parallel": max(batch, 4)} if app == "LM Studio" else {}
         return scenario | {"settings": settings | {"llama.cpp": saved | assumed | given}}
-    if app == "Ollama":  # and put every layer on the GPUs
-        given.setdefault("n_gpu_layers", _ALL_LAYERS)
+    if app == "Ollama":  # and put every layer on the GPUs, and no projector beside a preset
+        given = {"n_gpu_layers": _ALL_LAYERS, "adds_projector": False} | given
     settings = settings | {"llama.cpp": {"release": saved["release"]}, engine: given}
     chosen = {"engine": engine} if scenario.get("engine") == "llama.cpp" else {}
     return scenario | chosen | {"settings": settings}

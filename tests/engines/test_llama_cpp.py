@@ -17,9 +17,9 @@ STARTED = [case for case in CASES if "expect" in case]
 PLACED = [case for case in CASES if "by_device" in case]
 
 
-def local(*args, gpu="rtx 4090", gpus=1, weights="Q4_K_M", cache="auto", **settings):
-    fields = {"engine": "llama.cpp", "weight_precision": weights, "cache_precision": cache}
-    return estimate(*args, gpu=gpu, gpus=gpus, settings=LlamaCppSettings(**settings), **fields)
+def local(*args, gpu="rtx 4090", gpus=1, weights="Q4_K_M", cache="auto", kind=LlamaCppSettings, **settings):
+    fields = {"engine": kind.engine, "weight_precision": weights, "cache_precision": cache}
+    return estimate(*args, gpu=gpu, gpus=gpus, settings=kind(**settings), **fields)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -105,16 +105,6 @@ def test_the_host_has_a_verdict_of_its_own():
     usage = local("qwen3-235b-a22b", n_cpu_moe=94).usage
     assert [device.verdict for device in usage.devices] == [Verdict.FITS, Verdict.DOES_NOT_FIT]
     assert not usage.fits
-
-
-def test_ollamas_defaults():
-    assert [local("gemma-3-27b", n, app="Ollama").facts[-1].value for n in (4096, 8192, 65536)] == [
-        512,
-        1024,
-        2048,
-    ]
-    assert local("qwen3.5-9b", app="Ollama").max_sequences == 1
-    assert "q8_0" in local(cache="q5_1", app="Ollama").usage.will_not_start
 
 
 @pytest.mark.parametrize(

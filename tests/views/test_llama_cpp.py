@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QWidget
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.units import GIB, Units
-from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 from kvgui.readers.this_computer import hardware_of
 from kvgui.reports.summary import key_figures
 from kvgui.storage.gpus import find_gpu
@@ -68,20 +67,20 @@ def test_a_file_brings_its_app(laptop, private_home, monkeypatch):
     isolate_stores(monkeypatch, private_home)
     laptop.document.edit(engine="vllm")
     files = {
-        ("Ollama", 6000): write_ollama(
+        ("ollama", 6000): write_ollama(
             private_home / "ollama", "a", "1b", model=GGUF, params=b'{"num_ctx":6000}'
         ),
-        ("LM Studio", 4096): write(private_home / ".lmstudio/models/acme/a/a.gguf", GGUF),
-        ("llama-server", 4096): write(private_home / "a.gguf", GGUF),
+        ("lm-studio", 4096): write(private_home / ".lmstudio/models/acme/a/a.gguf", GGUF),
+        ("llama.cpp", 4096): write(private_home / "a.gguf", GGUF),
     }
     for expected, path in files.items():
         opened = read_file(path)(laptop.document.scenario)
-        assert (opened.engine, opened.weight_precision) == ("llama.cpp", PUBLISHED)
-        assert (opened.settings_of(LlamaCppSettings).app, opened.workload.context) == expected
+        assert opened.weight_precision == PUBLISHED
+        assert (opened.engine, opened.workload.context) == expected
 
 
 def test_lm_studio_gets_settings_for_a_command(laptop):
-    laptop.findChild(QWidget, "app").setCurrentText("LM Studio")
+    laptop.document.edit(engine="lm-studio")
     assert laptop.results.command_bar.line.command == "Context Length 4096, GPU Offload all"
 
 

@@ -75,6 +75,9 @@ class OllamaSettings(Settings, frozen=True, kw_only=True):
         | None
     ) = None
     flash_attn: FlashAttention = "auto"
+    adds_projector: Annotated[
+        bool, declare("Vision projector", "Ollama’s builds of vision models include it, in 16 bits.")
+    ] = True
     sched_spread: Annotated[
         bool,
         declare(
@@ -99,6 +102,7 @@ class OllamaSettings(Settings, frozen=True, kw_only=True):
         return LlamaCppSettings(
             n_gpu_layers=self.n_gpu_layers,
             fit=True,
+            adds_projector=self.adds_projector,
             parallel=self.parallel,
             ubatch_size=self.ubatch_size,
             flash_attn=self.flash_attn,

@@ -24,11 +24,19 @@ def opening(path: Path, engine: str) -> Opening | None:
     """None where another of the three engines keeps the file."""
     if (app_of(path) or LlamaCppSettings.engine) != engine:
         return None
-    context = None
-    with suppress(InputError):  # damaged parameters do not hide a sound model
-        context = ollama.num_ctx(path) if engine == OllamaSettings.engine else None
+    context, own = None, {}
+    if engine == OllamaSettings.engine:
+        with suppress(InputError):  # damaged parameters do not hide a sound model
+            context = ollama.num_ctx(path)
+            own = {
+                "n_gpu_layers": ollama.parameter(path, "num_gpu", least=0),
+                "ubatch_size": ollama.parameter(path, "num_batch"),
+            }
 
     def opened(scenario: Scenario) -> Scenario:
+        scenario = with_settings(
+            scenario, **{name: value for name, value in own.items() if value is not None}
+        )
         if not context:
             return scenario
         return with_settings(

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from kvgui.domain.model import Layer, Model
 from kvgui.domain.weights import EXPERT_ROLES, IDLE_ROLES, Role
+from kvgui.engines.llama_cpp.overrides import Overrides
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 
 
@@ -19,6 +20,7 @@ class Share(Struct):
     computed_layers: int = 0
     cached_layers: Counter[Layer] = field(default_factory=Counter)
     has_output: bool = False
+    expert_layers: int = 0  # offloaded layers whose experts, or some of their matrices, are here
 
 
 def slot_count(model: Model) -> int:
@@ -26,32 +28,67 @@ def slot_count(model: Model) -> int:
     return len(model.layers) + min(1, model.draft_layers) + 1
 
 
-def place(model: Model, settings: LlamaCppSettings, gpus: int, one_memory: bool) -> list[Share]:
-    """A share for each GPU, and last the host's."""
-    shares = [Share() for _ in range(gpus + 1)]
-    host, homes = shares[-1], [shares[index] for index in _homes(slot_count(model), settings, gpus)]
-    for index, (layer, home) in enumerate(zip(model.layers, homes, strict=False)):
-        home.computed_layers += 1
-        (home if settings.kv_offload else host).cached_layers[layer] += 1
-        for weight in layer.weights:
-            stays = weight.role in EXPERT_ROLES and index < settings.n_cpu_moe
-            (host if stays else home).weights_bytes += weight.stored_bytes
-    output = homes[-1]
-    output.has_output = True
-    for weight in model.weights:
-        if weight.role is Role.VISION:
-            first = next((share for share in shares if share.computed_layers), host)
-            first.projector_bytes += weight.stored_bytes if settings.mmproj else 0
-        elif weight.role in (Role.EMBEDDING, Role.LOOKUP):
-            host.weights_bytes += weight.stored_bytes
-        elif weight.role is Role.MLP:  # a typed size, with no tensors to say where it lies
-            for home in homes:
-                home.weights_bytes += weight.stored_bytes // len(homes)
-        elif weight.role not in IDLE_ROLES:
-            output.weights_bytes += weight.stored_bytes
-    if model.ties_embeddings and output is not host and not one_memory:
-        output.weights_bytes += model.bytes_by_role[Role.EMBEDDING]
-    return shares
+class Slot(Struct):
+    """The weights that move together: a layer's, or the output's."""
+
+    weights_bytes: int = 0  # less the experts
+    experts_bytes: int = 0
+    overridden_bytes: int = 0  # on the host wherever the slot is
+    experts_overridden: bool = False
+
+
+class Pieces:
+    """A model's weights, cut as llama.cpp can place them."""
+
+    def __init__(self, model: Model, overrides: Overrides, one_memory: bool, mtp_bytes: int) -> None:
+        self.model = model
+        self.slots = [Slot() for _ in range(slot_count(model))]
+        self.host_bytes = 0
+        self.output_copy_bytes = (
+            model.bytes_by_role[Role.EMBEDDING] if model.ties_embeddings and not one_memory else 0
+        )
+        for index, (layer, slot) in enumerate(zip(model.layers, self.slots, strict=False)):
+            for weight in layer.weights:
+                kept_bytes = overrides.host_bytes(index, layer, weight)
+                slot.overridden_bytes += kept_bytes
+                if weight.role in EXPERT_ROLES:
+                    slot.experts_bytes += weight.stored_bytes - kept_bytes
+                    slot.experts_overridden |= kept_bytes > 0
+                else:
+                    slot.weights_bytes += weight.stored_bytes - kept_bytes
+        output = self.slots[-1]
+        output.weights_bytes += mtp_bytes
+        for weight in model.weights:
+            if weight.role in (Role.EMBEDDING, Role.LOOKUP):
+                self.host_bytes += weight.stored_bytes
+            elif weight.role is Role.MLP:  # a typed size, with no tensors to say where it lies
+                for slot in self.slots:
+                    slot.weights_bytes += weight.stored_bytes // len(self.slots)
+            elif weight.role not in (*IDLE_ROLES, Role.VISION):
+                output.weights_bytes += weight.stored_bytes
+
+    def place(self, settings: LlamaCppSettings, gpus: int, projector_bytes: int) -> list[Share]:
+        """A share for each GPU, and last the host's."""
+        shares = [Share() for _ in range(gpus + 1)]
+        host, homes = shares[-1], [shares[index] for index in _homes(len(self.slots), settings, gpus)]
+        host.weights_bytes = self.host_bytes
+        for index, (slot, home) in enumerate(zip(self.slots, homes, strict=True)):
+            stays = index < settings.n_cpu_moe and slot.experts_bytes > 0
+            home.weights_bytes += slot.weights_bytes
+            (host if stays else home).weights_bytes += slot.experts_bytes
+            host.weights_bytes += slot.overridden_bytes
+            if home is not host and (stays or slot.experts_overridden):
+                host.expert_layers += 1
+        for layer, home in zip(self.model.layers, homes, strict=False):
+            home.computed_layers += 1
+            (home if settings.kv_offload else host).cached_layers[layer] += 1
+        output = homes[-1]
+        output.has_output = True
+        if output is not host:
+            output.weights_bytes += self.output_copy_bytes
+        first = next((share for share in shares if share.computed_layers), host)
+        (first if settings.mmproj_offload else host).projector_bytes = projector_bytes
+        return shares
 
 
 def _homes(slots: int, settings: LlamaCppSettings, gpus: int) -> list[int]:

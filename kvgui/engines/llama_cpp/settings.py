@@ -65,7 +65,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
         bool,
         declare(
             "Fit by itself",
-            "As --fit does: where no placement is given, experts and then layers go to RAM until the rest fits.",
+            "As --fit does: unless you place them, experts and then layers go to RAM until the rest fits.",
         ),
     ] = False
     fit_target: Annotated[
@@ -183,6 +183,13 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
     mmproj: Annotated[
         bool, declare("Vision projector", "Load the projector that lies beside the model.", "--mmproj-auto")
     ] = True
+    adds_projector: Annotated[
+        bool,
+        declare(
+            "Add projector",
+            "As --mmproj does: load a 16-bit projector for a model that is not read from a GGUF file.",
+        ),
+    ] = False
     mmproj_offload: Annotated[
         bool,
         declare("Projector on GPU", "Without it the projector stays in the host’s RAM.", "--mmproj-offload"),
