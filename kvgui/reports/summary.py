@@ -87,7 +87,7 @@ def headline(estimate: Estimate) -> str:
         verdict = "May not start"
     if hardware.cache_budget_bytes is not None:
         return f"{verdict} in the cache budget"
-    edited = hardware.card_bytes != hardware.gpu.memory_bytes
+    edited = any(cards.card_bytes != cards.gpu.memory_bytes for cards in hardware.cards)
     where = f"{hardware.label} with edited VRAM" if edited else hardware.label
     if not (usage.in_ram and usage.fits):
         return f"{verdict} on {where}"

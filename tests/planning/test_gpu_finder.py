@@ -10,7 +10,7 @@ from kvgui.engines.trial import Layout, Trial
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.gpu_finder import Search, find, stands_alone, unfitted
-from kvgui.storage.gpus import catalogue, find_gpu
+from kvgui.storage.gpus import find_gpu, shortlist
 from kvgui.viewmodels.gpu_table import gpu_rows
 from tests.scenarios import scenario, scenarios
 
@@ -23,7 +23,7 @@ H100 = find_gpu("h100")
 def test_every_row_fits_when_applied(engine, data):
     asked = data.draw(scenarios([engine]))
     rows = gpu_rows(asked, Units.BINARY)
-    assert [row.gpu for row in rows] == list(catalogue())
+    assert [row.gpu for row in rows] == list(shortlist())
     for row in (row for row in rows if row.scenario):
         usage, hardware = Estimate(row.scenario).usage, row.scenario.hardware
         assert usage.fits and usage.verdict is row.verdict

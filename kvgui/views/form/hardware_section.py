@@ -1,6 +1,7 @@
 """The card, how many of it, and the memory to budget."""
 
 from msgspec.structs import replace
+from PySide6.QtWidgets import QWidget
 
 from kvgui.domain.hardware import CPU, MAX_CARD_GROUPS, Cards, Gpu, Hardware, Host
 from kvgui.domain.inputs import inputs
@@ -79,7 +80,7 @@ class HardwareSection(Section):
         self.add_line(cache_only, self._another)
         ram = TypedField(replace(_SPECS["ram_bytes"], name="host_ram_bytes"))
         self.bind(ram, lambda s: s.hardware.host.ram_bytes, _with_ram)
-        self._ram_line = (self.add_field(ram), ram)
+        self._ram_line: tuple[QWidget, ...] = (self.add_field(ram), ram)
 
     def refresh(self) -> None:
         super().refresh()
