@@ -10,10 +10,16 @@ from itertools import pairwise
 from kvgui.engines.evidence import FOLDER, PARAMETER_COUNTS, Aspect, store_kinds
 from kvgui.engines.vllm.releases import RELEASES
 from tests.reference.llama_cpp import compare as llama_cpp
+from tests.reference.mlx import compare as mlx
 from tests.reference.transformers import compare as transformers
 from tests.reference.vllm import compare as vllm
 
-OUTCOMES = {"transformers": transformers.outcomes, "vllm": vllm.outcomes, "llama_cpp": llama_cpp.outcomes}
+OUTCOMES = {
+    "transformers": transformers.outcomes,
+    "vllm": vllm.outcomes,
+    "llama_cpp": llama_cpp.outcomes,
+    "mlx": mlx.outcomes,
+}
 
 
 def vouching(outcomes):

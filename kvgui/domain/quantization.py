@@ -5,6 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from kvgui.domain.gguf_mixes import MIXES, as_gguf
+from kvgui.domain.mlx_weights import MLX_BITS, as_mlx, grouped
 from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.precision import FORMATS, Format
 from kvgui.domain.weights import IDLE_ROLES, LINEAR_ROLES, Role, Weight
@@ -16,6 +17,7 @@ _LINEAR_FORMATS = {name: FORMATS[name] for name in ("fp32", "bf16", "fp16", "fp8
 _LINEAR_FORMATS["int4"] = Format("INT4", 256, 133)
 
 WEIGHT_PRECISIONS = {PUBLISHED: "As published"} | {name: kind.title for name, kind in _LINEAR_FORMATS.items()}
+WEIGHT_PRECISIONS |= {name: grouped(bits).label for name, bits in MLX_BITS.items()}
 WEIGHT_PRECISIONS |= {name: f"GGUF {name}" for name in MIXES}
 
 
@@ -24,6 +26,8 @@ def requantized(model: Model, precision: str) -> Model:
         return model
     if precision in MIXES:
         return as_gguf(model, precision)
+    if precision in MLX_BITS:
+        return as_mlx(model, precision)
     linear = _LINEAR_FORMATS[precision]
     model = model.with_each_weight(partial(_converted, linear))
     quantization = linear.label if linear.bits < 16 else ""

@@ -12,6 +12,7 @@ from kvgui.domain.scenario import BARE_ENGINE, Scenario
 from kvgui.domain.workload import Workload
 from kvgui.engines.formula import Formula
 from kvgui.engines.llama_cpp import LlamaCpp, LmStudio, Ollama
+from kvgui.engines.mlx import Mlx
 from kvgui.engines.protocol import Engine
 from kvgui.engines.transformers import Transformers
 from kvgui.engines.vllm import Vllm
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from kvgui.engines.tactics import Tactics
 
 ENGINES: dict[str, Engine] = {
-    engine.name: engine for engine in (Formula(), Transformers(), Vllm(), LlamaCpp(), Ollama(), LmStudio())
+    engine.name: engine
+    for engine in (Formula(), Transformers(), Vllm(), LlamaCpp(), Ollama(), LmStudio(), Mlx())
 }
 
 

@@ -11,7 +11,15 @@ from kvgui.domain.model import Model
 from kvgui.domain.named import Named
 from kvgui.domain.quantization import PUBLISHED, at_bits, requantized
 from kvgui.readers.files import as_name
-from kvgui.readers.relatives import implied_weights, namesake, normalized, relative, stem_of, unusual_bits
+from kvgui.readers.relatives import (
+    implied_weights,
+    mlx_weights,
+    namesake,
+    normalized,
+    relative,
+    stem_of,
+    unusual_bits,
+)
 from kvgui.readers.spelling import Spelling, spelled
 from kvgui.storage.catalogue import listing, ollama_tags
 from kvgui.storage.library import user_models
@@ -73,7 +81,7 @@ def named_weights(text: str, model: Model, name: Spelling | None = None) -> Name
         return Named(model)  # the file itself; the header of a UD-Q4_K_XL says Q4_K_M
     name = name or spelled(text)
     if not name.is_gguf:
-        implied = implied_weights(name.stem)
+        implied = mlx_weights(text) or implied_weights(name.stem)
         return Named(
             model, implied if implied not in ("", "bf16", "fp16") and not model.quantization else PUBLISHED
         )
@@ -152,7 +160,10 @@ def _borrowed(stem: str, source: str) -> Model | None:
         return None
     model, weights = listed.model(), implied_weights(stem)
     doubt = f"{stem[:100]} is not in the catalogue; its shape is borrowed from {listed.repository}"
-    if bits := unusual_bits(stem):
+    if converted := mlx_weights(source):
+        model = requantized(model, converted)
+        doubt += f", with {model.quantization} weights"
+    elif bits := unusual_bits(stem):
         model = replace(at_bits(model, bits), wants_fp8_cache=False)
         doubt += f", with {bits:g} bits a weight"
     elif weights != (own := implied_weights(stem_of(listed))) and (weights or own not in ("bf16", "fp16")):

@@ -25,6 +25,8 @@ _FOUR_BIT_METHODS = re.compile(r"(?i)(?:^|[-_.:])(?:awq|gptq|autoround|bnb|exl[2
 _UNUSUAL_BITS = re.compile(
     r"(?i)[-_.:](?:(?P<whole>[2356])-?bits?|(?P<average>[1-8](?:\.[0-9]{1,3})?)bpw)(?=$|[-_.:])"
 )
+_MLX_BITS = re.compile(r"(?i)[-_.:]([3468])-?bits?(?=$|[-_.:])")
+_MLX_WORD = re.compile(r"(?i)(?:^|[-_./])mlx(?=$|[-_./])")
 _SCALE_BITS = 0.5  # a 16-bit scale and offset for 64 weights, as MLX stores them
 # Words that say how a model was tuned, packaged or dated, and nothing about its shape.
 _DECORATION = re.compile(
@@ -56,6 +58,12 @@ def implied_weights(stem: str) -> str:
     """The weight precision that a name's suffix stands for; empty if it has none."""
     named = (precision for precision, suffix in _WEIGHTS_BY_SUFFIX.items() if suffix.search(stem))
     return next(named, "int4" if _FOUR_BIT_METHODS.search(stem) else "")
+
+
+def mlx_weights(name: str) -> str:
+    """The precision of `mlx-community/…-4bit` or `…-MLX-4bit`; empty for any other name."""
+    found = _MLX_BITS.search(name)
+    return f"mlx-{found[1]}bit" if found and _MLX_WORD.search(name) else ""
 
 
 def unusual_bits(stem: str) -> float | None:
