@@ -163,7 +163,7 @@ def _with_precisions(scenario: Scenario, options: Options) -> Scenario:
         scenario = replace(scenario, cache_precision=options.precision)
     if options.weight_precision:  # a size saved in a profile would override it
         name = options.weight_precision
-        if engine_of(scenario).file_types and name.upper() in MIXES:  # bf16 is also a GGUF type
+        if engine_of(scenario).loads_gguf and name.upper() in MIXES:  # bf16 is also a GGUF type
             name = name.upper()
         scenario = replace(scenario, weight_precision=name, weights_bytes=None)
     return scenario if options.weights is None else replace(scenario, weights_bytes=options.weights)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from kvgui.domain.base import InputError
+from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.measured import Basis, Measured, checksum, model_checksum
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
@@ -46,6 +47,10 @@ class Engine(ABC):
     def name(self) -> str:
         """As the command line and profiles spell it."""
         return self.settings_type.engine
+
+    @property
+    def loads_gguf(self) -> bool:
+        return any(name in MIXES for name in self.file_types)
 
     @abstractmethod
     def plan(self, scenario: Scenario) -> "Plan": ...

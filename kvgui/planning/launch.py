@@ -47,9 +47,9 @@ def with_named(scenario: Scenario, named: Named) -> Scenario:
     if named.weight_precision == PUBLISHED and not named.model.gguf_type:
         return chosen
     chosen = replace(chosen, weight_precision=named.weight_precision)
-    if engine_of(chosen).file_types:
+    if engine_of(chosen).loads_gguf:
         return chosen
-    return switch_engine(chosen, next(name for name, engine in ENGINES.items() if engine.file_types))
+    return switch_engine(chosen, next(name for name, engine in ENGINES.items() if engine.loads_gguf))
 
 
 def pasted(scenario: Scenario, text: str, keep_model: bool = False) -> Pasted:

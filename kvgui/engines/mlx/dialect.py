@@ -16,6 +16,7 @@ from kvgui.recipes.words import Flag
 
 _SERVER_CONCURRENCY, _SERVER_KEPT_PROMPTS = 32, 10  # where its command is silent
 _PROGRAMS = ("generate", "server")
+_OTHER_PROGRAM = "Of mlx-lm’s commands, kvgui reads only generate and server; the model follows --model."
 _HARMLESS = (
     *("host", "port", "allowed-origins", "log-level", "verbose", "trust-remote-code", "seed", "pipeline"),
     *("chat-template", "chat-template-args", "chat-template-config", "use-default-chat-template"),
@@ -47,7 +48,7 @@ class MlxDialect(Dialect):
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
         program = reading.extras.get("subcommand") or reading.program.rpartition(".")[2]
         if program not in _PROGRAMS:
-            raise InputError("Of mlx-lm’s commands, kvgui reads only generate and server.")
+            raise InputError(_OTHER_PROGRAM)
         reading.settings["program"] = program
         if program == "server":
             reading.settings.setdefault("prompt_cache_size", _SERVER_KEPT_PROMPTS)
@@ -60,10 +61,9 @@ class MlxDialect(Dialect):
         flags = list(flags)
         reading = super().read((flag for flag in flags if flag.name), release)
         for word in (flag.value for flag in flags if not flag.name and flag.values):
-            if word in _PROGRAMS:
-                reading.extras["subcommand"] = word
-            else:
-                reading.model = reading.model or word
+            if word not in _PROGRAMS:
+                raise InputError(_OTHER_PROGRAM)
+            reading.extras["subcommand"] = word
         return reading
 
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:

@@ -169,7 +169,7 @@ class MlxPlan(Plan):
         if self.hardware.gpu.architecture != "apple" and not self.refusal:
             yield "MLX is followed as it runs on a Mac; its CUDA back end has not been measured."
         if self.model.quantization and not (is_mlx(self.model) or self.model.gguf_type):
-            yield f"mlx-lm may repack, widen or refuse {self.model.quantization} weights; they count as stored."
+            yield f"mlx-lm may repack or refuse {self.model.quantization} weights, counted as stored."
         if flags := self.settings.unmodelled_flags:
             yield f"These flags are not modelled: {flags}."
 
