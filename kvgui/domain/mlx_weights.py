@@ -49,7 +49,7 @@ def as_mlx(model: Model, precision: str) -> Model:
         return replace(weight, stored_bytes=kind.size_bytes(weight.parameters))
 
     return replace(
-        model.with_each_weight(converted),
+        _with_own_output(model).with_each_weight(converted),
         precision="bf16" if model.precision == "fp32" else model.precision,
         quantization=grouped(bits).label,
         quantization_method="mlx",
@@ -57,3 +57,12 @@ def as_mlx(model: Model, precision: str) -> Model:
         wants_fp8_cache=False,
         weights_grade=Grade.ESTIMATED,
     )
+
+
+def _with_own_output(model: Model) -> Model:
+    """These configs are silent on tying: Transformers then ties the embeddings, and mlx-lm does not."""
+    is_silent = model.family == "minicpm3" or (model.family == "mistral" and model.modalities)
+    if not (is_silent and model.ties_embeddings):
+        return model
+    output = [replace(weight, role=Role.OUTPUT) for weight in model.weights if weight.role is Role.EMBEDDING]
+    return replace(model, weights=(*model.weights, *output))
