@@ -23,7 +23,7 @@ H100 = find_gpu("h100")
 def test_every_row_fits_when_applied(engine, data):
     asked = data.draw(scenarios([engine]))
     rows = gpu_rows(asked, Units.BINARY)
-    assert [row.gpu for row in rows] == list(shortlist())
+    assert [row.gpu for row in rows] == list(dict.fromkeys((*shortlist(), asked.hardware.gpu)))
     for row in (row for row in rows if row.scenario):
         usage, hardware = Estimate(row.scenario).usage, row.scenario.hardware
         assert usage.fits and usage.verdict is row.verdict
