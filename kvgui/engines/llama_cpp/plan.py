@@ -50,7 +50,6 @@ def _total_bytes(terms: list[Term]) -> int:
 class LlamaCppPlan(Plan):
     needs_equal_shares = False
     evidence = EVIDENCE
-    needs_equal_shares = False
 
     def __init__(self, engine: Engine, scenario: Scenario) -> None:
         super().__init__(engine, scenario)
