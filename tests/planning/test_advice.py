@@ -29,7 +29,7 @@ def test_all_advice_fits_and_is_supported(engine, data):
         assert after.model.weights_bytes <= before.model.weights_bytes
         assert after.plan.cache.bits <= before.plan.cache.bits
         assert advice.scenario.hardware.count <= asked.hardware.count or not stands_alone(gpu)
-        assert weights not in MIXES or engine == "llama.cpp"
+        assert weights not in MIXES or engine in ("llama.cpp", "ollama", "lm-studio")
         assert weights != "fp8" or gpu.architecture not in ("sm70", "sm75", "sm80", "sm86", "apple")
         assert weights != "nvfp4" or gpu.architecture.startswith(("sm10", "sm12"))
 
