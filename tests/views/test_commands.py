@@ -54,7 +54,7 @@ def test_copy_takes_the_whole_command_that_the_reports_print(window, paste):
     assert "--block-size 32" in copied and named(window, "copy_command").text() == "Copied"
     assert answer_of(estimate).command == copied and copied in as_text(estimate, Units.BINARY)
     named(window, "command").setFocus()
-    assert named(window, "command").text() == copied
+    assert named(window, "command").toPlainText() == copied
 
 
 def test_the_paste_button_refuses_other_text(window, paste, monkeypatch):

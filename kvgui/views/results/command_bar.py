@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QFont, QFontDatabase, QPalette, QResizeEvent
-from PySide6.QtWidgets import QApplication, QGridLayout, QLineEdit, QSizePolicy
+from PySide6.QtWidgets import QApplication, QFrame, QGridLayout, QPlainTextEdit, QSizePolicy
 
 from kvgui.engines.registry import command_for
 from kvgui.planning.estimate import Estimate
@@ -12,6 +12,7 @@ from kvgui.views.labels import ElidedLabel, plain_label, plain_tooltip
 from kvgui.views.results.card import Card
 
 CONFIRMATION_MS = 1500
+TEXT_MARGIN = 2
 
 
 class CommandBar(Card):
@@ -19,11 +20,15 @@ class CommandBar(Card):
 
     def __init__(self) -> None:
         super().__init__()
-        self.line, self._log, self._engine = _CommandLine(), ElidedLabel(), plain_label(muted=True)
+        self.line, self._log, self._engine = _CommandLines(), ElidedLabel(), plain_label(muted=True)
         self._title, self._brief = plain_label(muted=True), False
+        self._title.setText("Command")
+        self._app, self._by_hand = plain_label(muted=True), ElidedLabel()
+        self._by_hand.setObjectName("instructions")
         self._log.setObjectName("log_line")
         self._engine.setContentsMargins(0, 0, 6, 0)
-        self._log.setIndent(2)  # a line edit's own margin
+        for label in (self._log, self._by_hand):
+            label.setIndent(TEXT_MARGIN)
         self._log.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         for widget in (self.line, self._log):
             widget.setFont(_monospaced(self.font()))
@@ -43,25 +48,27 @@ class CommandBar(Card):
         grid.setColumnStretch(1, 1)
         for column, cell in enumerate((self._title, self.line, self._copy, paste)):
             grid.addWidget(cell, 0, column)
-        grid.addWidget(self._engine, 1, 0)
-        grid.addWidget(self._log, 1, 1, 1, 3)
+        for row, (heading, text) in enumerate(((self._app, self._by_hand), (self._engine, self._log)), 1):
+            grid.addWidget(heading, row, 0)
+            grid.addWidget(text, row, 1, 1, 3)
 
     def set_brief(self, brief: bool) -> None:
         """The command alone; the breakdown has the figures that the engine logs."""
         self._brief = brief
 
     def present(self, estimate: Estimate) -> None:
-        command = command_for(estimate.scenario)
-        title, text = instructions(estimate) or ("Command", command)
-        if text:
-            self.line.set_command(text)
-            self._title.setText(title)
-            self._copy.setVisible(bool(command))
+        if command := command_for(estimate.scenario):
+            self.line.set_command(command, folded=self._brief)
+            heading, by_hand = instructions(estimate) or ("", "")
+            self._app.setText(heading)
+            self._by_hand.setText(by_hand)
+            for label in (self._app, self._by_hand):
+                label.setVisible(bool(by_hand))
             self._engine.setText(f"{engine_name(estimate)} logs")
             self._log.setText(log_line(estimate))
             for label in (self._engine, self._log):
                 label.setVisible(bool(self._log.text()) and not self._brief)
-        self.setVisible(bool(text))
+        self.setVisible(bool(command))
 
     def _copy_command(self) -> None:
         QApplication.clipboard().setText(self.line.command)
@@ -72,25 +79,34 @@ class CommandBar(Card):
         self._copy.setText("Copy")
 
 
-class _CommandLine(QLineEdit):
+class _CommandLines(QPlainTextEdit):
     """Elided at rest and whole under the focus, so that a selection never holds an ellipsis."""
 
     def __init__(self) -> None:
-        super().__init__(readOnly=True, frame=False, maxLength=2**20)
-        self.command = ""
+        super().__init__(readOnly=True, tabChangesFocus=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
+        self.command, self._folded = "", False
         self.setObjectName("command")
         self.setAccessibleName("Launch command")
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setTextInteractionFlags(
+            Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
+        )
+        self.document().setDocumentMargin(TEXT_MARGIN)
         palette = QPalette()
         palette.setColor(QPalette.ColorRole.Base, Qt.GlobalColor.transparent)
         self.setPalette(palette)
 
-    def set_command(self, command: str) -> None:
-        if command != self.command:
-            self.command = command
+    def set_command(self, command: str, folded: bool) -> None:
+        """Folded, it takes one line until it has the focus."""
+        if (command, folded) != (self.command, self._folded):
+            self.command, self._folded = command, folded
             self._fit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
         self._fit()
 
     def focusInEvent(self, event: QFocusEvent) -> None:
@@ -103,11 +119,16 @@ class _CommandLine(QLineEdit):
             self._fit()
 
     def _fit(self) -> None:
-        elided = self.fontMetrics().elidedText(self.command, Qt.TextElideMode.ElideRight, self.width() - 6)
-        self.setToolTip(plain_tooltip(self.command) if elided != self.command else "")
-        if (shown := self.command if self.hasFocus() else elided) != self.text():
-            self.setText(shown)
-            self.setCursorPosition(0)
+        metrics, lines = self.fontMetrics(), self.command.split("\n")
+        if not self.hasFocus():
+            width = self.width() - 3 * TEXT_MARGIN
+            lines = ["; ".join(lines)] if self._folded else lines
+            lines = [metrics.elidedText(line, Qt.TextElideMode.ElideRight, width) for line in lines]
+        shown = "\n".join(lines)
+        self.setToolTip(plain_tooltip(self.command) if shown != self.command else "")
+        self.setFixedHeight(len(lines) * (metrics.lineSpacing() + 1) + 2 * TEXT_MARGIN)
+        if shown != self.toPlainText():
+            self.setPlainText(shown)
 
 
 def _monospaced(beside: QFont) -> QFont:
