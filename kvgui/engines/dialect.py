@@ -11,9 +11,10 @@ from kvgui.domain.inputs import Input, Quantity, inputs
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.protocol import Engine
 from kvgui.engines.registry import with_settings
-from kvgui.recipes.words import Flag
+from kvgui.recipes.words import Flag, flags_in
 
-_TRUTHS = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
+_FALSE_WORDS = ("false", "0", "off", "disabled")
+_ASSIGNMENT = re.compile(r"(?s)(?:--env=|-e=?|Environment=)?(\w+)=(.*)")  # in a shell, Docker or systemd
 
 
 class Reading(Struct):
@@ -45,6 +46,7 @@ class Instructions(Struct, frozen=True):
 
 class Dialect:
     program: ClassVar[re.Pattern[str] | None] = None  # the word after which the engine's arguments begin
+    subcommand: ClassVar[re.Pattern[str] | None] = None  # two words, where the first alone says too little
     harmless: ClassVar[re.Pattern[str] | None] = None  # flags that do not touch memory
 
     def __init__(self, engine: Engine) -> None:
@@ -55,7 +57,7 @@ class Dialect:
         return None
 
     def instructions(self, scenario: Scenario) -> Instructions | None:
-        """In place of a command, for an app that is set up in its own window."""
+        """What the command cannot carry, and the user has to do beside it."""
         return None
 
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
@@ -69,6 +71,20 @@ class Dialect:
 
     def starts_at(self, word: str) -> bool:
         return bool(self.program and self.program.fullmatch(word))
+
+    def starts_with(self, word: str, following: str) -> bool:
+        return self.starts_at(word) or bool(self.subcommand and self.subcommand.fullmatch(f"{word} {following}"))
+
+    def flags(self, words: list[str], start: int) -> list[Flag]:
+        """All that a text says, given where it names the program."""
+        arguments = words[start + 1 :]
+        if arguments[:1] == ["serve"]:
+            del arguments[0]
+        return [*self.variable_flags(words[:start]), *flags_in(arguments)]
+
+    def variable_flags(self, words: list[str]) -> Iterator[Flag]:
+        assignments = filter(None, map(_ASSIGNMENT.fullmatch, words))
+        return filter(None, (self.variable_flag(found[1], found[2]) for found in assignments))
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
         """With what the engine assumes where a whole command is silent."""
@@ -104,8 +120,7 @@ class Dialect:
                 if flag.name in special:
                     special[flag.name](flag, reading)
                 elif (spec := declared.get(flag.name) or declared.get(positive)) and spec.type is bool:
-                    said = _TRUTHS.get(flag.values[0].lower(), True) if flag.values else True
-                    reading.settings[spec.name] = said == (flag.name in declared)
+                    reading.settings[spec.name] = is_on(flag) == (flag.name in declared)
                 elif flag.name in declared:
                     reading.settings[declared[flag.name].name] = self.number(declared[flag.name], flag.value)
                 elif not flag.name:
@@ -126,6 +141,10 @@ class Dialect:
                 yield spec.flags[0] if value else spec.flags[0].replace("--", "--no-", 1)
             else:
                 yield from (spec.flags[0], str(value))
+
+
+def is_on(switch: Flag) -> bool:
+    return not switch.values or switch.value.lower() not in _FALSE_WORDS
 
 
 def model_word(name: str) -> str:

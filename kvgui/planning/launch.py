@@ -1,6 +1,6 @@
 """The scenario that a command launches."""
 
-import re
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,9 +13,7 @@ from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.dialect import Dialect, Given, is_placeholder
 from kvgui.engines.registry import ENGINES, engine_of, switch_engine
-from kvgui.recipes.words import Flag, flags_in, split_words
-
-_ASSIGNMENT = re.compile(r"(?s)(?:--env=|-e=?)?(\w+)=(.*)")  # in a shell, or given to `docker run`
+from kvgui.recipes.words import flags_in, split_words
 
 
 class Pasted(Struct, frozen=True):
@@ -33,8 +31,7 @@ def with_flags(scenario: Scenario, words: list[str], given: Given) -> Scenario:
 
 
 def is_command(text: str) -> bool:
-    words = text[:4096].split()
-    return any(dialect.starts_at(word) for dialect in _dialects() for word in words)
+    return bool(_starts(text[:4096].split()))
 
 
 def with_named(scenario: Scenario, named: Named) -> Scenario:
@@ -72,7 +69,7 @@ def launched(
     defaults = engine.settings_type(release=named_release or engine.settings(scenario).release)
     scenario = replace(switch_engine(scenario, engine.name), cache_precision=AUTO).with_settings(defaults)
     release = engine.followed_release(scenario) if logged_version is None else ""
-    reading = dialect.read(_flags(dialect, words, start), release)
+    reading = dialect.read(dialect.flags(words, start), release)
     reading.program = words[start]
     if reading.model and not is_placeholder(reading.model):
         named = _named(reading.model, scenario.model, keep_model)
@@ -98,8 +95,10 @@ def _named(text: str, current: Model, keep_model: bool) -> Named:
     return named_weights(text, current) if keep_model or is_name_of(text, current) else model_named(text)
 
 
-def _dialects() -> list[Dialect]:
-    return [engine.dialect() for engine in ENGINES.values()]
+def _starts(words: list[str]) -> list[tuple[Dialect, int]]:
+    dialects = [engine.dialect() for engine in ENGINES.values()]
+    pairs = enumerate(pairwise([*words, ""]))
+    return [(dialect, index) for index, pair in pairs for dialect in dialects if dialect.starts_with(*pair)]
 
 
 def _release(dialect: Dialect, words: list[str], logged_version: str | None) -> str | None:
@@ -108,20 +107,9 @@ def _release(dialect: Dialect, words: list[str], logged_version: str | None) -> 
     return next(filter(None, map(dialect.release_in, reversed(words))), None)
 
 
-def _flags(dialect: Dialect, words: list[str], start: int) -> list[Flag]:
-    assignments = filter(None, map(_ASSIGNMENT.fullmatch, words[:start]))
-    variables = [dialect.variable_flag(found[1], found[2]) for found in assignments]
-    arguments = words[start + 1 :]
-    if arguments[:1] == ["serve"]:
-        del arguments[0]
-    return [*filter(None, variables), *flags_in(arguments)]
-
-
 def _program(words: list[str]) -> tuple[Dialect, int]:
     """Where the program is named: before it may stand variables, `docker run` or `python -m`."""
-    dialects = _dialects()
-    starts = [(d, i) for i, word in enumerate(words) for d in dialects if d.starts_at(word)]
-    if not starts:
+    if not (starts := _starts(words)):
         raise InputError("That text is not a launch command that kvgui knows.")
     # A container or a served model may be named after the engine too.
     return next(((d, i) for d, i in starts if not words[i - 1].endswith(("-name", "--alias"))), starts[0])

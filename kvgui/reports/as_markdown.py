@@ -68,11 +68,13 @@ def _comparison(columns: list[Column], units: Units) -> list[str]:
 
 
 def _launch(estimate: Estimate) -> str:
+    parts = []
     if command := command_for(estimate.scenario):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
-        return "\n".join([f"{fence}sh", *summary.command_lines(command), fence])
-    instructions = summary.instructions(estimate)
-    return _text(": ".join(instructions)) if instructions else ""
+        parts.append("\n".join([f"{fence}sh", *summary.command_lines(command), fence]))
+    if instructions := summary.instructions(estimate):
+        parts.append(_text(": ".join(instructions)))
+    return "\n\n".join(parts)
 
 
 def _table(headings: Sequence[str], sides: str, rows: Iterable[Sequence[str]]) -> str:

@@ -13,10 +13,13 @@ def as_text(estimate: Estimate, units: Units) -> str:
     lines += [f"Unverified: {doubt}" for doubt in estimate.unverified]
     lines += [f"Note: {remark}" for remark in estimate.remarks]
     if command := command_for(estimate.scenario):
-        *comments, line = summary.command_lines(command)
-        lines += ["", *comments, f"Command: {line}"]
-    elif instructions := summary.instructions(estimate):
-        lines += ["", ": ".join(instructions)]
+        *before, last = summary.command_lines(command)
+        if all(line.startswith("#") for line in before):
+            lines += ["", *before, f"Command: {last}"]
+        else:
+            lines += ["", "Commands:", *(f"  {line}" for line in (*before, last))]
+    if instructions := summary.instructions(estimate):
+        lines.append(": ".join(instructions))
     lines += [f"Log: {line}" for line in estimate.plan.log_lines(estimate.workload) or ()]
     figures = summary.figure_rows(estimate, units)
     lines += ["", *_aligned(figures)]

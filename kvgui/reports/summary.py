@@ -30,9 +30,7 @@ def printable(text: str) -> str:
 
 
 def command_lines(command: str) -> list[str]:
-    """A comment above a command keeps its own line, or it would swallow the command."""
-    lines = command.split("\n", 1) if command.startswith("#") else [command]
-    return list(map(printable, lines))
+    return list(map(printable, command.split("\n")))
 
 
 def subject(estimate: Estimate) -> str:
@@ -52,7 +50,7 @@ def log_line(estimate: Estimate) -> str:
 
 
 def instructions(estimate: Estimate) -> tuple[str, str] | None:
-    """A heading, and what to set in an app that takes no command."""
+    """A heading, and what to set beside the command, which cannot carry it."""
     found = estimate.plan.engine.dialect().instructions(estimate.scenario)
     return (f"In {found.app}", found.text) if found else None
 

@@ -1,0 +1,1 @@
+"""The commands of llama-server, Ollama and LM Studio, read and printed."""
