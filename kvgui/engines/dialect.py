@@ -73,7 +73,9 @@ class Dialect:
         return bool(self.program and self.program.fullmatch(word))
 
     def starts_with(self, word: str, following: str) -> bool:
-        return self.starts_at(word) or bool(self.subcommand and self.subcommand.fullmatch(f"{word} {following}"))
+        return self.starts_at(word) or bool(
+            self.subcommand and self.subcommand.fullmatch(f"{word} {following}")
+        )
 
     def flags(self, words: list[str], start: int) -> list[Flag]:
         """All that a text says, given where it names the program."""

@@ -78,6 +78,10 @@ class Engine(ABC):
         """If the file is this engine's own kind, what opening it does to the settings and the workload."""
         return None
 
+    def names(self, model: Model) -> bool:
+        """Whether the model was asked for by a name that only this engine knows."""
+        return False
+
     def starting_weights(self, scenario: Scenario) -> str:
         """The weight precision on turning to this engine or to another model, as it would download them."""
         return scenario.weight_precision

@@ -41,6 +41,8 @@ def with_named(scenario: Scenario, named: Named) -> Scenario:
     chosen = scenario.with_model(named.model)
     if settles_weights(named.model):
         chosen = with_weight_precision(chosen, PUBLISHED)
+    if own := next((engine for engine in ENGINES.values() if engine.names(named.model)), None):
+        return with_weight_precision(switch_engine(chosen, own.name), named.weight_precision)
     if named.weight_precision == PUBLISHED and not named.model.gguf_type:
         return chosen
     chosen = replace(chosen, weight_precision=named.weight_precision)

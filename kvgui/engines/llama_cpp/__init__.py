@@ -43,9 +43,9 @@ class LlamaCpp(Engine):
         return LlamaCppTactics()
 
     def dialect(self) -> "Dialect":
-        from kvgui.engines.llama_cpp.dialect import LlamaCppDialect
+        from kvgui.engines.llama_cpp.command.server import ServerDialect
 
-        return LlamaCppDialect(self)
+        return ServerDialect(self)
 
     def log_reader(self) -> "LogReader[Any] | None":
         from kvgui.engines.llama_cpp.calibration import LlamaCppLogReader
@@ -93,6 +93,14 @@ class Ollama(_App):
 
         return OllamaPlan(self, scenario)
 
+    def dialect(self) -> "Dialect":
+        from kvgui.engines.llama_cpp.command.ollama import OllamaDialect
+
+        return OllamaDialect(self)
+
+    def names(self, model: Model) -> bool:
+        return ":" in model.download
+
     def tactics(self) -> "Tactics":
         from kvgui.engines.llama_cpp.tactics import OllamaTactics
 
@@ -107,3 +115,8 @@ class LmStudio(_App):
         from kvgui.engines.llama_cpp.app_plans import LmStudioPlan
 
         return LmStudioPlan(self, scenario)
+
+    def dialect(self) -> "Dialect":
+        from kvgui.engines.llama_cpp.command.lm_studio import LmStudioDialect
+
+        return LmStudioDialect(self)

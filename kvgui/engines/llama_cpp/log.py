@@ -124,5 +124,5 @@ def _flags(load: str, start: str, cards: tuple[Figures, ...], host: Figures) -> 
         yield "--tensor-split=" + ",".join("1" for _ in cards)
     if "using full-size SWA cache" in load:
         yield "--swa-full"
-    if "clip_ctx: " not in start:
-        yield "--no-mmproj"
+    yield "--mmproj-auto" if "clip_ctx: " in start else "--no-mmproj"
+    yield "--fit=off"  # the log says where the layers went

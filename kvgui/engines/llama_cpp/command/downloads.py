@@ -7,6 +7,14 @@ from kvgui.engines.dialect import model_word
 from kvgui.readers.spelling import spelled
 from kvgui.storage.catalogue import ollama_tags
 
+_USUAL_TYPE = "Q4_K_M"
+_ALWAYS_TYPED = (
+    "-instruct",
+    "-it",
+    "-chat",
+    "-text",
+)  # the library has these tags only with a type after them
+
 
 def gguf_type(scenario: Scenario) -> str:
     """Empty for a checkpoint's own weights."""
@@ -41,17 +49,23 @@ def gguf_repository(scenario: Scenario) -> str | None:
 
 
 def ollama_tag(scenario: Scenario) -> str | None:
-    """Only a tag that is known to have the priced type: the library has no rule for spelling the others."""
+    """The tag that was asked for, or else one of the library's that has the priced type."""
     model, tags = scenario.model, ollama_tags()
     mix = gguf_type(scenario) or model.quantization
-    if ":" in model.download and model.download not in tags:  # a long tag, which ends in its type
+
+    def has_type(tag: str) -> bool:
+        if tag in tags:
+            return (tags[tag].weight_type or model.quantization) == mix
+        return mix == _USUAL_TYPE and not tag.endswith(_ALWAYS_TYPED)
+
+    if ":" in model.download:
+        if has_type(model.download) or model.gguf_type:
+            return model_word(model.download)
         return model_word(_with_type(model.download, mix)) if mix in MIXES else None
-    if model.download in tags:
-        candidates = [model.download]
-    else:
-        candidates = [tag for tag, listed in tags.items() if listed.repository == model.source]
-        candidates.sort(key=lambda tag: tag.endswith(":latest"))  # which may move to another model
-    return next((tag for tag in candidates if (tags[tag].weight_type or model.quantization) == mix), None)
+    if gguf_repository(scenario) or model.gguf_type:
+        return None
+    found = [tag for tag, listed in tags.items() if listed.repository == model.source and has_type(tag)]
+    return min(found, key=lambda tag: tag.endswith(":latest"), default=None)  # "latest" moves on
 
 
 def _with_type(tag: str, mix: str) -> str:
