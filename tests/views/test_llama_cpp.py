@@ -79,9 +79,10 @@ def test_a_file_brings_its_app(laptop, private_home, monkeypatch):
         assert (opened.engine, opened.workload.context) == expected
 
 
-def test_lm_studio_gets_settings_for_a_command(laptop):
+def test_lm_studio_gets_a_command(laptop):
     laptop.document.edit(engine="lm-studio")
-    assert laptop.results.command_bar.line.command == "Context Length 4096, GPU Offload all"
+    command = laptop.results.command_bar.line.command
+    assert command == "lms load qwen3-30b-a3b@q4_k_m --context-length 4096 --gpu max"
 
 
 def test_this_computer_without_a_gpu(qtbot, window, monkeypatch):

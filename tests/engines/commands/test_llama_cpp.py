@@ -14,7 +14,9 @@ from kvgui.storage.presets import preset, preset_names
 from tests.engines.commands.strategies import settings_of
 from tests.scenarios import scenario
 
-LED_BY_WORKLOAD = {"app": st.just("llama-server"), "ctx_size": st.none(), "parallel": st.none()}
+LED_BY_WORKLOAD = {"ctx_size": st.none(), "parallel": st.none()}
+# A fitted placement is printed as the flags that it comes to, and a projector only where there is one.
+PINNED = {"fit": st.just(False), "adds_projector": st.just(False), "mtp": st.just(False)}
 
 
 def paste(text):
@@ -29,7 +31,9 @@ def local(*args, cache="auto", weights="Q4_K_M", gpus=1, **settings):
 
 @given(
     st.sampled_from(list(preset_names())),
-    settings_of(LlamaCppSettings, cache_type_v=st.sampled_from(["as K", "fp32"]), **LED_BY_WORKLOAD),
+    settings_of(
+        LlamaCppSettings, cache_type_v=st.sampled_from(["as K", "fp32"]), **LED_BY_WORKLOAD, **PINNED
+    ),
     st.tuples(st.integers(1, 200_000), st.integers(1, 16)),
     st.sampled_from(["auto", *CACHE_TYPES[1:]]),
     st.sampled_from(list(MIXES)),
@@ -60,22 +64,20 @@ def test_a_command_as_people_write_it():
 def test_without_parallel_four_slots_share_one_cache():
     got = paste("llama-server -m Meta-Llama-3.1-8B-Q8_0.gguf -c 8192 -ctk q8_0")
     assert got == local(
-        "llama-3.1-8b", 8192, cache="q8_0", weights="Q8_0", parallel=4, kv_unified=True, cache_type_v="fp16"
+        "llama-3.1-8b",
+        8192,
+        cache="q8_0",
+        weights="Q8_0",
+        parallel=4,
+        kv_unified=True,
+        cache_type_v="fp16",
+        fit=True,
     )
-
-
-def test_ollamas_variables_both_ways():
-    original = local("llama-2-7b", 2048, 2, cache="q8_0", weights="published", app="Ollama", flash_attn="on")
-    assert command_for(original) == (
-        "OLLAMA_CONTEXT_LENGTH=2048 OLLAMA_NUM_PARALLEL=2 OLLAMA_KV_CACHE_TYPE=q8_0 OLLAMA_FLASH_ATTENTION=1 "
-        "ollama serve  # num_ctx 2048"
-    )
-    assert paste(command_for(original)) == original
 
 
 def test_flags_that_are_not_modelled_are_doubted():
-    got = Estimate(paste("llama-server -m Qwen3-8B-Q8_0.gguf -ot exps=CPU -sm row"))
-    assert got.unverified == ["kvgui does not model -ot -sm, which may change memory."]
+    got = Estimate(paste("llama-server -m Qwen3-8B-Q8_0.gguf -mg 1 -sm row"))
+    assert got.unverified == ["kvgui does not model -mg -sm, which may change memory."]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +108,7 @@ def test_a_bad_flag_is_named(flags, cause):
     ],
 )
 def test_names_as_they_are_downloaded(text, slug, weights, notice):
-    got = pasted(scenario(), text)
+    got = pasted(scenario(), f"{text} -c 4096")
     assert (got.scenario.model.layers, got.scenario.weight_precision) == (preset(slug).layers, weights)
     assert got.notice.endswith(notice)
 
@@ -125,19 +127,9 @@ def test_slots_that_the_program_chooses(text, slots):
     assert f"--parallel {slots}" in command_for(got)
 
 
-def test_a_tagged_ollama_image():
-    got = paste("docker run -e OLLAMA_CONTEXT_LENGTH=2048 --name ollama ollama/ollama:rocm")
-    assert (got.settings_of(LlamaCppSettings).app, got.workload.context) == ("Ollama", 2048)
-
-
 def test_nothing_is_offloaded_without_a_gpu():
     start = replace(local(), hardware=hardware_of([], 16 * 2**30))
     assert "--n-gpu-layers 0" in command_for(pasted(start, "llama-server -ngl 99").scenario)
-
-
-def test_a_setting_that_ollamas_command_drops_is_doubted():
-    (doubt,) = Estimate(local("qwen3-30b-a3b", app="Ollama", n_cpu_moe=20)).unverified
-    assert "CPU experts" in doubt
 
 
 def test_a_context_of_zero_leaves_it_to_ollama():

@@ -77,6 +77,8 @@ class OllamaDialect(Dialect):
             steps.append(
                 "Stop a running server first, or give it the variables (systemctl edit, launchctl setenv)."
             )
+        if not scenario.settings_of(OllamaSettings).adds_projector:
+            steps.append("Choose a build without a vision projector.")
         if scenario.draft:
             steps.append("The command does not carry the draft model; use llama-server for that.")
         return Instructions(self.engine.label, " ".join(steps)) if steps else None
@@ -110,7 +112,7 @@ class OllamaDialect(Dialect):
         return None if text == unset.get(declared.name) else super().number(declared, text)
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
-        vram_bytes = scenario.hardware.card_bytes * scenario.hardware.count
+        vram_bytes = sum(cards.card_bytes * cards.count for cards in scenario.hardware.cards)
         defaults = {"parallel": 1, "num_ctx": next(n for least, n in _CONTEXT_BY_VRAM if vram_bytes >= least)}
         said = {name: value for name, value in reading.settings.items() if value is not None}
         return replace(reading, settings=defaults | said)

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from kvgui.domain.bisection import largest
+from kvgui.domain.gguf_mixes import MIXES, as_gguf
 from kvgui.domain.inputs import Input, inputs
 from kvgui.domain.model import MAX_LAYERS, Model
 from kvgui.domain.precision import AUTO
-from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import MIB
 from kvgui.domain.weights import Role
@@ -68,6 +68,8 @@ class ServerDialect(Dialect):
 
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
         extras = reading.extras
+        if "projector" in extras:
+            reading.settings["adds_projector"] = True
         scenario = super().applied(_with_draft(scenario, reading), reading, given)
         settings = scenario.settings_of(LlamaCppSettings)
         if "key" in extras or "value" in extras:
@@ -76,7 +78,8 @@ class ServerDialect(Dialect):
             scenario = replace(scenario, cache_precision=key)
         if (gpus := len(settings.shares)) > 1 and "tensor_split" in reading.settings:
             scenario = scenario.with_count(gpus)
-            settings = replace(settings, tensor_split="") if set(settings.shares) == {1} else settings
+            if set(settings.shares) == {1} and not scenario.hardware.is_mixed:
+                settings = replace(settings, tensor_split="")
         return _with_workload(scenario.with_settings(settings), reading, given)
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
@@ -91,7 +94,10 @@ class ServerDialect(Dialect):
             extras["fits_context"] = fits and not extras.get("whole_context")
         settings["fit"] = fits and not (extras.get("pins_layers") or any(map(settings.get, _PLACEMENT)))
         if _has_projector(scenario.model):
-            settings.setdefault("mmproj", "repository" in extras or "projector" in extras)
+            if "repository" in extras or "projector" in extras:
+                settings["adds_projector"] = True
+            elif scenario.weight_precision not in MIXES:  # a type's size has no projector in it
+                settings.setdefault("mmproj", False)
         elif "projector" in extras:
             reading.unmodelled.append("--mmproj")
         return replace(reading, settings=settings, extras=extras)
@@ -167,17 +173,21 @@ def _has_projector(model: Model) -> bool:
 
 def _model_words(scenario: Scenario, settings: LlamaCppSettings) -> Iterator[str]:
     """`-hf` fetches the projector too; a file needs it named."""
+    projector_bytes = plan_of(scenario).projector_bytes
     if repository := downloads.gguf_repository(scenario):
         yield from ("-hf", repository)
+        if settings.mmproj and _has_projector(scenario.model) and not projector_bytes:
+            yield "--no-mmproj"
         return
     yield from ("--model", downloads.file_name(scenario.model, scenario.weight_precision))
-    if settings.mmproj and _has_projector(scenario.model):
+    if settings.mmproj and projector_bytes:
         yield from ("--mmproj", PROJECTOR_PLACEHOLDER)
 
 
 def _draft_words(scenario: Scenario, settings: LlamaCppSettings) -> Iterator[str]:
     if scenario.draft:
-        yield from ("--model-draft", downloads.file_name(scenario.draft, PUBLISHED))
+        mix = scenario.draft.quantization.removeprefix("GGUF ")
+        yield from ("--model-draft", downloads.file_name(scenario.draft, mix))
     if not (scenario.draft or settings.mtp):
         return
     yield from ("--spec-type", "draft-mtp" if settings.mtp else "draft-simple")
@@ -205,7 +215,8 @@ def _with_draft(scenario: Scenario, reading: Reading) -> Scenario:
     layers_flag, layers = reading.extras.get("draft_gpu_layers", ("", None))
     if layers is not None and layers <= len(named.model.layers):
         reading.unmodelled.append(layers_flag)
-    return replace(scenario, draft=named.model)
+    mix = named.weight_precision
+    return replace(scenario, draft=as_gguf(named.model, mix) if mix in MIXES else named.model)
 
 
 def _with_workload(scenario: Scenario, reading: Reading, given: Given) -> Scenario:
