@@ -3,8 +3,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
+from kvgui.domain.hardware import Hardware
 from kvgui.domain.stores import CACHE_PARTS
 from kvgui.engines.llama_cpp.apps import LmStudioSettings, OllamaSettings
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
@@ -13,6 +15,7 @@ from kvgui.planning.estimate import Estimate
 from kvgui.planning.launch import is_command, pasted, with_named
 from kvgui.readers.names import model_named
 from kvgui.reports.summary import instructions
+from kvgui.storage.gpus import find_gpu
 from tests.scenarios import scenario
 
 MODELS = st.sampled_from(["qwen3-8b", "qwen3-30b-a3b", "llama-3.1-8b", "gemma-3-27b", "gpt-oss-20b"])
@@ -185,3 +188,18 @@ def test_experts_that_a_pattern_keeps_in_ram():
     by_pattern = paste(rf'{text} -ot "blk\.[0-9]+\.ffn_(gate|up|down)_exps\.weight=CPU"')
     assert allocation(by_pattern) == allocation(paste(f"{text} --cpu-moe"))
     assert Estimate(paste(f"{text} -ot attn_q=CUDA1")).unverified
+
+
+@pytest.mark.parametrize(
+    ("card", "text", "runs"),
+    [
+        ("RTX 4060", "llama-server -m gemma-4-26B-A4B-it-Q4_K_M.gguf -c 32768", True),
+        ("RTX 4060", "llama-server -m gemma-4-26B-A4B-it-Q4_K_M.gguf -c 32768 --fit off", False),
+        ("3060 12GB", "LLAMA_ARG_CPU_MOE=0 llama-server -m Qwen3-30B-A3B-Q4_K_M.gguf -ngl 99", False),
+        ("3060 12GB", "LLAMA_ARG_CPU_MOE=1 llama-server -m Qwen3-30B-A3B-Q4_K_M.gguf -ngl 99", True),
+        ("3060 12GB", "ollama run qwen3:30b-a3b", True),
+    ],
+)
+def test_a_model_larger_than_the_card(card, text, runs):
+    got = pasted(replace(scenario(), hardware=Hardware.of(find_gpu(card))), text).scenario
+    assert plan_for(got).usage(got.workload).fits == runs
