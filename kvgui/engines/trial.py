@@ -27,6 +27,11 @@ class Trial:
         return self.usage.verdict is Verdict.FITS
 
     @property
+    def held_by_gpus(self) -> bool:
+        """It fits, and the engine has left nothing in the host's RAM for want of room."""
+        return self.usage.fits and not self.usage.in_ram
+
+    @property
     def divisible_bytes(self) -> int:
         """Weights and cache on all GPUs: spreading them further never makes the sum smaller."""
         return sum(card.bytes_of(_DIVISIBLE_PARTS) * card.count for card in self.usage.cards)

@@ -78,7 +78,7 @@ class Search:
                 if layout.count < least_by_stage[stage]:
                     continue
             self._last = self._tuned(self.scenario, layout)
-            if self._last.usage.fits:
+            if self._last.held_by_gpus:
                 yield layout, self._last
 
     def layouts(self) -> Iterator[Layout]:

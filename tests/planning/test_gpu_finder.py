@@ -36,7 +36,7 @@ def test_every_row_fits_when_applied(engine, data):
 def test_the_lower_bounds_skip_no_layout_that_fits(asked):
     fewest, bare = find(asked, asked.hardware.gpu).fewest, unfitted(asked)[0]
     smaller = takewhile(lambda layout: not fewest or layout.count < fewest[0].count, Search(bare).layouts())
-    assert not any(Trial(tactics_for(bare).laid_out(bare, layout)).usage.fits for layout in smaller)
+    assert not any(Trial(tactics_for(bare).laid_out(bare, layout)).held_by_gpus for layout in smaller)
 
 
 def test_a_latent_cache_is_shared_out_by_context_parallelism():
