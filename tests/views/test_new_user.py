@@ -23,7 +23,7 @@ def test_a_16_gb_card_and_64_gb_of_ram_run_a_35b_model_on_ollama(qtbot, window):
     enter("gpu", "4070 ti super")
     enter("host_ram_bytes", "64")
     enter("model", "qwen3.6 35b")
-    enter("context", "32k")
+    enter("tokens", "32k")
 
     estimate = window.document.estimate
     assert (estimate.model.name, estimate.scenario.weight_precision) == ("Qwen3.6 35B-A3B", "Q4_K_M")
