@@ -113,7 +113,8 @@ def declared_options() -> dict[str, Option]:
         "weights": _number(scenario["weights_bytes"]),
         "gpu": Option(
             "NAME",
-            "A card such as h100, or “this” computer; an RTX 4090 unless given. Repeat for unlike cards.",
+            "A card such as h100, “this” computer or “none”; an RTX 4090 unless given. "
+            "Repeat for unlike cards.",
             _names,
             repeats=True,
         ),

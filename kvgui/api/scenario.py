@@ -20,11 +20,11 @@ from kvgui.domain.settings import RESERVE
 from kvgui.domain.shape import Shape, reshaped
 from kvgui.domain.workload import Workload
 from kvgui.engines.dialect import Given
-from kvgui.engines.registry import engine_of, switch_engine, with_settings
+from kvgui.engines.registry import engine_of, on_able_engine, switch_engine, with_settings
 from kvgui.planning.launch import with_flags, with_named
 from kvgui.readers import this_computer
 from kvgui.storage.defaults import default_scenario
-from kvgui.storage.gpus import find_gpu, other_sizes
+from kvgui.storage.gpus import find_gpu, gpus_named, is_another_product, other_sizes
 
 
 def profile_from(options: Options) -> tuple[Profile, list[str]]:
@@ -59,9 +59,14 @@ def _check_count(hardware: Hardware, machine: Hardware, options: Options) -> Non
 def _open_sizes(hardware: Hardware, options: Options) -> Iterator[str]:
     in_use = {cards.gpu for cards in hardware.cards if cards.vram_bytes is None}
     for name in dict.fromkeys(options.gpu or ()):
-        if (others := other_sizes(name)) and (taken := find_gpu(name)) in in_use:
+        taken = next(iter(gpus_named(name)), None)
+        if taken is None or taken not in in_use:
+            continue
+        if others := other_sizes(name):
             rest = " or ".join(gpu.short_name for gpu in others)
             yield f"“{name}” is taken as the {taken.short_name}; it may also mean the {rest}."
+        elif is_another_product(name, taken):
+            yield f"“{name}” is taken as the {taken.short_name}, the nearest in the catalogue."
 
 
 def _is_profile(options: Options) -> bool:
@@ -112,6 +117,8 @@ def _machine(hardware: Hardware, options: Options) -> Hardware:
     match options.gpu:
         case [name] if name.lower() in ("this", "this computer"):
             hardware = this_computer.probe()
+        case [name] if name.lower() in ("none", "cpu"):
+            hardware = this_computer.without_gpu(hardware)
         case [name]:
             hardware = hardware.with_gpu(_gpu(name))
         case [*names]:
@@ -145,6 +152,8 @@ def _with_log(scenario: Scenario, path: Path) -> tuple[Scenario, list[str]]:
 def _with_engine(scenario: Scenario, options: Options) -> Scenario:
     if options.engine:
         scenario = switch_engine(scenario, options.engine)
+    elif options.gpu:
+        scenario = on_able_engine(scenario)
     engine = engine_of(scenario)
     if options.release is not None:
         try:

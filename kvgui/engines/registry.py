@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from kvgui.domain.gguf_mixes import MIXES
+from kvgui.domain.hardware import CPU
 from kvgui.domain.precision import AUTO, FORMATS
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import BARE_ENGINE, Scenario
@@ -76,3 +77,10 @@ def with_starting_weights(scenario: Scenario) -> Scenario:
 def _file_kind(weight_precision: str) -> str:
     """Empty for a format that any engine can be asked about."""
     return "gguf" if weight_precision in MIXES else "mlx" if weight_precision.startswith("mlx-") else ""
+
+
+def on_able_engine(scenario: Scenario) -> Scenario:
+    """A computer without a GPU gets an engine that runs on it."""
+    if scenario.hardware.gpu.architecture != CPU or engine_of(scenario).runs_without_gpu:
+        return scenario
+    return switch_engine(scenario, next(name for name, engine in ENGINES.items() if engine.runs_without_gpu))

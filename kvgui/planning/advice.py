@@ -74,8 +74,15 @@ def advise(scenario: Scenario, progress: Progress = unwatched) -> list[Advice]:
         found += _pairs(now, too_weak, stepped, progress)
     distinct: dict[Scenario, Advice] = {}
     for advice in sorted(found, key=lambda advice: advice.rank):
-        distinct.setdefault(advice.scenario, advice)
+        if not any(_adds_nothing(advice, better) for better in distinct.values()):
+            distinct.setdefault(advice.scenario, advice)
     return list(distinct.values())[:MOST_ADVICE]
+
+
+def _adds_nothing(advice: Advice, better: Advice) -> bool:
+    """It makes the other's changes and more, for the same verdict."""
+    made, enough = ({change.title for change in each.changes} for each in (advice, better))
+    return enough < made and advice.verdict is better.verdict
 
 
 def _pairs(

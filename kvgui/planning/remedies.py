@@ -6,8 +6,9 @@ from math import log2
 from msgspec.structs import replace
 
 from kvgui.domain.bisection import largest
+from kvgui.domain.mlx_weights import MLX_BITS
 from kvgui.domain.precision import FORMATS
-from kvgui.domain.quantization import requantized
+from kvgui.domain.quantization import WEIGHT_PRECISIONS, requantized
 from kvgui.domain.units import counted
 from kvgui.domain.usage import Usage, Verdict
 from kvgui.engines.registry import tactics_for
@@ -45,7 +46,8 @@ def weight_precision(now: Trial) -> Iterator[Change]:
             bits = _nominal_bits(name)
             cost, pain = _loss(bits)
             changed = replace(scenario, weight_precision=name, measured=None)
-            yield Change(changed, f"{name.upper()} weights", cost, pain + 0.5, bits)
+            label = WEIGHT_PRECISIONS[name] if name in MLX_BITS else name.upper()
+            yield Change(changed, f"{label} weights", cost, pain + 0.5, bits)
 
 
 def context(now: Trial) -> Iterator[Change]:

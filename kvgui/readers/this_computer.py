@@ -55,7 +55,13 @@ def hardware_of(cards: list[Card], ram_bytes: int) -> Hardware:
 
 
 def cpu_only(ram_bytes: int) -> Gpu:
-    return Gpu("CPU only (no GPU found)", ram_bytes, CPU, ram_bytes)
+    return Gpu("CPU only", ram_bytes, CPU, ram_bytes)
+
+
+def without_gpu(hardware: Hardware) -> Hardware:
+    return Hardware.of(
+        cpu_only(hardware.host_bytes), ram_bytes=hardware.host.ram_bytes or hardware.gpu.unified_ram_bytes
+    )
 
 
 def with_ram(hardware: Hardware, ram_bytes: int | None) -> Hardware:

@@ -127,6 +127,8 @@ def reason(estimate: Estimate, units: Units) -> str:
         where = f" of host RAM{assumed}"
         if hardware.gpu.unified_ram_bytes:
             where = f" that {estimate.plan.engine.label}’s share leaves of the unified memory"
+    elif assumed and not budget and not _has_gpu(estimate):
+        where = assumed
     rest = ""
     if host:
         where = " on the fullest GPU" if hardware.count > 1 else " on the GPU"

@@ -17,6 +17,7 @@ _FILLER |= {"edition", "generation", "graphics", "gpu"}
 _MOUNTING = re.compile(r"sxm\d?|pcie|hbm\de?|oam|vf")
 # Each of these makes another product of a name.
 _VARIANTS = {"ti", "super", "laptop", "xt", "xtx", "gre", "pro", "max", "ultra", "nvl", "sff", "d", "quadro"}
+_FAMILIES = {"pro", "quadro"}  # often left unsaid, as in `w7900`
 _WORD = re.compile(r"rtx|gtx|rx|\d+(?=ti|super|xt|gre|d\b)|m\d(?=pro|max|ultra)|ti(?=super)|[^\W_]+")
 _SIZE = re.compile(r"(\d{1,4})gb")
 _LEAST_USABLE_SHARE = 0.9  # of the marketed size
@@ -98,6 +99,12 @@ def other_sizes(name: str) -> list[Gpu]:
     """What a name may also mean, with more or less memory than the card that it is taken for."""
     found = gpus_named(name)
     return [gpu for gpu in found[1:] if not _about(gpu.memory_bytes, found[0].memory_bytes)]
+
+
+def is_another_product(name: str, gpu: Gpu) -> bool:
+    """Whether `gpu` is a Ti, an XT or the like that the name did not ask for."""
+    optional = set() if gpu.architecture == APPLE else _FAMILIES
+    return bool((_words(gpu.name) & _VARIANTS) - optional - _words(name))
 
 
 def _having(wanted: set[str], gpus: list[Gpu]) -> list[Gpu]:

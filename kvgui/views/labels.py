@@ -53,6 +53,7 @@ class ElidedLabel(QLabel):
     def __init__(self, text: str = "", *, muted: bool = False, lines: int = 1) -> None:
         super().__init__()
         self._text, self._lines = text, 1
+        self.cut = Qt.TextElideMode.ElideRight
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         if muted:
@@ -92,6 +93,6 @@ class ElidedLabel(QLabel):
         line = self._text.replace("\n", " ")
         metrics, width = self.fontMetrics(), self.contentsRect().width() - max(0, self.indent())
         wrapping_loss = (self._lines - 1) * metrics.horizontalAdvance("a long word")
-        shown = metrics.elidedText(line, Qt.TextElideMode.ElideRight, self._lines * width - wrapping_loss)
+        shown = metrics.elidedText(line, self.cut, self._lines * width - wrapping_loss)
         super().setText(shown)
         self.setToolTip(plain_tooltip(self._text) if shown != line else "")

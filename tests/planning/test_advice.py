@@ -1,17 +1,21 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from kvgui.domain.gguf_mixes import MIXES
+from kvgui.domain.hardware import Hardware
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
-from kvgui.engines.registry import ENGINES
+from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.engines.trial import Change
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.advice import MOST_ADVICE, Advice, advise
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.gpu_finder import stands_alone
+from kvgui.storage.gpus import find_gpu
+from kvgui.storage.presets import preset
 from tests.scenarios import scenario, scenarios
 
 
@@ -82,3 +86,12 @@ def test_two_losses_of_accuracy_are_named_as_the_greater():
 def test_a_title_of_two_changes_reads_as_one_phrase(second, title):
     changes = tuple(Change(scenario(), name, "", 1) for name in ("INT4 weights", second))
     assert Advice(changes, Verdict.FITS, 0, 0).title == title
+
+
+def test_advice_is_not_repeated_with_a_needless_second_change():
+    mac = Hardware.of(find_gpu("m4 24gb"))
+    asked = replace(scenario(), model=preset("qwen3-32b"), hardware=mac)
+    asked = replace(switch_engine(asked, "mlx"), weight_precision="mlx-4bit")
+    titles = [advice.title for advice in advise(asked)]
+    assert "MLX 3-bit weights" in titles
+    assert not any(f" and {other.lower()}" in title for title in titles for other in titles)

@@ -1,6 +1,6 @@
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.quantization import PUBLISHED
@@ -90,7 +90,7 @@ def test_this_computer_without_a_gpu(qtbot, window, monkeypatch):
     window.findChild(QWidget, "gpu").activated.emit(0)
     qtbot.waitUntil(lambda: window.document.scenario.engine == "llama.cpp")
     assert "--n-gpu-layers 0" in window.results.command_bar.line.command
-    assert "no GPU found" in window.findChild(QWidget, "headline").text()
+    assert "CPU only" in window.findChild(QWidget, "headline").text()
     ram = window.findChild(QWidget, "host_ram_bytes")
     ram.selectAll()
     qtbot.keyClicks(ram, "8")
@@ -101,3 +101,21 @@ def test_a_cache_partly_in_ram_is_not_said_to_be_on_the_gpus(laptop):
     laptop.document.edit(hardware=Hardware.of(find_gpu("4060 laptop"), 2))
     laptop.findChild(QWidget, "fit_n_gpu_layers").click()
     assert "on GPUs and host" in repr(key_figures(laptop.document.estimate, Units.BINARY))
+
+
+def test_cpu_only_can_be_chosen_and_says_that_its_ram_is_assumed(window):
+    box = window.findChild(QWidget, "gpu")
+    box.showPopup()
+    box.hidePopup()
+    box.activated.emit(box.count() - 1)
+    assert window.document.scenario.engine == "llama.cpp"
+    assert window.findChild(QWidget, "headline").text() == "Fits on CPU only"
+    assert "of 32 GiB assumed" in window.findChild(QWidget, "reason").text()
+
+
+def test_a_narrow_headline_still_says_what_is_in_ram(qtbot, laptop):
+    laptop.resize(900, 560)
+    laptop.document.edit(engine="ollama")
+    headline = laptop.findChild(QWidget, "headline")
+    qtbot.waitUntil(lambda: "…" in QLabel.text(headline))
+    assert QLabel.text(headline).endswith("in RAM")

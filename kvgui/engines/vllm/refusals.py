@@ -36,7 +36,7 @@ def refusals(config: Resolved) -> Iterator[str]:
         yield f"vLLM does not support the {model.family} architecture."
     yield from _not_in_the_release(config)
     if config.gpu.architecture == "apple":
-        yield "vLLM has no back end for Apple GPUs; use llama.cpp."
+        yield "vLLM has no back end for Apple GPUs; use llama.cpp or MLX."
     if config.gpu.architecture in _PASCAL:
         yield "vLLM needs compute capability 7.0 or later, which this card lacks; use llama.cpp."
     if config.step_tokens < config.max_sequences:

@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from kvgui.domain.hardware import CPU, MAX_CARD_GROUPS, Cards, Gpu, Hardware, Host
+from kvgui.domain.hardware import ASSUMED_HOST_BYTES, CPU, MAX_CARD_GROUPS, Cards, Gpu, Hardware, Host
 from kvgui.domain.inputs import inputs
 from kvgui.domain.macs import APPLE
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import Units
-from kvgui.engines.registry import ENGINES, engine_of, switch_engine
-from kvgui.readers.this_computer import probe, with_ram
+from kvgui.engines.registry import engine_of, on_able_engine
+from kvgui.readers.this_computer import cpu_only, probe, with_ram, without_gpu
 from kvgui.storage import library
 from kvgui.storage.gpus import catalogue
 from kvgui.viewmodels.document import Document
@@ -32,6 +32,7 @@ from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel, plain_tooltip
 
 THIS_COMPUTER = Entry("This computer", lambda: None, "detect its RAM and GPU")
+NO_GPU = Entry("CPU only", lambda: cpu_only(ASSUMED_HOST_BYTES), "no GPU")
 
 _SPECS = inputs(Hardware) | inputs(Cards) | inputs(Host)
 _MAC_MEMORY = replace(
@@ -120,20 +121,18 @@ class HardwareSection(Section):
 
     def _chosen(self, scenario: Scenario, gpu: Gpu | None) -> Scenario:
         self.runner.cancel()
+        if gpu and gpu.architecture == CPU:
+            return on_able_engine(replace(scenario, hardware=without_gpu(scenario.hardware)))
         if gpu:
             return _with_gpu(scenario, gpu)
         self.runner.start(lambda progress: probe())
         return scenario
 
     def _take_this_computer(self, hardware: Hardware) -> None:
-        scenario = replace(self.document.scenario, hardware=hardware)
-        if hardware.gpu.architecture == CPU and not engine_of(scenario).runs_without_gpu:
-            able = next(name for name, engine in ENGINES.items() if engine.runs_without_gpu)
-            scenario = switch_engine(scenario, able)
-        self.document.apply(scenario)
+        self.document.apply(on_able_engine(replace(self.document.scenario, hardware=hardware)))
 
     def _entries(self) -> list[Entry]:
-        return [THIS_COMPUTER, *card_entries(self.document.units), *chip_entries()]
+        return [THIS_COMPUTER, *card_entries(self.document.units), *chip_entries(), NO_GPU]
 
     def _add_another(self) -> None:
         self._box.attempt(lambda: self.document.apply(with_another(self.document.scenario)))

@@ -33,6 +33,7 @@ class VerdictHeader(QWidget):
         self.icon, self._doubts = VerdictIcon(), _Doubts()
         self.look_up = self._doubts.look_up
         self._headline, self._reason = ElidedLabel(), plain_label(wrap=True)
+        self._headline.cut = Qt.TextElideMode.ElideMiddle  # its end says what runs from RAM
         self._headline.setFont(scaled(self.font(), 1.75, bold=True))
         self._reason.setFont(scaled(self.font(), 1.1))
         self._reason.setMinimumWidth(1)
