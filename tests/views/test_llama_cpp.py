@@ -11,6 +11,7 @@ from kvgui.storage.gpus import find_gpu
 from kvgui.storage.presets import preset
 from kvgui.viewmodels.importing import read_file
 from kvgui.views.form import hardware_section
+from kvgui.views.results.quantizations import Quantizations
 from tests.readers.model_files import GGUF, isolate_stores, write, write_ollama
 
 
@@ -119,3 +120,14 @@ def test_a_narrow_headline_still_says_what_is_in_ram(qtbot, laptop):
     headline = laptop.findChild(QWidget, "headline")
     qtbot.waitUntil(lambda: "…" in QLabel.text(headline))
     assert QLabel.text(headline).endswith("in RAM")
+
+
+def test_a_narrow_quantizations_tab_shows_its_verdicts_whole(qtbot, laptop):
+    laptop.document.edit(engine="ollama")
+    page = Quantizations(laptop.document)
+    qtbot.addWidget(page)
+    page.setFixedWidth(420)
+    page.show()
+    page.refresh()
+    qtbot.waitUntil(lambda: bool(page.rows))
+    qtbot.waitUntil(lambda: page.table.columnWidth(3) >= page.table.sizeHintForColumn(3))

@@ -30,6 +30,8 @@ class Quantizations(Page):
         self.table.setAlternatingRowColors(True)
         self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.table.header().setStretchLastSection(False)
+        self.table.header().setSectionResizeMode(len(HEADINGS) - 1, QHeaderView.ResizeMode.ResizeToContents)
         self.table.header().setSectionsMovable(False)
         self.table.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         _align(self.table.headerItem())
