@@ -26,3 +26,8 @@ def test_a_name_of_one_card_is_not_marked(answer, name):
 def test_no_gpu_brings_an_engine_that_runs_without_one(answer):
     text = answer("--gpu", "none", "--host-ram", "64GiB")
     assert "Fits on CPU only" in text and "of 64 GiB" in text and "--n-gpu-layers 0" in text
+
+
+def test_an_mlx_repository_brings_its_engine(answer):
+    text = answer("mlx-community/Qwen3-32B-4bit", "--gpu", "m4 32gb")
+    assert "mlx_lm.generate --model mlx-community/Qwen3-32B-4bit" in text

@@ -52,6 +52,9 @@ class Mlx(Engine):
             return None
         return _as_stored
 
+    def names(self, model: Model) -> bool:
+        return not model.gguf_type and _is_converted(model)
+
     def starting_weights(self, scenario: Scenario) -> str:
         if _is_converted(scenario.model) or not scenario.model.parameters:
             return PUBLISHED
