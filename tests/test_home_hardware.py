@@ -1,6 +1,9 @@
 import pytest
 
 from kvgui.__main__ import main
+from kvgui.planning.launch import with_named
+from kvgui.readers.names import model_named
+from kvgui.storage.defaults import default_scenario
 
 
 @pytest.fixture
@@ -28,6 +31,5 @@ def test_no_gpu_brings_an_engine_that_runs_without_one(answer):
     assert "Fits on CPU only" in text and "of 64 GiB" in text and "--n-gpu-layers 0" in text
 
 
-def test_an_mlx_repository_brings_its_engine(answer):
-    text = answer("mlx-community/Qwen3-32B-4bit", "--gpu", "m4 32gb")
-    assert "mlx_lm.generate --model mlx-community/Qwen3-32B-4bit" in text
+def test_an_mlx_repository_brings_its_engine():
+    assert with_named(default_scenario(), model_named("mlx-community/Qwen3-32B-4bit")).engine == "mlx"

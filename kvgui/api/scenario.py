@@ -20,7 +20,7 @@ from kvgui.domain.settings import RESERVE
 from kvgui.domain.shape import Shape, reshaped
 from kvgui.domain.workload import Workload
 from kvgui.engines.dialect import Given
-from kvgui.engines.registry import ENGINES, engine_of, on_able_engine, switch_engine, with_settings
+from kvgui.engines.registry import engine_of, on_able_engine, switch_engine, with_settings
 from kvgui.planning.launch import with_flags, with_named
 from kvgui.readers import this_computer
 from kvgui.storage.defaults import default_scenario
@@ -80,8 +80,7 @@ def _opened(options: Options) -> tuple[Profile, list[str]]:
         return load_profile(Path(options.model)), []
     named = chosen_model(options)
     scenario = default_scenario()
-    brings_engine = any(engine.names(named.model) for engine in ENGINES.values())
-    if named.weight_precision == PUBLISHED and not brings_engine:
+    if named.weight_precision == PUBLISHED:
         scenario = scenario.with_model(named.model)
     else:
         scenario = with_named(scenario, named)
