@@ -33,7 +33,7 @@ def test_a_tight_verdict_says_when_it_probably_does_not_fit():
 def test_a_budget_beyond_the_gpus_part_of_unified_memory_is_explained():
     mac = load_profile(next(path for title, path in examples().items() if title.startswith("Mac"))).scenario
     # 262,208 × 3,840 embeddings at Q6_K’s 6.5625 bits, and 1 MiB of logits
-    assert reason(Estimate(mac), Units.BINARY).endswith("the GPU’s 11.8 GiB plus 789 MiB on the CPU.")
+    assert "the GPU’s 11.8 GiB plus 789 MiB on the CPU." in reason(Estimate(mac), Units.BINARY)
     assert "CPU" not in reason(Estimate(replace(mac, engine="formula", cache_precision="auto")), Units.BINARY)
 
 

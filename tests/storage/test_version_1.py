@@ -57,7 +57,21 @@ def leaves(value, place=()):
 
 
 def saved_values(path):
-    return leaves(json.loads(path.read_bytes()) | {"version": None})
+    content = json.loads(path.read_bytes())
+    for scenario in (content["scenario"], *content.get("pinned", ())):
+        make_the_app_an_engine(scenario)
+    return leaves(content | {"version": None})
+
+
+def make_the_app_an_engine(scenario):
+    """Version 2 has an engine for each app, which takes the settings that were not left alone."""
+    engine = {"Ollama": "ollama", "LM Studio": "lm-studio"}.get(scenario["llama_cpp"].pop("app"))
+    if engine:
+        defaults = spelled_out(ENGINES["llama.cpp"].settings_type())
+        changed = {key: value for key, value in scenario.pop("llama_cpp").items() if value != defaults[key]}
+        scenario["engine"] = engine
+        if changed:
+            scenario["settings"] = {engine: changed}
 
 
 def moved(place):
@@ -110,6 +124,10 @@ def test_the_answer_is_the_one_that_the_first_release_gave(path):
     ).draft_tokens:  # 1.0 counted copies that vLLM drops from draft layers
         for earlier, later in zip(then.pop("devices"), now.pop("devices"), strict=True):
             assert later == earlier | {"weights_bytes": pytest.approx(earlier["weights_bytes"], rel=0.015)}
+    if scenario.engine in ("ollama", "lm-studio"):  # each app now has a command of its own
+        assert now.pop("command") != then.pop("command")
+    if scenario.engine == "ollama":  # 1.0 tried longer contexts with a larger micro-batch than the saved one
+        assert now.pop("max_context") >= then.pop("max_context")
     assert now == then
 
 

@@ -1,4 +1,4 @@
-"""The list of weight formats: the usual ones, and a menu of every GGUF type by its bits."""
+"""The list of weight formats: the usual ones, and a menu of every GGUF and MLX type."""
 
 import re
 from typing import Any
@@ -8,21 +8,21 @@ from PySide6.QtWidgets import QMenu
 
 from kvgui.domain.gguf_mixes import DYNAMIC_MIXES, MIXES
 from kvgui.domain.inputs import Input
+from kvgui.domain.mlx_weights import MLX_BITS
 from kvgui.domain.quantization import WEIGHT_PRECISIONS
 from kvgui.domain.units import Units
 from kvgui.views.form.editors import ChoiceBox
 
 _USUAL_MIXES = ("F16", "Q8_0", "Q6_K", "Q5_K_M", "Q4_K_M", "IQ4_XS", "Q3_K_M", "Q2_K")
+_IN_MENU = {*MIXES, *MLX_BITS} - {*_USUAL_MIXES, "mlx-4bit"}
 _MORE = "more"
 
 
 def _choices(chosen: str | None) -> dict[str, str]:
     listed = {
-        name: label
-        for name, label in WEIGHT_PRECISIONS.items()
-        if name not in MIXES or name in _USUAL_MIXES or name == chosen
+        name: label for name, label in WEIGHT_PRECISIONS.items() if name not in _IN_MENU or name == chosen
     }
-    return listed | {_MORE: "More GGUF types…"}
+    return listed | {_MORE: "More types…"}
 
 
 def _named_bits(name: str) -> int:
@@ -58,6 +58,9 @@ class WeightsBox(ChoiceBox):
             group.addSeparator()
             for name in (name for name in names if name in DYNAMIC_MIXES):
                 group.addAction(name).setData(name)
+        group = self._menu.addMenu("MLX")
+        for name in MLX_BITS:
+            group.addAction(WEIGHT_PRECISIONS[name]).setData(name)
 
     def _picked(self, action: QAction) -> None:
         self.attempt(lambda: self.commit(action.data(), None))

@@ -140,4 +140,4 @@ def test_pins_of_every_engine_survive_save_and_open(window, page, tmp_path):
     window.file.save(path := tmp_path / "a.kvprofile")
     window.document.load(Profile(scenario()))
     window.document.load(load_profile(path))
-    assert rows(page) == before and len(before["Engine"]) == 5
+    assert rows(page) == before and len(before["Engine"]) == len(ENGINES) + 1

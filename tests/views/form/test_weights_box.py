@@ -8,7 +8,7 @@ def test_a_rare_type_is_chosen_from_the_menu_and_then_listed(window, qtbot):
     box = window.findChild(WeightsBox)
     assert box.count() < 20
     assert box.findData("UD-Q4_K_XL") < 0
-    box.setCurrentIndex(box.findText("More GGUF types…"))
+    box.setCurrentIndex(box.findText("More types…"))
     assert box.currentText() == "As published"
     menu = box.findChild(QMenu)
     group = next(group for group in menu.findChildren(QMenu) if group.title() == "4-bit")
