@@ -126,8 +126,9 @@ class Walker:
         QTest.keyClick(box, Qt.Key.Key_Return)
 
     def undo(self):
-        before = self.window.document.profile
-        if self.trigger("Undo") and self.random.random() < 0.3:
+        before, asking = self.window.document.profile, self.window.document.unknown
+        # While a name is in question, Undo only drops the question.
+        if self.trigger("Undo") and self.random.random() < 0.3 and not asking:
             self.trigger("Redo")
             assert self.window.document.profile == before
 
