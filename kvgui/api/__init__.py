@@ -37,6 +37,8 @@ def estimate(
     reserve: Size | None = None,
     engine: str | None = None,
     release: str | None = None,
+    launch: File | None = None,
+    server: str | None = None,
     log: File | None = None,
     trace: File | None = None,
     replay: bool = False,

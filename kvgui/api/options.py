@@ -45,6 +45,8 @@ class Options(Struct, frozen=True, kw_only=True):
     reserve: int | None = None
     engine: str | None = None
     release: str | None = None
+    launch: Path | None = None
+    server: str | None = None
     log: Path | None = None
     trace: Path | None = None
     replay: bool = False
@@ -71,6 +73,8 @@ class Options(Struct, frozen=True, kw_only=True):
         )
 
     def __post_init__(self) -> None:
+        if self.server is not None and not self.launch:
+            raise InputError("--server chooses among the servers of a file; add --launch.")
         if self.users and not (self.trace or self.replay):
             raise InputError("--users belongs to a replay; add --trace or --replay, or use --batch.")
         if self.gpu and len(self.gpu) > 1 and self.vram:
@@ -127,6 +131,8 @@ def declared_options() -> dict[str, Option]:
             "NAME", f"{engine.help} One of: {', '.join(ENGINES)}.", lambda name: engine.parse(_text(name))
         ),
         "release": Option("N.N", "The engine’s release; its newest unless given.", _text),
+        "launch": Option("FILE", "Take the model and settings from a command, script or deployment.", _path),
+        "server": Option("NAME", "Which one, if the --launch file starts several.", _text),
         "log": Option("FILE", "Take settings, weights and overhead from a start-up log.", _path),
         "trace": Option("FILE", "Replay a CSV or JSON Lines trace of requests.", _path),
         "users": _number(inputs(Traffic)["users"]),

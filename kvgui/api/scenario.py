@@ -1,6 +1,7 @@
 """The profile that the options describe.
 
-Later sources win over earlier ones: the model or profile, a trace, a log, what was typed, the engine's flags.
+Later sources win over earlier ones: the model or profile, a trace, a log, a launch file, what was typed,
+the engine's flags.
 """
 
 from collections.abc import Iterator
@@ -21,8 +22,10 @@ from kvgui.domain.shape import Shape, reshaped
 from kvgui.domain.workload import Workload
 from kvgui.engines.dialect import Given
 from kvgui.engines.registry import engine_of, on_able_engine, switch_engine, with_settings
-from kvgui.planning.launch import with_flags, with_named
+from kvgui.planning.launch import Pasted, SeveralServers, pasted, with_flags, with_named
 from kvgui.readers import this_computer
+from kvgui.readers.files import read_text
+from kvgui.recipes.words import MAX_FILE_CHARACTERS
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.gpus import find_gpu, gpus_named, is_another_product, other_sizes
 
@@ -37,11 +40,19 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
     if options.log:
         scenario, about_the_log = _with_log(scenario, options.log)
         doubts += about_the_log
+    if options.launch:
+        launch = _launched(scenario, options.launch, options)
+        scenario = launch.scenario
+        if launch.assumption and not (options.weight_precision or options.weights is not None):
+            doubts.append(launch.assumption)
+        if options.gpus and launch.visible_gpus:  # cards that the server cannot see do not help it
+            options = replace(options, gpus=min(options.gpus, launch.visible_gpus))
     scenario = _with_precisions(_with_engine(scenario, options), options)
     scenario = _with_budget(replace(scenario, workload=_workload(scenario.workload, options)), options)
     if options.flags:
         context, batch = bool(options.context or options.lengths), bool(options.batch or options.lengths)
-        given = Given(context, batch, not (context or options.log or options.trace or _is_profile(options)))
+        sources = (options.log, options.launch, options.trace, _is_profile(options))
+        given = Given(context, batch, not (context or any(sources)))
         scenario = with_flags(scenario, list(options.flags), given)
     _check_count(scenario.hardware, machine, options)
     return replace(profile, scenario=scenario), [*doubts, *_open_sizes(scenario.hardware, options)]
@@ -149,10 +160,23 @@ def _with_log(scenario: Scenario, path: Path) -> tuple[Scenario, list[str]]:
     return scenario, [f"The log {said}; its measurements hold only if it ran {model.name}."]
 
 
+def _launched(scenario: Scenario, path: Path, options: Options) -> Pasted:
+    text = read_text(path, MAX_FILE_CHARACTERS)
+    if options.gpus:  # a server's defaults may depend on them
+        scenario = scenario.with_count(options.gpus)
+    keep_model = options.model is not None or bool(options.layers)
+    try:
+        return pasted(scenario, text, keep_model, options.server, options.release)
+    except SeveralServers as error:
+        raise InputError(f"{path.name}: {str(error).removesuffix('.')} with --server.") from error
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+
+
 def _with_engine(scenario: Scenario, options: Options) -> Scenario:
     if options.engine:
         scenario = switch_engine(scenario, options.engine)
-    elif options.gpu:
+    elif options.gpu and not options.launch:
         scenario = on_able_engine(scenario)
     engine = engine_of(scenario)
     if options.release is not None:

@@ -1,7 +1,7 @@
 """What all launch commands share. A setting's flags are declared with it; a dialect adds the rest."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct
@@ -11,10 +11,10 @@ from kvgui.domain.inputs import Input, Quantity, inputs
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.protocol import Engine
 from kvgui.engines.registry import with_settings
-from kvgui.recipes.words import Flag, flags_in
+from kvgui.recipes.words import Flag, flags_in, is_unresolved
 
 _FALSE_WORDS = ("false", "0", "off", "disabled")
-_ASSIGNMENT = re.compile(r"(?s)(?:--env=|-e=?|Environment=)?(\w+)=(.*)")  # in a shell, Docker or systemd
+_ASSIGNMENT = re.compile(r"(?s)(\w+)=(.*)")
 
 
 class Reading(Struct):
@@ -22,9 +22,12 @@ class Reading(Struct):
 
     program: str = ""
     model: str = ""  # as the command names it
+    keeps_model: bool = False  # the user chose one, so the command need not
     settings: dict[str, Any] = {}
     extras: dict[str, Any] = {}  # what belongs elsewhere in the scenario
     unmodelled: list[str] = []  # names only, since a value may be a key
+    taken: list[str] = []
+    passed_over: list[str] = []
     notices: list[str] = []  # what had to be assumed
 
 
@@ -48,6 +51,7 @@ class Dialect:
     program: ClassVar[re.Pattern[str] | None] = None  # the word after which the engine's arguments begin
     subcommand: ClassVar[re.Pattern[str] | None] = None  # two words, where the first alone says too little
     harmless: ClassVar[re.Pattern[str] | None] = None  # flags that do not touch memory
+    spans_statements: ClassVar[bool] = False  # one server is set up by several commands
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.settings_type = engine, engine.settings_type
@@ -76,6 +80,14 @@ class Dialect:
         return self.starts_at(word) or bool(
             self.subcommand and self.subcommand.fullmatch(f"{word} {following}")
         )
+
+    def serves(self, arguments: Sequence[str]) -> bool:
+        """The same program may also be a client or a benchmark."""
+        return True
+
+    def hides_release(self, image: str) -> bool:
+        """Whether it matters that `release_in` cannot tell this image's release."""
+        return False
 
     def flags(self, words: list[str], start: int) -> list[Flag]:
         """All that a text says, given where it names the program."""
@@ -129,8 +141,17 @@ class Dialect:
                     reading.model = next(iter(flag.values), reading.model)
                 elif not self.is_harmless(positive.partition(".")[0]):
                     reading.unmodelled.append(flag.name[:60])
+                    continue
+                else:
+                    reading.passed_over.append(flag.name[:60])
+                    continue
             except InputError as error:
-                raise InputError(f"{flag.name}: {error}") from error
+                if not any(map(is_unresolved, flag.values)):
+                    raise InputError(f"{flag.name}: {error}") from error
+                reading.unmodelled.append(f"{flag.name[:60]} (variable not set)")
+                continue
+            if flag.name:
+                reading.taken.append(flag.name)
         return reading
 
     def settings_words(self, settings: Struct) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """A command as people paste it, split into words and then into flags."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
@@ -9,33 +9,33 @@ from kvgui.domain.base import InputError
 from kvgui.readers.files import well_formed
 
 MAX_COMMAND_CHARACTERS = 65_536
+MAX_FILE_CHARACTERS = 2**20  # with its comments
 _TIDYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\r\r?\n|\r", "\n"),
-        (r"\ufeff|(?m:^[ \t]*(?:#|```).*\n?)", ""),
-        (r"[\\^`](?:[ \t]+#.*\n?|[ \t]*\n)", " "),  # continuations in sh, cmd and PowerShell
+        (r"\ufeff|(?m:^[ \t]*+(?:#|```|::|@?(?i:rem) ).*\n?)", ""),
+        (r"[\\^`](?:[ \t]++#.*\n?|[ \t]*+\n)", " "),  # continuations in sh, cmd and PowerShell
         (r"(?<=\s)[\u2013\u2014]-?(?=[a-z])", "--"),  # as blogs typeset a flag
+        (r"(?im)(^|;)[ \t]*+\$(?:env:)?(\w++)[ \t]*+=[ \t]*+@?", r"\1\2="),  # PowerShell's assignment
+        (r"(?i)\$env:", "$"),
     )
 ]
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*+\""""
 _ESCAPE = r"""\\(?:["'$]| (?![-\s]))"""  # any other backslash belongs to a Windows path
-_TOKEN = re.compile(rf"""#.*|[;|&\n]|(?:{_QUOTED}|{_ESCAPE}|[^\s'";|&])++|['"]""")
-_VARIABLE = re.compile(r"\$\{(\w+)(?::?-([^}$]*))?\}|\$(\w+)")
+_OUTPUT = r"\$\([^()\n]{0,200}+\)"  # of another command, which is never run
+_ARRAY = re.compile(rf"(\w{{1,100}}+)(\+?)=\(((?:{_QUOTED}|[^()'\"])*+)\)")
+_TOKEN = re.compile(rf"""#.*|[;|&\n]|{_ARRAY.pattern}|(?:{_QUOTED}|{_ESCAPE}|{_OUTPUT}|[^\s'";|&])++|['"]""")
+_VARIABLE = re.compile(
+    r"\$\{(?P<braced>\w+)(?:\[[@*]\]|:?[-=](?P<default>[^{}$]*)|:?\?[^{}$]*)?\}"
+    r"|\$(?P<bare>\w+)|%(?P<cmd>[A-Za-z_]\w+)%"
+)
 _PIECE = re.compile(rf"{_QUOTED}|{_ESCAPE}|{_VARIABLE.pattern}")
-_SETS_UP = re.compile(
-    r"(\$ |!|sudo |uv |python3? -m )?(pip3?|conda (?!run)\w+|venv|cd|git|source|docker pull) "
-)
-_YAML_ENTRY = re.compile(
-    r"(?m)^( *)(?:- )?(image|entrypoint|command|args):(.*(?:\n\1(?: +-| {3}|- | +(?![\w-]+:)).*)*)"
-)
-_DOCKERFILE_LIST = re.compile(r"(?m)^(?:CMD|ENTRYPOINT) +(\[[^\[\]]*\])")
-# NAME=value or NAME: value in a compose file or after ENV, and a pod's name and value.
-_CONTAINER_VARIABLE = re.compile(
-    r"""(?m)^(?:ENV +| *+(?:- ["']?)?(?:name: )?)"""
-    r"""([A-Z][A-Z0-9]*_\w+)(?:=|: +|\n *+value: +)["']?([\w.,/-]+)"""
-)
-_MAX_VARIABLE_CHARACTERS = 1024
+_WHOLE_ARRAY = re.compile(r'"?(?:\$\{(\w+)\[[@*]\]\}|[@$](\w+))"?')
+_UNRESOLVED = re.compile(r"\$[\w{(@*]|%[A-Za-z_]\w+%|%\*|\{\{")
+_MAX_VARIABLE_CHARACTERS = 8192
+_MAX_NESTED_DEFAULTS = 3
+ASSIGNMENT = re.compile(r"(?s)([A-Za-z_]\w*)=(.*)")
 _FLAG = re.compile(r"--?[a-zA-Z]")
 _ENDS_COMMAND = re.compile(r"[|;&]+|[0-9]?>.*")
 
@@ -51,67 +51,89 @@ class Flag(Struct, frozen=True):
         return self.values[0]
 
 
-def split_words(text: str) -> list[str]:
-    _refuse_long(len(text))
-    for pattern, replacement in _TIDYING:
-        text = pattern.sub(replacement, text)
-    statements = _statements(_from_container_file(text) or text)
-    kept = (words for words in statements if words and not _SETS_UP.match(" ".join(words[:4]) + " "))
-    return [word for words in kept for word in (*words, ";")]
+def is_unresolved(word: str) -> bool:
+    """Whether it still holds a variable, or a template's blank."""
+    return bool(_UNRESOLVED.search(word))
 
 
-def _refuse_long(characters: int) -> None:
-    if characters > MAX_COMMAND_CHARACTERS:
+def refuse_long(characters: int, limit: int = MAX_COMMAND_CHARACTERS) -> None:
+    if characters > limit:
         raise InputError(f"The command is longer than the limit of {MAX_COMMAND_CHARACTERS:,} characters.")
 
 
-def _from_container_file(text: str) -> str:
-    """The variables, the image and its arguments, from a compose file, a pod or a Dockerfile."""
-    entries = {key: value for _, key, value in _YAML_ENTRY.findall(text)}
-    values = [entries[key] for key in ("image", "entrypoint", "command", "args") if key in entries]
-    if not (command := " ".join(map(_listed, values or _DOCKERFILE_LIST.findall(text)))):
-        return ""
-    return "".join(f"{name}={value} " for name, value in _CONTAINER_VARIABLE.findall(text)) + command
-
-
-def _listed(value: str) -> str:
-    value = re.sub(r"(?m) #.*|^ *- |\A *[>|][-+]?", "", value).strip()
-    if value.startswith("["):
-        return " ".join(re.findall(rf"{_QUOTED}|[^\s,\[\]]+", value))
-    return (value[1:-1] if re.fullmatch(_QUOTED, value) else value).replace("\n", " ")
-
-
-def _statements(text: str) -> list[list[str]]:
+def statements_in(text: str, variables: Mapping[str, str]) -> list[list[str]]:
     """A line that starts with a flag carries on the one before, whose continuation was lost."""
+    refuse_long(len(text), MAX_FILE_CHARACTERS)
+    for pattern, replacement in _TIDYING:
+        text = pattern.sub(replacement, text)
+    refuse_long(len(text))
     statements: list[list[str]] = [[]]
-    variables: dict[str, str] = {}
-    line_ended, characters = False, 0
-    for token in _TOKEN.findall(text):
-        if token in ("'", '"'):
-            raise InputError("The command cannot be read: no closing quotation.")
+    scope, line_ended = _Scope(dict(variables)), False
+    for token in _tokens(text):
         if token[0] in "#\n":
             line_ended = True
             continue
         if token in ";|&" or (line_ended and not _FLAG.match(token)):
             statements.append([])
         line_ended = False
-        if token not in ";|&":
-            word = _PIECE.sub(lambda piece: _unquoted(piece[0], variables), token)
-            _refuse_long(characters := characters + len(word))  # variables can multiply the text
-            statements[-1].append(word)
-            if assignment := re.fullmatch(r"(\w+)=(.*)", word):
-                variables[assignment[1]] = assignment[2][:_MAX_VARIABLE_CHARACTERS]
-    return statements
+        if array := _ARRAY.fullmatch(token):
+            scope.set_array(array[1], array[3], appends=bool(array[2]))
+        elif token not in ";|&":
+            statements[-1] += scope.words(token)
+    return [words for words in statements if words]
 
 
-def _unquoted(piece: str, variables: dict[str, str]) -> str:
+def _tokens(text: str) -> Iterator[str]:
+    for found in _TOKEN.finditer(text):
+        if found[0] in ("'", '"'):
+            raise InputError("The command cannot be read: no closing quotation.")
+        yield found[0]
+
+
+class _Scope(Struct):
     """Only variables that the text itself sets are filled in, never the environment's."""
-    if piece[0] == "\\":
-        return piece[1]
-    if piece[0] == "'":
-        return piece[1:-1]
-    inner = re.sub(r'\\(["\\])', r"\1", piece[1:-1]) if piece[0] == '"' else piece
-    return _VARIABLE.sub(lambda found: variables.get(found[1] or found[3]) or found[2] or found[0], inner)
+
+    variables: dict[str, str]
+    arrays: dict[str, list[str]] = {}
+    characters: int = 0  # variables can multiply the text
+
+    def set_array(self, name: str, items: str, appends: bool) -> None:
+        tokens = (token.removesuffix(",") for token in _tokens(items) if token[0] not in "#\n")
+        words = [word for token in tokens if token for word in self.words(token)]
+        self.arrays[name] = [*self.arrays.get(name, []), *words] if appends else words
+
+    def words(self, token: str) -> list[str]:
+        if (array := _WHOLE_ARRAY.fullmatch(token)) and (name := array[1] or array[2]) in self.arrays:
+            self._count(" ".join(self.arrays[name]))
+            return self.arrays[name]
+        word = _PIECE.sub(lambda piece: self._unquoted(piece[0]), token)
+        if _VARIABLE.fullmatch(token):
+            return word.split()
+        if found := re.fullmatch(r"(?s)(\w+)(\+?)=(.*)", word):
+            earlier = self.variables.get(found[1], "") if found[2] else ""
+            self.variables[found[1]] = (earlier + found[3])[:_MAX_VARIABLE_CHARACTERS]
+        return [word]
+
+    def _unquoted(self, piece: str) -> str:
+        if piece[0] == "\\":
+            return piece[1]
+        if piece[0] == "'":
+            return piece[1:-1]
+        inner = re.sub(r'\\(["\\])', r"\1", piece[1:-1]) if piece[0] == '"' else piece
+        for _ in range(_MAX_NESTED_DEFAULTS):
+            inner = _VARIABLE.sub(self._value, inner)
+        return inner
+
+    def _value(self, found: re.Match[str]) -> str:
+        value = self.variables.get(found["braced"] or found["bare"] or found["cmd"])
+        if not value and found["default"] is not None:
+            value = found["default"]
+        return found[0] if value is None else self._count(value)
+
+    def _count(self, text: str) -> str:
+        self.characters += len(text) + 1
+        refuse_long(self.characters)
+        return text
 
 
 def flags_in(words: list[str]) -> Iterator[Flag]:

@@ -1,7 +1,7 @@
 """`vllm serve`, read into a scenario. The package `command` has its parts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,6 +32,7 @@ _IMAGE_TAG = re.compile(
 )
 _NEWEST_IMAGE = re.compile(r"[^=]*vllm-openai[\w-]{0,40}:(latest|nightly)[^/]*")
 _FIT_THE_LENGTH = ("-1", "auto")
+_NOT_SERVING = ("bench", "chat", "complete", "collect-env", "--version", "bash", "/bin/bash", "sh", "sleep")
 _USUAL_LENGTH = "usual"
 
 
@@ -47,6 +48,12 @@ class VllmDialect(Dialect):
         if found := _IMAGE_TAG.fullmatch(word):
             return self.engine.release_named(found[1])
         return self.engine.releases[-1] if _NEWEST_IMAGE.fullmatch(word) else None
+
+    def serves(self, arguments: Sequence[str]) -> bool:
+        return bool(arguments) and arguments[0] not in _NOT_SERVING
+
+    def hides_release(self, image: str) -> bool:
+        return not image.endswith("vllm-openai")  # without a tag, it is the newest
 
     def logged_release(self, version: str) -> str:
         return self.engine.release_named(version)
@@ -82,7 +89,7 @@ class VllmDialect(Dialect):
         return with_settings(replace(scenario, workload=workload), max_model_len=pinned)
 
     def completed(self, reading: Reading, scenario: Scenario) -> Reading:
-        if not reading.model:
+        if not (reading.model or reading.keeps_model):
             raise InputError("The command names no model straight after “vllm serve” or with --model.")
         assumed: dict[str, Any] = {"tensor_gpus": 1, "length": _USUAL_LENGTH, "chosen_draft": scenario.draft}
         return replace(reading, extras=assumed | reading.extras)

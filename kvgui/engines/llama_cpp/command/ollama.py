@@ -47,7 +47,8 @@ _RUN_FLAGS_WITH_VALUE = ("--format", "--keepalive", "--dimensions")
 
 
 class OllamaDialect(Dialect):
-    program = re.compile(rf"(ExecStart=)?{FOLDERS}ollama(\.exe)?|{_IMAGE.pattern}|PARAMETER")
+    program = re.compile(rf"{FOLDERS}ollama(\.exe)?|{_IMAGE.pattern}|PARAMETER")
+    spans_statements = True
     harmless = re.compile(
         r"temperature|(top|min|typical)-[kp]|repeat-(last-n|penalty)|(presence|frequency)-penalty|mirostat.*"
         r"|seed|stop|num-(predict|keep|thread)|use-(mmap|mlock)|tfs-z|penalize-newline"
@@ -85,9 +86,8 @@ class OllamaDialect(Dialect):
 
     def flags(self, words: list[str], start: int) -> list[Flag]:
         """What the server is given, then what is run, and last the Modelfile, which overrides both."""
-        statements = [list(group) for is_end, group in groupby(words, ";".__eq__) if not is_end]
-        assignments = [f"{each[2]}={each[3]}" for each in statements if _is_setenv(each)]
-        flags = [*self.variable_flags([*words, *assignments])]
+        statements = [list(group) for is_end, group in groupby(words[start:], ";".__eq__) if not is_end]
+        flags = [*self.variable_flags(words[:start])]
         for statement in statements:
             flags += self._run_flags(statement)
         for statement in statements:
@@ -137,10 +137,6 @@ class OllamaDialect(Dialect):
                     for name in flag.values[1 if flag.name in _RUN_FLAGS_WITH_VALUE else 0 :]
                 ]
                 yield from (_model_flag(name) for name in names[:1])
-
-
-def _is_setenv(statement: list[str]) -> bool:
-    return len(statement) == 4 and statement[:2] == ["launchctl", "setenv"]
 
 
 def _model_flag(name: str) -> Flag:
