@@ -9,6 +9,7 @@ from kvgui.api.options import Options
 from kvgui.api.scenario import profile_from
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
+from kvgui.domain.traffic import Trace
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.answer import Answer, answer_of
 
@@ -16,10 +17,11 @@ from kvgui.reports.answer import Answer, answer_of
 class Result(Struct, frozen=True):
     estimate: Estimate
     replay: dict[str, int] | None = None
+    trace: Trace | None = None  # the one that was replayed
 
     @property
     def answer(self) -> Answer:
-        return answer_of(self.estimate, self.replay)
+        return answer_of(self.estimate, self.replay, self.trace)
 
 
 def result_of(options: Options) -> Result:
@@ -30,7 +32,9 @@ def result_of(options: Options) -> Result:
 
         figures, replay_doubts = replayed(profile, with_limits=options.replay)
         doubts += replay_doubts
-    result = Result(Estimate(profile.scenario, doubts), figures)  # first, so that a refusal saves nothing
+    trace = profile.traffic.trace if figures else None
+    # First, so that a refusal saves nothing.
+    result = Result(Estimate(profile.scenario, doubts), figures, trace)
     if options.save:
         _save(options.save, profile)
     return result

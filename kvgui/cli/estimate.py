@@ -41,7 +41,7 @@ def _answer(options: Options, arguments: Namespace) -> list[str]:
     if result.replay:
         from kvgui.reports.replay import replay_lines
 
-        lines += replay_lines(result.replay, arguments.units)
+        lines += replay_lines(result.replay, arguments.units, result.trace)
     return lines
 
 

@@ -1,6 +1,7 @@
 """Real traffic: a mix of request classes, or the lengths from a trace."""
 
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import Annotated
 
 from msgspec import Meta
@@ -52,12 +53,29 @@ class RequestClass(Frozen, frozen=True):
     ] = 0
 
 
+class Omission(StrEnum):
+    """Why a row of a trace's file is not a request."""
+
+    TITLE = "title"
+    HEADER = "header"
+    COMMENT = "comment"
+    SUMMARY = "summary"
+    FAILED = "failed"
+
+
+class LeftOut(Frozen, frozen=True):
+    reason: Omission
+    rows: Annotated[int, Meta(ge=1)]
+    first_line: Annotated[int, Meta(ge=1)] | None = None
+
+
 class Trace(Frozen, frozen=True):
     """The lengths themselves, so that a profile does not depend on the file."""
 
     name: Name
     prompt_tokens: Lengths
     response_tokens: Lengths
+    left_out: Annotated[tuple[LeftOut, ...], Meta(max_length=len(Omission))] = ()
 
     def __post_init__(self) -> None:
         if len(self.prompt_tokens) != len(self.response_tokens):

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import stat
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -19,8 +19,6 @@ CONFIG = "config.json"
 GGUF_MAGIC = b"GGUF"
 GGUF_PATTERN = "*.[gG][gG][uU][fF]"
 LFS_POINTER = b"version https://git-lfs"
-MAX_LINE_CHARACTERS = 2**23
-MAX_LINES = 10_000_000
 
 
 def unwatched(_fraction: float) -> None:
@@ -93,30 +91,3 @@ def read_text(path: Path, limit_bytes: int) -> str:
     content = read_bytes(path, limit_bytes)
     refuse_pointer(path, content[:32])
     return content.decode(json.detect_encoding(content), errors="replace")
-
-
-def read_lines(path: Path, limit_bytes: int, progress: Progress) -> Generator[str, None, None]:
-    """As `read_text`, but holding only one line at a time."""
-    too_large = InputError(f"{path.name} is larger than the limit of {limit_bytes // 2**20} MiB.")
-    with opened(path) as file:
-        if (size_bytes := path.stat().st_size) > limit_bytes:
-            raise too_large
-        refuse_pointer(path, start := file.peek()[:32])
-        with io.TextIOWrapper(file, json.detect_encoding(start), errors="replace") as text:
-            characters = 0
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
-                refuse_long_row(len(line), path.name, number)
-                if (characters := characters + len(line)) > limit_bytes:  # a pipe has no size
-                    raise too_large
-                if number > MAX_LINES:
-                    raise InputError(f"{path.name} has more lines than the limit of {MAX_LINES:,}.")
-                if number % 1024 == 0:
-                    progress(file.tell() / size_bytes if file.seekable() and size_bytes else 0)
-                yield line
-
-
-def refuse_long_row(characters: int, name: str, line: int) -> None:
-    if characters > MAX_LINE_CHARACTERS:
-        raise InputError(
-            f"{name}, line {line}: it is longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
-        )

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from kvgui.domain.stores import KV_PARTS, Part
+from kvgui.domain.traffic import LeftOut, Trace
 from kvgui.domain.usage import GPU, Device, Verdict
 from kvgui.engines.registry import command_for
 from kvgui.planning.estimate import Estimate
@@ -17,6 +18,12 @@ class DeviceMemory(Struct, frozen=True):
     kv_bytes: int
     state_bytes: int
     overhead_bytes: int
+
+
+class TraceRows(Struct, frozen=True):
+    name: str
+    requests: int
+    left_out: list[LeftOut]
 
 
 class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -41,6 +48,7 @@ class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     devices: list[DeviceMemory]
     engine: dict[str, Any]  # its name, its release and its own figures
     replay: dict[str, int] | None = None
+    trace: TraceRows | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """Plain data, as `kvgui estimate --json` prints it."""
@@ -48,7 +56,7 @@ class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return plain
 
 
-def answer_of(estimate: Estimate, replay: dict[str, int] | None = None) -> Answer:
+def answer_of(estimate: Estimate, replay: dict[str, int] | None = None, trace: Trace | None = None) -> Answer:
     usage, scenario = estimate.usage, estimate.scenario
     engine = {"name": scenario.engine, "release": estimate.plan.release or None}
     return Answer(
@@ -73,6 +81,7 @@ def answer_of(estimate: Estimate, replay: dict[str, int] | None = None) -> Answe
         devices=[card for device in usage.devices for card in _cards(device)],
         engine=engine | {fact.key: fact.value for fact in estimate.facts},
         replay=replay,
+        trace=TraceRows(trace.name, len(trace.prompt_tokens), list(trace.left_out)) if trace else None,
     )
 
 

@@ -1,8 +1,11 @@
 """A replay's figures, for programs and for a terminal."""
 
 from kvgui.domain.scenario import Profile
+from kvgui.domain.traffic import Trace
 from kvgui.domain.units import Units
 from kvgui.planning.traffic import replay_of
+from kvgui.reports.summary import printable
+from kvgui.reports.trace import rows_taken
 
 _LABELS = {
     "steps": "Steps",
@@ -31,9 +34,10 @@ def replayed(profile: Profile, with_limits: bool) -> tuple[dict[str, int], list[
     return figures, replay.doubts(tally)
 
 
-def replay_lines(figures: dict[str, int], units: Units) -> list[str]:
+def replay_lines(figures: dict[str, int], units: Units, trace: Trace | None = None) -> list[str]:
     values = {
         key: units.size(value) if key.endswith("_bytes") else f"{value:,}" for key, value in figures.items()
     }
     rows = [f"  {label:<41}{values[key]:>12}" for key, label in _LABELS.items() if key in values]
-    return ["", "Replay at saturation", *rows]
+    source = [f"  {printable(rows_taken(trace))}"] if trace else []
+    return ["", "Replay at saturation", *source, *rows]

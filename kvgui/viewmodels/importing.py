@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # Reading may be slow, so it yields a change to apply to whatever the scenario has become meanwhile.
 Change = Callable[[Scenario], Scenario]
 
-_TRACE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+_TRACE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".gz", ".xlsx", ".xls", ".ods")
 _LOG_SUFFIXES = (".log", ".txt", ".out", ".err")
 
 

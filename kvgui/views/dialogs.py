@@ -16,7 +16,7 @@ _KINDS = {
     "Profiles": f"*{SUFFIX}",
     "Models": "*.json *.gguf *.safetensors",
     "Start-up logs": "*.log *.txt",
-    "Request traces": "*.csv *.tsv *.jsonl",
+    "Request traces": "*.csv *.tsv *.jsonl *.gz",
 }
 _FILTERS = {"Everything kvgui opens": " ".join(_KINDS.values()), **_KINDS, "All files": "*"}
 OPENABLE = ";;".join(f"{kind} ({patterns})" for kind, patterns in _FILTERS.items())

@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.traffic import Trace, Traffic
-from kvgui.domain.units import counted
 from kvgui.profiles.files import SUFFIX, load_profile
+from kvgui.reports.trace import rows_taken
 from kvgui.viewmodels import importing, naming
 from kvgui.viewmodels.jobs import Runner, Work
 from kvgui.viewmodels.preferences import Preferences
@@ -161,7 +161,7 @@ class FileActions(QObject):
         profile = self._file.document.profile
         self._file.document.commit(replace(profile, traffic=replace(profile.traffic, trace=trace)))
         self._show_tab("traffic")
-        self._strip.notify(f"Took {counted(len(trace.prompt_tokens), 'request')} from {trace.name}.")
+        self._strip.notify(rows_taken(trace))
 
     def _show_tab(self, name: str) -> None:
         if tabs := self._window.findChild(Tabs):

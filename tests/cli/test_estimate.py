@@ -89,6 +89,7 @@ def test_a_trace_is_replayed_and_saved_with_the_profile(answer, tmp_path):
     ]
     assert (first["tokens_computed"], first["peak_running"], first["too_long"]) == (5028 + 100, 1, 0)
     trace.unlink()
+    assert answer(profile, "--replay")["trace"] == {"name": "trace.csv", "requests": 2, "left_out": []}
     assert answer(profile, "--replay")["replay"].items() > first.items()
 
 

@@ -9,9 +9,8 @@ import msgspec
 import pytest
 
 from kvgui.domain.base import InputError
-from kvgui.readers import files
 from kvgui.readers.models import read_model, read_pasted_config
-from kvgui.readers.traces import read_trace
+from kvgui.readers.traces import delimited, lines, read_trace
 from tests.readers.gguf_files import write_gguf
 from tests.readers.model_files import GGUF, GGUF_METADATA, POINTER, TINY, TINY_TENSORS, write, write_sharded
 
@@ -59,8 +58,9 @@ def test_a_gguf_header_past_a_limit_is_refused(tmp_path, metadata, cause):
     ],
 )
 def test_a_trace_past_a_limit_is_refused(tmp_path, monkeypatch, rows, cause):
-    monkeypatch.setattr(files, "MAX_LINES", 100)
-    monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 1000)
+    monkeypatch.setattr(lines, "MAX_LINES", 100)
+    for module in (lines, delimited):
+        monkeypatch.setattr(module, "MAX_LINE_CHARACTERS", 1000)
     with pytest.raises(InputError, match=cause):
         read_trace(write(tmp_path / "t.csv", b"isl,osl,note\n" + rows))
 

@@ -13,15 +13,16 @@ from kvgui.domain.inputs import inputs
 from kvgui.domain.traffic import MAX_CLASSES, RequestClass, Trace, Traffic
 from kvgui.domain.units import counted
 from kvgui.readers.traces import read_trace
+from kvgui.reports.trace import rows_left_out
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.jobs import Runner
 from kvgui.views import dialogs
 from kvgui.views.form.section import Section, tool_button
 from kvgui.views.form.typed_field import TypedField
-from kvgui.views.labels import ElidedLabel
+from kvgui.views.labels import ElidedLabel, plain_label
 from kvgui.views.traffic.progress import JobProgress
 
-TRACES = "Traces (*.csv *.tsv *.jsonl *.ndjson *.txt);;All files (*)"
+TRACES = "Traces (*.csv *.tsv *.jsonl *.ndjson *.json *.gz *.txt);;All files (*)"
 _REMOVE_WIDTH = 24
 _COLUMN_TITLES = ("Share", "Prompt", "Response", "Prefix")
 
@@ -53,11 +54,15 @@ class Source(_TrafficSection):
         self._trace_name, self._trace_size = ElidedLabel(), ElidedLabel(muted=True)
         self._trace_name.setObjectName("trace_name")
         self._trace_size.setObjectName("trace_size")
-        for widget in (self._mix, self._trace_name, self._trace_size):
+        self._left_out = plain_label(muted=True, wrap=True)
+        self._left_out.setObjectName("trace_left_out")
+        for widget in (self._mix, self._trace_name, self._trace_size, self._left_out):
             self.add_line(widget)
         self._add = tool_button("add_class", "Add a class", "Add another kind of request.")
         self._back = tool_button("use_mix", "Back to the mix", "Take the trace out of the profile.")
-        self._open = tool_button("open_trace", "Open trace…", "CSV or JSON Lines of request lengths.")
+        self._open = tool_button(
+            "open_trace", "Open trace…", "CSV, JSON Lines or a result of vllm bench serve."
+        )
         self._progress = JobProgress(self.runner, "reading")
         self.add_line(self._add, self._back, ElidedLabel(), self._progress, self._open)
         self._add.clicked.connect(self._mix.append)
@@ -73,11 +78,13 @@ class Source(_TrafficSection):
         if trace := self.traffic.trace:
             self._trace_name.setText(trace.name)
             self._trace_size.setText(f"{counted(len(trace.prompt_tokens), 'request')}, kept in the profile")
+            self._left_out.setText(rows_left_out(trace))
         self._mix.refresh()
         for widget in (self._count_label, self._fields["request_count"], self._mix, self._add):
             widget.setVisible(not trace)
         for widget in (self._trace_name, self._trace_size, self._back):
             widget.setVisible(bool(trace))
+        self._left_out.setVisible(bool(trace and trace.left_out))
         self._add.setEnabled(len(self.traffic.classes) < MAX_CLASSES)
 
     def _write(self, name: str, value: int | None, gesture: object) -> None:

@@ -67,7 +67,7 @@ def show(qtbot):
 @pytest.fixture
 def trace_file(tmp_path, monkeypatch):
     path = tmp_path / "monday.csv"
-    path.write_text("prompt_tokens,response_tokens\n100,20\n300,40\n2900,100\n")
+    path.write_text("prompt_tokens,response_tokens\n100,20\n300,40\n2900,100\n# end\n")
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
     return path
 
@@ -111,6 +111,7 @@ def test_a_trace_outlives_its_file(show, trace_file, tmp_path):
     assert second.settle() == "No preemption at saturation, but 1 too long to serve"
     assert second.find("trace_name").text() == "monday.csv"
     assert second.find("trace_size").text().startswith("3 requests")
+    assert second.find("trace_left_out").text() == "Left out 1 comment (line 5)."
     assert second.take("Raise the context to 3,000") == "No preemption at saturation"
     second.click("use_mix")
     assert second.document.profile.traffic == GROWING
