@@ -39,6 +39,7 @@ def read(tmp_path):
         "isl,osl\n4808.000,10.000\n96.000,300.000\n",
         "prompt,isl,osl\n# Task,4808,10\n// fix this,96,300\n",
         "prompt,isl,osl\nSum,4808,10\nTotal,96,300\n",
+        "prompt,isl,osl\n2 + 2?,4808,10\nSum,96,300\n",
         "id,isl,osl\n#1,4808,10\n#2,96,300\n",
         "id,isl,osl\n1,4808,10\n# 2,5,5\n3,96,300\n",
         "id;isl;osl\n1;4.808;10\n2;96;300\nSumme;4.904;310\nMittelwert;2.452;155\n",

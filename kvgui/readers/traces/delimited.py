@@ -28,7 +28,7 @@ def read_delimited(table: Table, top: list[Line], rest: Iterator[Line]) -> None:
         labels = _add_rows(table, names, chain(top[index + 1 :], rest))
     except csv.Error as error:
         raise InputError(f"{table.file} cannot be read as CSV: {error}.") from error
-    remove_other_rows(table, labels)
+    remove_other_rows(table, names[0], labels)
 
 
 def _add_rows(table: Table, names: list[str], lines: Iterator[Line]) -> dict[int, str]:

@@ -9,11 +9,12 @@ from kvgui.readers.traces.table import Table
 
 SUMMARY_LABEL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|average|mean)\s*:?\s*$")
 _COMMENTED_OUT = re.compile(r"(#|//)\s*[0-9]")
+_TEXT_COLUMN = re.compile(r"(?i)(prompt|input|text|message|content|question|query)s?\s*$")
 _MAX_CLOSING_ROWS = 4  # total, mean, least and most
 _FEWEST_FOR_A_BARE_TOTAL = 3  # two requests may well add up to a third
 
 
-def remove_other_rows(table: Table, labels: dict[int, str]) -> None:
+def remove_other_rows(table: Table, first_column: str, labels: dict[int, str]) -> None:
     """`labels` has the first cell of each row in which it does not begin with a digit, by the row's index."""
     known: dict[int, Omission] = {}
     for index, label in labels.items():
@@ -24,6 +25,7 @@ def remove_other_rows(table: Table, labels: dict[int, str]) -> None:
     body_rows = len(table.lines) - _MAX_CLOSING_ROWS
     has_numbers = len(labels) < len(table.lines)
     has_text = any(index < body_rows for index in labels.keys() - known.keys()) or not has_numbers
+    has_text = has_text or bool(_TEXT_COLUMN.search(first_column))
     if has_text:  # in a column of prompts, "Sum" and "# 1" are prompts
         known = _subtotals(table, [index for index in known if known[index] is Omission.SUMMARY])
     apart = {
