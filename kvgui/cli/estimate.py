@@ -28,6 +28,10 @@ def run(words: list[str]) -> int:
 def _answer(options: Options, arguments: Namespace) -> list[str]:
     """Each format's writer loads only when it is asked for."""
     result = result_of(options)
+    if arguments.copy_as:
+        from kvgui.reports.copy_as import written_as
+
+        return [written_as(result.estimate.scenario, arguments.copy_as)]
     if arguments.json:
         return [readable_json(result.answer).decode().rstrip()]
     if arguments.markdown:

@@ -7,6 +7,7 @@ from kvgui.api.options import declared_options, spelled
 from kvgui.cli.output import write_output
 from kvgui.domain.base import InputError
 from kvgui.domain.units import Units
+from kvgui.recipes.writing.forms import Form
 
 
 class _Parser(argparse.ArgumentParser):
@@ -53,5 +54,8 @@ def _parser() -> _Parser:
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="Print the answer as JSON.")
     formats.add_argument("--markdown", action="store_true", help="Print it as a Markdown summary.")
+    formats.add_argument(
+        "--copy-as", type=Form, choices=list(Form), help="Print only the launch, in this form."
+    )
     add("--list", choices=("presets", "gpus"), help="Print a catalogue and exit.")
     return parser

@@ -17,6 +17,14 @@ UnmodelledFlags = Annotated[
         unset="no other flags",
     ),
 ]
+KeptFlags = Annotated[
+    str,
+    declare(
+        "Other flags",
+        "Pasted flags that move no memory, such as the tool-call parser; the command carries them on.",
+        unset="none",
+    ),
+]
 Reserve = Annotated[
     int,
     declare(

@@ -9,9 +9,14 @@ from msgspec import Struct
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import Input, Quantity, inputs
 from kvgui.domain.scenario import Scenario
+from kvgui.engines.kept_flags import Keepable
 from kvgui.engines.protocol import Engine
 from kvgui.engines.registry import with_settings
+from kvgui.engines.screening import screened
+from kvgui.recipes.launch import Launch
 from kvgui.recipes.words import Flag, flags_in, is_unresolved
+from kvgui.recipes.writing.containers import Container
+from kvgui.recipes.writing.shells import as_shell
 
 _FALSE_WORDS = ("false", "0", "off", "disabled")
 _ASSIGNMENT = re.compile(r"(?s)(\w+)=(.*)")
@@ -52,12 +57,22 @@ class Dialect:
     subcommand: ClassVar[re.Pattern[str] | None] = None  # two words, where the first alone says too little
     harmless: ClassVar[re.Pattern[str] | None] = None  # flags that do not touch memory
     spans_statements: ClassVar[bool] = False  # one server is set up by several commands
+    keepable: ClassVar[Keepable] = Keepable()  # those of them that the setting `kept_flags` may hold
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.settings_type = engine, engine.settings_type
 
     def command(self, scenario: Scenario) -> str | None:
         """Quoted for a POSIX shell."""
+        launch = self.launch(scenario)
+        return as_shell(launch) if launch else None
+
+    def launch(self, scenario: Scenario) -> Launch | None:
+        """The one program to start, if it runs on Windows too; any other engine writes its own `command`."""
+        return None
+
+    def container(self, scenario: Scenario) -> Container | None:
+        """The launch in the engine's own image for NVIDIA's GPUs, if that can run it."""
         return None
 
     def instructions(self, scenario: Scenario) -> Instructions | None:
@@ -124,10 +139,19 @@ class Dialect:
     def is_harmless(self, name: str) -> bool:
         return bool(self.harmless and self.harmless.fullmatch(name.lstrip("-")))
 
+    def knows(self, name: str) -> bool:
+        """Whether it is surely a flag's name, and so no key."""
+        declared = (flag for spec in inputs(self.settings_type).values() for flag in spec.flags)
+        is_read = name in self.special_flags() or {name, name.replace("--no-", "--", 1)} & set(declared)
+        return bool(is_read) or self.is_harmless(name.replace("--no-", "--", 1))
+
     def read(self, flags: Iterable[Flag], release: str = "") -> Reading:
         """With a `release`, a dialect may hold the flags against those that it has."""
         reading, special = Reading(), self.special_flags()
         declared = {flag: spec for spec in inputs(self.settings_type).values() for flag in spec.flags}
+        flags = list(screened(flags, self.knows))
+        if kept := self.keepable.text(flags):
+            reading.settings["kept_flags"] = kept
         for flag in flags:
             positive = flag.name.replace("--no-", "--", 1)
             try:

@@ -32,6 +32,13 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
+def without_credentials(text: str) -> str:
+    """A URL loses its user, password and query."""
+    if "://" not in text:
+        return text
+    return re.sub(r'[?#][^\s"]*', "", re.sub(r'://[^\s"]{1,2048}@', "://", text))
+
+
 def as_name(text: str) -> str:
     """Cut down to what a `Name` can hold."""
     return well_formed(text[:300])

@@ -10,7 +10,7 @@ from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.model import Model
 from kvgui.domain.named import Named
 from kvgui.domain.quantization import PUBLISHED, at_bits, requantized
-from kvgui.readers.files import as_name
+from kvgui.readers.files import as_name, without_credentials
 from kvgui.readers.relatives import (
     implied_weights,
     mlx_weights,
@@ -52,6 +52,7 @@ def hub_name(text: str) -> HubName | None:
 
 def model_named(text: str) -> Named:
     """A preset, a repository, a model of the user's own, or else a relative's shape, marked."""
+    text = without_credentials(text)
     if (slug := text.lower().replace(" ", "-")) in preset_names():
         return Named(preset(slug))
     name = spelled(text)

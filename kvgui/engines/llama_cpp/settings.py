@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
 from kvgui.domain.model import Model
-from kvgui.domain.settings import Release, Settings, UnmodelledFlags
+from kvgui.domain.settings import KeptFlags, Release, Settings, UnmodelledFlags
 from kvgui.domain.weights import EXPERT_ROLES
 
 CACHE_TYPES = ("fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl")
@@ -206,6 +206,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
             between=(0, 1024),
         ),
     ] = 3
+    kept_flags: KeptFlags = ""
     unmodelled_flags: UnmodelledFlags = ""
 
     def __post_init__(self) -> None:

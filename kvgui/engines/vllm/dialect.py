@@ -13,15 +13,19 @@ from kvgui.domain.precision import AUTO
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.dialect import Dialect, FlagReader, Given, Reading
 from kvgui.engines.registry import with_settings
+from kvgui.engines.screening import screened
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
 from kvgui.engines.vllm.command import drafts, features, kinds, known, printing, tuning
+from kvgui.engines.vllm.command.kept import KEEPABLE
 from kvgui.engines.vllm.command.spelling import in_full, respelled
 from kvgui.engines.vllm.length import default_length
 from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.engines.vllm.releases import Rule, rules_of
 from kvgui.engines.vllm.resolved import Resolved
 from kvgui.engines.vllm.settings import VllmSettings
+from kvgui.recipes.launch import Launch
 from kvgui.recipes.words import Flag
+from kvgui.recipes.writing.containers import Container
 
 _CACHE_NAMES = {"float16": "fp16", "bfloat16": "bf16", "fp8_e4m3": "fp8"}
 _DTYPES = {"half": "float16", "float": "float32"}
@@ -41,8 +45,16 @@ class VllmDialect(Dialect):
         r"""(\[")?(\w:)?([^:=]*[/\\])?vllm(\.exe|\.entrypoints\..*|",)?|["']?([^=]*/)?vllm-openai[^/]*"""
     )
 
-    def command(self, scenario: Scenario) -> str:
-        return printing.command(self, scenario)
+    keepable = KEEPABLE
+
+    def launch(self, scenario: Scenario) -> Launch:
+        return printing.launch(self, scenario)
+
+    def container(self, scenario: Scenario) -> Container:
+        return printing.container(self, scenario)
+
+    def knows(self, name: str) -> bool:
+        return any(known.has(release, name) for release in known.names_by_release()) or super().knows(name)
 
     def release_in(self, word: str) -> str | None:
         if found := _IMAGE_TAG.fullmatch(word):
@@ -60,6 +72,7 @@ class VllmDialect(Dialect):
 
     def read(self, flags: Iterable[Flag], release: str = "") -> Reading:
         flags = [in_full(flag, release) if release else flag for flag in flags]
+        flags = list(screened(flags, self.knows))
         names = dict.fromkeys(flag.name.partition(".")[0] for flag in flags if flag.name.startswith("-"))
         lacking = [name for name in names if release and known.lacks(release, name)]
         reading = super().read(respelled(flags))

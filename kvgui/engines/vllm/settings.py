@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kvgui.domain.hardware import MAX_GPUS
 from kvgui.domain.inputs import MAX_BYTES, MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
 from kvgui.domain.model import Model
-from kvgui.domain.settings import Release, Settings, UnmodelledFlags
+from kvgui.domain.settings import KeptFlags, Release, Settings, UnmodelledFlags
 from kvgui.engines.vllm.releases import RELEASES
 
 _GPUS, _TOKENS = (1, MAX_GPUS), (1, MAX_TOKENS)
@@ -281,6 +281,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
             unset="none",
         ),
     ] = ""
+    kept_flags: KeptFlags = ""
     unmodelled_flags: UnmodelledFlags = ""
 
     def for_model(self, model: Model) -> Self:

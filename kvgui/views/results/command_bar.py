@@ -1,11 +1,24 @@
 """The command that launches the scenario, and what the engine will then print."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QFont, QFontDatabase, QPalette, QResizeEvent
-from PySide6.QtWidgets import QApplication, QFrame, QGridLayout, QPlainTextEdit, QSizePolicy
+from PySide6.QtWidgets import (
+    QApplication,
+    QFrame,
+    QGridLayout,
+    QMenu,
+    QPlainTextEdit,
+    QSizePolicy,
+    QToolButton,
+)
 
+from kvgui.domain.scenario import Scenario
 from kvgui.engines.registry import command_for
 from kvgui.planning.estimate import Estimate
+from kvgui.recipes.writing.forms import Form
+from kvgui.reports.copy_as import written_forms
 from kvgui.reports.summary import engine_name, instructions, log_line
 from kvgui.views.form.section import tool_button
 from kvgui.views.labels import ElidedLabel, plain_label, plain_tooltip
@@ -13,6 +26,13 @@ from kvgui.views.results.card import Card
 
 CONFIRMATION_MS = 1500
 TEXT_MARGIN = 2
+_FORM_LABELS = {
+    Form.SHELL: "Shell command",
+    Form.POWERSHELL: "PowerShell command",
+    Form.DOCKER: "docker run",
+    Form.COMPOSE: "Compose service",
+    Form.KUBERNETES: "Kubernetes Deployment",
+}
 
 
 class CommandBar(Card):
@@ -36,6 +56,12 @@ class CommandBar(Card):
         paste = tool_button("paste_command", "Paste", "Fill the form from a command on the clipboard.")
         for button in (self._copy, paste):
             button.setFixedWidth(self._copy.sizeHint().width())
+        self._scenario: Scenario | None = None
+        self._forms = QMenu(self)
+        self._forms.aboutToShow.connect(self._offer_forms)
+        copy_as = tool_button("copy_as", "Copy as", "Copy the launch for another shell or for a container.")
+        copy_as.setMenu(self._forms)
+        copy_as.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self._end_confirmation()
         self._confirming = QTimer(self, singleShot=True, interval=CONFIRMATION_MS)
         self._confirming.timeout.connect(self._end_confirmation)
@@ -46,17 +72,18 @@ class CommandBar(Card):
         grid.setHorizontalSpacing(6)
         grid.setVerticalSpacing(1)
         grid.setColumnStretch(1, 1)
-        for column, cell in enumerate((self._title, self.line, self._copy, paste)):
+        for column, cell in enumerate((self._title, self.line, self._copy, copy_as, paste)):
             grid.addWidget(cell, 0, column)
         for row, (heading, text) in enumerate(((self._app, self._by_hand), (self._engine, self._log)), 1):
             grid.addWidget(heading, row, 0)
-            grid.addWidget(text, row, 1, 1, 3)
+            grid.addWidget(text, row, 1, 1, 4)
 
     def set_brief(self, brief: bool) -> None:
         """The command alone; the breakdown has the figures that the engine logs."""
         self._brief = brief
 
     def present(self, estimate: Estimate) -> None:
+        self._scenario = estimate.scenario
         if command := command_for(estimate.scenario):
             self.line.set_command(command, folded=self._brief)
             heading, by_hand = instructions(estimate) or ("", "")
@@ -70,8 +97,18 @@ class CommandBar(Card):
                 label.setVisible(bool(self._log.text()) and not self._brief)
         self.setVisible(bool(command))
 
+    def _offer_forms(self) -> None:
+        """They are written only now, so that an edit does not pay for them."""
+        self._forms.clear()
+        if self._scenario:
+            for form, text in written_forms(self._scenario).items():
+                self._forms.addAction(_FORM_LABELS[form], partial(self._copy_text, text))
+
     def _copy_command(self) -> None:
-        QApplication.clipboard().setText(self.line.command)
+        self._copy_text(self.line.command)
+
+    def _copy_text(self, text: str) -> None:
+        QApplication.clipboard().setText(text)
         self._copy.setText("Copied")
         self._confirming.start()
 

@@ -1,7 +1,6 @@
 """`lms load`, and what is left to set in LM Studio's own window."""
 
 import re
-import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from kvgui.engines.llama_cpp.command import downloads
 from kvgui.engines.llama_cpp.command.common import FOLDERS, cells_of, led_by_workload, with_load
 from kvgui.engines.llama_cpp.placement import slot_count
 from kvgui.engines.registry import with_settings, with_starting_weights
+from kvgui.recipes.launch import Launch
 from kvgui.recipes.words import Flag, flags_in
 
 _DEFAULT_TOKENS = 4096
@@ -27,12 +27,12 @@ class LmStudioDialect(Dialect):
     subcommand = re.compile(rf"{FOLDERS}lms(\.exe)? load")
     harmless = re.compile(r"ttl|identifier|host|port|log-level")
 
-    def command(self, scenario: Scenario) -> str:
+    def launch(self, scenario: Scenario) -> Launch:
         key = downloads.stem(scenario.model)
         if mix := downloads.gguf_type(scenario) or ("" if scenario.model.quantization else "bf16"):
             key += f"@{mix}"
         words = ["lms", "load", model_word(key.lower()), "--context-length", str(cells_of(scenario).ctx_size)]
-        return shlex.join([*words, "--gpu", _offload(scenario)])
+        return Launch((*words, "--gpu", _offload(scenario)))
 
     def instructions(self, scenario: Scenario) -> Instructions | None:
         steps = ", ".join(_set_by_hand(scenario))

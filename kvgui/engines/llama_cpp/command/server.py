@@ -1,7 +1,6 @@
 """`llama-server`."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +15,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import MIB
 from kvgui.domain.weights import Role
 from kvgui.engines.dialect import Dialect, FlagReader, Given, Reading, is_on
+from kvgui.engines.kept_flags import port_in
 from kvgui.engines.llama_cpp.cells import Cells, padded
 from kvgui.engines.llama_cpp.command import downloads
 from kvgui.engines.llama_cpp.command.common import (
@@ -28,11 +28,15 @@ from kvgui.engines.llama_cpp.command.common import (
     with_load,
 )
 from kvgui.engines.llama_cpp.command.harmless import HARMLESS
+from kvgui.engines.llama_cpp.command.kept import KEEPABLE
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
 from kvgui.engines.registry import with_settings
+from kvgui.recipes.launch import Launch
 from kvgui.recipes.words import Flag
+from kvgui.recipes.writing.containers import Container
 
 PROJECTOR_PLACEHOLDER = "YOUR_MMPROJ.gguf"
+_IMAGE, _PORT = "ghcr.io/ggml-org/llama.cpp:server-cuda", 8080
 _LEAST_FITTED_TOKENS = 4096  # --fit-ctx
 _FITTING_STEP_TOKENS = 256
 _PLACEMENT = ("n_cpu_moe", "override_tensor", "tensor_split")
@@ -51,8 +55,19 @@ _DRAFT_LAYERS = ("--n-gpu-layers-draft", "--gpu-layers-draft", "-ngld", "--spec-
 class ServerDialect(Dialect):
     program = re.compile(rf"{FOLDERS}llama-(server|cli)(\.exe)?|[^=]*/llama\.cpp:server[^/]*")
     subcommand = re.compile(rf"{FOLDERS}llama(\.exe)? serve")
+    keepable = KEEPABLE
 
-    def command(self, scenario: Scenario) -> str:
+    def container(self, scenario: Scenario) -> Container | None:
+        """Only where the server fetches all that it needs, since kvgui knows no folder to mount."""
+        if scenario.draft or not downloads.gguf_repository(scenario):
+            return None
+        plain = self.launch(scenario, without="--host")
+        words = (*plain.words[1:], "--host", "0.0.0.0")
+        inside = replace(plain, words=words, name="llm", image=_IMAGE, gpus=scenario.hardware.count)
+        kept = KEEPABLE.flags(scenario.settings_of(LlamaCppSettings).kept_flags)
+        return Container(inside, port_in(kept, _PORT), "/root/.cache")
+
+    def launch(self, scenario: Scenario, without: str = "") -> Launch:
         """With the placement pinned, so that the server chooses nothing by itself."""
         settings = plan_of(scenario).settings_for(scenario.workload)
         words = ["llama-server", *_model_words(scenario, settings), *self.settings_words(settings)]
@@ -64,7 +79,10 @@ class ServerDialect(Dialect):
         value = key if settings.cache_type_v == "as K" else settings.cache_type_v
         for flag, name in (("--cache-type-k", key), ("--cache-type-v", value)):
             words += [flag, type_name(name)] if name != AUTO else []
-        return shlex.join([*words, *_draft_words(scenario, settings)])
+        words += _draft_words(scenario, settings)
+        for kept in KEEPABLE.flags(settings.kept_flags):
+            words += [kept.name, *kept.values] if kept.name != without else []
+        return Launch(tuple(words), doubts=tuple(KEEPABLE.left_out(settings.kept_flags)))
 
     def applied(self, scenario: Scenario, reading: Reading, given: Given) -> Scenario:
         extras = reading.extras

@@ -1,7 +1,6 @@
 """The command for a scenario, in the flags that its release has."""
 
 import json
-import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -10,19 +9,37 @@ from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.dialect import Dialect, model_word, placeholder
+from kvgui.engines.kept_flags import port_in
 from kvgui.engines.vllm.command import drafts, features, known, tuning
 from kvgui.engines.vllm.length import overrides_in
 from kvgui.engines.vllm.settings import VllmSettings
+from kvgui.recipes.launch import Launch
 from kvgui.recipes.words import Flag, flags_in
+from kvgui.recipes.writing.containers import Container
 
 _CACHE_NAMES = {"fp16": "float16", "bf16": "bfloat16"}
+_PORT = 8000
+_LAST_IMAGE_WITHOUT_SERVE = "0.11"  # its entry point is the API server's module, which needs --model
 
 
-def command(dialect: Dialect, scenario: Scenario) -> str:
-    """A comment before it names whatever had to be left out."""
+def container(dialect: Dialect, scenario: Scenario) -> Container:
+    """Without `--host`, vLLM listens on every address, as it must in a container."""
+    release = dialect.engine.followed_release(scenario)
+    kept = dialect.keepable.flags(scenario.settings_of(VllmSettings).kept_flags)
+    plain = launch(dialect, scenario, without="--host")
+    _vllm, _serve, *arguments = plain.words
+    if release == _LAST_IMAGE_WITHOUT_SERVE:
+        arguments.insert(0, "--model")
+    image = f"vllm/vllm-openai:v{release}.0"
+    inside = replace(plain, words=tuple(arguments), name="llm", image=image, gpus=scenario.hardware.count)
+    return Container(inside, port_in(kept, _PORT), "/root/.cache/huggingface")
+
+
+def launch(dialect: Dialect, scenario: Scenario, without: str = "") -> Launch:
+    """Its doubts name whatever had to be left out."""
     release = dialect.engine.followed_release(scenario)
     settings = scenario.settings_of(VllmSettings)
-    variables, arguments, left_out = [], [], []
+    variables, arguments, left_out = {}, [], list(dialect.keepable.left_out(settings.kept_flags))
     if overrides_in(settings.hf_overrides) is None:
         settings = replace(settings, hf_overrides="")
         left_out.append("--hf-overrides, which kvgui cannot follow")
@@ -34,15 +51,16 @@ def command(dialect: Dialect, scenario: Scenario) -> str:
             flags.append(flag)
         else:
             left_out.append(f"{model_word(flag.name[:60])}, which is no tuning flag")
+    flags += [flag for flag in dialect.keepable.flags(settings.kept_flags) if flag.name != without]
     for flag in flags:
         if flag.name.startswith("VLLM_"):
-            variables.append(f"{flag.name}={shlex.quote(','.join(flag.values))}")
+            variables[flag.name] = ",".join(flag.values)
         elif known.has(release, flag.name):
             arguments += [flag.name, *flag.values]
         else:
             left_out.append(f"{flag.name}, which vLLM {release} does not have")
-    line = " ".join([*variables, shlex.join(["vllm", "serve", _checkpoint(scenario), *arguments])])
-    return f"# Left out: {'; '.join(left_out)}.\n{line}" if left_out else line
+    words = ("vllm", "serve", _checkpoint(scenario), *arguments)
+    return Launch(words, variables=variables, doubts=tuple(left_out))
 
 
 def _checkpoint(scenario: Scenario) -> str:

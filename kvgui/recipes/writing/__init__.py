@@ -1,0 +1,1 @@
+"""A launch, written out in the forms that people keep. It knows no engine."""
