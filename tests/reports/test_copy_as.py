@@ -49,7 +49,8 @@ def test_each_form_reads_back_to_the_same_plan(form, start):
         scenario = scenario_of(" ".join([start, *chance.sample(CHOICES[start], 3)]))
         again = scenario_of(written_as(scenario, form))
         assert command_for(again).replace(" --host 0.0.0.0", "") == command_for(scenario)
-        assert (again.hardware, again.workload) == (scenario.hardware, scenario.workload)
+        assert again.hardware == scenario.hardware
+        assert Estimate(again).kv_bytes == Estimate(scenario).kv_bytes
 
 
 @pytest.mark.parametrize("form", Form)

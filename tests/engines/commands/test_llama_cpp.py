@@ -58,6 +58,7 @@ def test_a_command_as_people_write_it():
         n_gpu_layers=99,
         flash_attn="on",
         n_cpu_moe=20,
+        kept_flags="--jinja --temp 0.6 --top-p 0.95 --api-key -t 8",
     )
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
-from kvgui.engines.registry import command_for
+from kvgui.engines.registry import command_for, with_settings
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
@@ -61,6 +61,7 @@ def test_commands_as_people_write_them(text):
     assert is_command(text)
     got = paste(text)
     assert "Llama-3.1-70B" in got.model.repository and not got.model.doubts
+    got = with_settings(got, kept_flags="")
     assert got == scenario(got.model, 32768, gpu="h100", gpus=4, engine="vllm", cache_precision="fp8")
 
 
@@ -119,7 +120,8 @@ def test_a_bad_command_names_its_fault(text, cause):
 )
 def test_commands_in_scripts_pages_and_container_files(text):
     assert is_command(text)
-    assert paste(text) == scenario("qwen3-8b", 40_960, gpu="h100", gpus=2, engine="vllm")
+    got = with_settings(paste(text), kept_flags="")
+    assert got == scenario("qwen3-8b", 40_960, gpu="h100", gpus=2, engine="vllm")
 
 
 def test_a_command_whose_model_is_not_found_is_refused():
@@ -163,4 +165,7 @@ def test_variables_cannot_multiply_a_command_past_its_limit():
 
 
 def test_half_a_surrogate_pair_in_a_flag_is_not_kept():
-    assert paste("vllm serve Qwen3-8B --a\udce9").settings_of(VllmSettings).unmodelled_flags == "--a\ufffd"
+    assert (
+        paste("vllm serve Qwen3-8B --a\udce9").settings_of(VllmSettings).unmodelled_flags
+        == "--unreadable-flag"
+    )

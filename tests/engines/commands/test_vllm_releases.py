@@ -70,7 +70,9 @@ def test_a_flag_that_the_release_lacks_is_marked(release, flags, marked):
 def test_shortened_flags(release):
     got = on(release, "vllm serve Qwen/Qwen3-8B --tensor-parallel 4 --no-enable-prefix-c --served-model x")
     assert got.hardware.count == 4
-    assert settings(got) == VllmSettings(release=release, enable_prefix_caching=False)
+    assert settings(got) == VllmSettings(
+        release=release, enable_prefix_caching=False, kept_flags="--served-model-name x"
+    )
 
 
 def test_an_old_release_cannot_fit_the_length():
