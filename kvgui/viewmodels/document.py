@@ -16,6 +16,7 @@ UNDO_STEPS = 200
 class UnknownName(NamedTuple):
     name: str
     command: str = ""  # the pasted text that named it
+    server: str | None = None  # the one chosen, where that text has several
 
 
 class Document(QObject):

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.traffic import Trace
 from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.readers.files import Progress, unwatched
+from kvgui.readers.files import read_text as text_of
 
 if TYPE_CHECKING:
     from kvgui.engines.logs import Log
@@ -24,19 +26,36 @@ Change = Callable[[Scenario], Scenario]
 
 _TRACE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".gz", ".xlsx", ".xls", ".ods")
 _LOG_SUFFIXES = (".log", ".txt", ".out", ".err")
+DEPLOYMENT_NAMES = (
+    *("*.yaml", "*.yml", "*.sh", "*.sbatch", "*.slurm", "*.service", "*.conf", "*.env", "*.ini"),
+    *("*.ps1", "*.bat", "*.cmd", "Dockerfile*", "*.Dockerfile", "Containerfile", "Modelfile*", "*.Modelfile"),
+)
+_MAX_DEPLOYMENT_BYTES = 2**20
+_MANIFEST_KEY = '"apiVersion"'  # which no model's config has
 
 
-def read_any(path: Path, progress: Progress = unwatched) -> "Change | Log | Trace":
-    """A model, a start-up log or a request trace. A log may have any name, and a model almost any."""
+class Deployment(NamedTuple):
+    """The text of a file that starts a server."""
+
+    text: str
+
+
+def read_any(path: Path, progress: Progress = unwatched) -> "Change | Log | Trace | Deployment":
+    """A model, deployment, start-up log or trace. A log may have any name, and a model almost any."""
     from kvgui.planning.logs import read_log
     from kvgui.readers.traces import read_trace
 
     suffix = path.suffix.lower()
+    if path.is_file() and any(fnmatch(path.name.lower(), name.lower()) for name in DEPLOYMENT_NAMES):
+        return Deployment(text_of(path, _MAX_DEPLOYMENT_BYTES))
     try:
         return read_file(path, progress)
     except InputError:
         if not path.is_file():  # a pipe cannot be read twice
             raise
+        with suppress(InputError):
+            if suffix not in _TRACE_SUFFIXES and is_command(text := text_of(path, _MAX_DEPLOYMENT_BYTES)):
+                return Deployment(text)
         if suffix in _LOG_SUFFIXES:
             return read_log(path)
         if suffix in _TRACE_SUFFIXES:
@@ -82,7 +101,7 @@ def read_text(text: str) -> "Change | Log":
 def text_reader(text: str) -> "Callable[[str], Change | Log] | None":
     """The reader for pasted or dropped text, or None for ordinary text such as a number."""
     if text.lstrip("\ufeff \t\r\n").startswith("{"):
-        return _read_config
+        return None if _MANIFEST_KEY in text else _read_config
     from kvgui.planning.logs import is_log, parse_log
 
     return parse_log if is_log(text) else None
@@ -90,6 +109,8 @@ def text_reader(text: str) -> "Callable[[str], Change | Log] | None":
 
 def is_command(text: str) -> bool:
     """A lone word is a name for some field, and a config may mention an engine in passing."""
+    if _MANIFEST_KEY in text and not text_reader(text):
+        return True
     if text_reader(text) or len(text.split(maxsplit=1)) < 2:
         return False
     from kvgui.planning import launch

@@ -1,5 +1,6 @@
 """What a model's name does to the scenario. The catalogue and the Hub's client load on first use."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,10 @@ from kvgui.viewmodels.document import Document, UnknownName
 from kvgui.viewmodels.importing import Change
 
 if TYPE_CHECKING:
+    from kvgui.planning.launch import Pasted
     from kvgui.readers.names import HubName
+
+_MOST_IN_NOTICE, _MOST_IN_DETAILS = 3, 30
 
 
 def with_name(name: str, scenario: Scenario) -> Scenario:
@@ -40,8 +44,8 @@ def outcome(scenario: Scenario, unknown: UnknownName | None, change: Change) -> 
         return change(scenario), ""
     from kvgui.planning.launch import pasted
 
-    result = pasted(change(scenario), unknown.command, keep_model=True)
-    return result.scenario, result.notice
+    result = pasted(change(scenario), unknown.command, keep_model=True, server=unknown.server)
+    return result.scenario, notice_of(result)
 
 
 def take_model(document: Document, change: Change, assumption: str = "") -> None:
@@ -59,7 +63,7 @@ def take_name(document: Document, name: str) -> None:
     try:
         assumption = model_named(name).assumption
     except UnknownModel:
-        document.wait_for(UnknownName(name, document.unknown.command if document.unknown else ""))
+        document.wait_for(document.unknown._replace(name=name) if document.unknown else UnknownName(name))
     else:
         take_model(document, partial(with_name, name), assumption)
 
@@ -68,18 +72,41 @@ def take_looked_up(document: Document, model: Model) -> None:
     take_model(document, partial(with_model if document.unknown else in_place_of_borrowed, model))
 
 
-def take_command(document: Document, text: str) -> str:
-    """Returns a notice of what was taken. A command whose model is unknown waits for it."""
+def take_command(document: Document, text: str, server: str | None = None) -> "Pasted | None":
+    """A command whose model is unknown waits for it. Raises `SeveralServers`, unless `server` names one."""
     from kvgui.planning.launch import pasted
     from kvgui.readers.names import UnknownModel
 
     try:
-        result = pasted(document.scenario, text)
+        result = pasted(document.scenario, text, server=server)
     except UnknownModel as error:
-        document.wait_for(UnknownName(error.name, text))
-        return ""
+        document.wait_for(UnknownName(error.name, text, server))
+        return None
     document.settle(result.scenario)
-    return result.notice
+    return result
+
+
+def notice_of(result: "Pasted") -> str:
+    if not result.not_modelled:
+        return result.notice
+    return f"{result.notice} Not modelled: {_listed(result.not_modelled, _MOST_IN_NOTICE)}."
+
+
+def details_of(result: "Pasted") -> str:
+    """What became of each part of a command, in a few short paragraphs."""
+    parts = {
+        "Taken": result.taken,
+        "Not modelled, and may change memory": result.not_modelled,
+        "Passed over, with no effect on memory": result.passed_over,
+    }
+    return "\n\n".join(
+        f"{heading}:\n{_listed(names, _MOST_IN_DETAILS)}" for heading, names in parts.items() if names
+    )
+
+
+def _listed(names: Sequence[str], most: int) -> str:
+    shown, more = ", ".join(names[:most]), len(names) - most
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def to_look_up(document: Document) -> "HubName | None":

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from kvgui import __version__
 from kvgui.profiles.files import SUFFIX
+from kvgui.viewmodels.importing import DEPLOYMENT_NAMES
 
 Button = QMessageBox.StandardButton
 
@@ -15,6 +16,7 @@ _SAVED_KINDS = {SUFFIX: "Profiles", ".png": "PNG files", ".csv": "CSV files"}
 _KINDS = {
     "Profiles": f"*{SUFFIX}",
     "Models": "*.json *.gguf *.safetensors",
+    "Deployments": " ".join(("*.json", *DEPLOYMENT_NAMES)),
     "Start-up logs": "*.log *.txt",
     "Request traces": "*.csv *.tsv *.jsonl *.gz",
 }
@@ -32,6 +34,10 @@ def message_box(parent: QWidget, icon: QMessageBox.Icon, text: str) -> QMessageB
 
 def show_error(parent: QWidget, text: str) -> None:
     message_box(parent, QMessageBox.Icon.Warning, text).open()
+
+
+def show_details(parent: QWidget, text: str) -> None:
+    message_box(parent, QMessageBox.Icon.NoIcon, text).open()
 
 
 def show_about(parent: QWidget) -> None:

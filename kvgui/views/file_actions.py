@@ -23,6 +23,7 @@ from kvgui.views import dialogs
 from kvgui.views.dialogs import Button
 from kvgui.views.notice_strip import NoticeStrip
 from kvgui.views.results.tabs import Tabs
+from kvgui.views.server_dialog import ServerDialog
 
 if TYPE_CHECKING:
     from kvgui.engines.logs import Log
@@ -95,10 +96,12 @@ class FileActions(QObject):
         else:
             self._import(lambda _progress: importing.read_text(text), None)
 
-    def take(self, read: "importing.Change | Log | Trace") -> None:
+    def take(self, read: "importing.Change | Log | Trace | importing.Deployment") -> None:
         document = self._file.document
         if callable(read):
             naming.take_model(document, read)
+        elif isinstance(read, importing.Deployment):
+            self._open_command(read.text)
         elif isinstance(read, Trace):
             self._show_trace(read)
         else:
@@ -139,19 +142,27 @@ class FileActions(QObject):
             return True
         return False
 
-    def _open_command(self, text: str) -> None:
+    def _open_command(self, text: str, server: str | None = None) -> None:
+        from kvgui.planning.launch import SeveralServers  # late, to keep start-up short
+
         with self._reporting_errors():
-            notice = naming.take_command(self._file.document, text)
+            try:
+                result = naming.take_command(self._file.document, text, server)
+            except SeveralServers as several:
+                dialog = ServerDialog(self._window, several.names)
+                dialog.chosen.connect(lambda name: self._open_command(text, name))
+                dialog.open()
+                return
             self.runner.cancel()
-            if notice:
-                self._strip.notify(notice)
+            if result:
+                self._strip.notify(naming.notice_of(result), naming.details_of(result))
 
     def _import(self, work: Work, source: Path | None) -> None:
         self._source = source
         self.runner.start(work)
         self._strip.follow(self.runner, f"Reading {source.name if source else 'the text'}…")
 
-    def _apply(self, read: "importing.Change | Log | Trace") -> None:
+    def _apply(self, read: "importing.Change | Log | Trace | importing.Deployment") -> None:
         with self._reporting_errors():
             self.take(read)
             if self._source:
@@ -185,9 +196,8 @@ class FileActions(QObject):
         self._strip.notify(text)
 
         def join() -> None:
-            shown = self._strip.label.text()
-            if text not in shown:
-                self._strip.notify(f"{shown} {text}")
+            if text not in self._strip.label.text():
+                self._strip.extend(text)
             elif self._strip.isHidden():
                 self._strip.notify(text)
 

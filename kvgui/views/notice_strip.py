@@ -6,8 +6,10 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWi
 
 from kvgui.viewmodels.jobs import Runner
 from kvgui.views.controls import slim_progress_bar
+from kvgui.views.dialogs import show_details
 
 NOTICE_MS = 8000
+DETAILED_NOTICE_MS = 20_000
 QUICK_JOB_MS = 200  # work that ends sooner is not worth moving the layout for
 
 
@@ -21,10 +23,14 @@ class NoticeStrip(QWidget):
         self.bar = slim_progress_bar("Progress", 160)
         self.button = QPushButton()
         self.button.clicked.connect(self._dismiss)
+        self._details = ""
+        self.details_button = QPushButton("Details")
+        self.details_button.clicked.connect(lambda: show_details(self.window(), self._details))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(16, 4, 16, 4)
         layout.addWidget(self.label, 1)
         layout.addWidget(self.bar)
+        layout.addWidget(self.details_button)
         layout.addWidget(self.button)
 
         self._runner: Runner | None = None
@@ -33,9 +39,14 @@ class NoticeStrip(QWidget):
         self._timer.timeout.connect(self._show_job_or_hide)
         self.hide()
 
-    def notify(self, text: str) -> None:
+    def notify(self, text: str, details: str = "") -> None:
         self._show(text, "Dismiss", with_bar=False)
-        self._timer.start(NOTICE_MS)
+        self._details = details
+        self.details_button.setVisible(bool(details))
+        self._timer.start(DETAILED_NOTICE_MS if details else NOTICE_MS)
+
+    def extend(self, text: str) -> None:
+        self.notify(f"{self.label.text()} {text}", self._details)
 
     def follow(self, runner: Runner, activity: str) -> None:
         """Show the job that `runner` has just started, until it ends."""
@@ -70,6 +81,7 @@ class NoticeStrip(QWidget):
         self.label.setText(text)
         self.button.setText(button)
         self.bar.setVisible(with_bar)
+        self.details_button.hide()
         self.show()
 
     def _dismiss(self) -> None:

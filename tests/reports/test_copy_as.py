@@ -13,7 +13,9 @@ from kvgui.engines.registry import command_for, switch_engine
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.launch import pasted
 from kvgui.profiles.files import save_profile
+from kvgui.recipes.launch import Launch
 from kvgui.recipes.writing.forms import Form
+from kvgui.recipes.writing.shells import as_powershell
 from kvgui.reports.as_markdown import as_markdown
 from kvgui.reports.copy_as import written_as, written_forms
 from kvgui.storage.defaults import default_scenario
@@ -61,6 +63,10 @@ def test_a_hostile_name_stays_text(form, name):
     with pytest.raises(InputError) as refusal:
         scenario_of(written_as(scenario, form))
     assert refusal.value.name == name
+
+
+def test_powershell_doubles_every_kind_of_single_quote():
+    assert as_powershell(Launch(("run", "it's \u2019$x", "1,1"))) == "run 'it''s \u2019\u2019$x' '1,1'"
 
 
 def test_a_container_is_pinned_and_asks_for_its_gpus(capfd):
