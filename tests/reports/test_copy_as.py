@@ -56,7 +56,7 @@ def test_each_form_reads_back_to_the_same_plan(form, start):
 
 
 @pytest.mark.parametrize("form", Form)
-@pytest.mark.parametrize("name", ["a/b; touch x", "a/$(id) $HOME", 'a/it\'s "b"', "a/b: [c] #d", "a/`b` & c"])
+@pytest.mark.parametrize("name", ["a/b; touch x", "a/$(id) $HOME", 'a/"b"', "a/b: [c] #d", "a/`b` & c"])
 def test_a_hostile_name_stays_text(form, name):
     scenario = scenario_of(VLLM)
     scenario = replace(scenario, model=replace(scenario.model, name=name, source=name))

@@ -159,7 +159,8 @@ class _CommandLines(QPlainTextEdit):
         metrics, lines = self.fontMetrics(), self.command.split("\n")
         if not self.hasFocus():
             width = self.width() - 3 * TEXT_MARGIN
-            lines = ["; ".join(lines)] if self._folded else lines
+            if self._folded:  # a comment would push the command itself out of sight
+                lines = ["; ".join(line for line in lines if not line.startswith("#"))]
             lines = [metrics.elidedText(line, Qt.TextElideMode.ElideRight, width) for line in lines]
         shown = "\n".join(lines)
         self.setToolTip(plain_tooltip(self.command) if shown != self.command else "")
