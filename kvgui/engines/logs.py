@@ -41,6 +41,7 @@ class LogReader(ABC, Generic[L]):
 
     program: ClassVar[str]  # the command that the log's flags belong to
     marks: ClassVar[tuple[str, ...]]  # text that gives this engine's logs away
+    phrases: ClassVar[tuple[str, ...]]  # text beside its figures, which a wrapped line may break
     wanted: ClassVar[str]  # where the figures are, for a log that has none
 
     @abstractmethod
@@ -53,6 +54,10 @@ class LogReader(ABC, Generic[L]):
     @abstractmethod
     def gaps(self, scenario: Scenario, log: L, units: Units) -> list[Gap]:
         """Predicted beside logged, term by term."""
+
+    @abstractmethod
+    def weights_problem(self, scenario: Scenario, log: L) -> str:
+        """Why the logged weights cannot be those of the scenario's model and layout, if so."""
 
     def card_problem(self, scenario: Scenario, log: L) -> str:
         """Why the engine cannot have printed these figures on the scenario's card, if so."""
@@ -72,6 +77,11 @@ def is_older(version: str, *release: int) -> bool:
 def first(pattern: str, text: str) -> str:
     """The one group of the pattern's first match, or nothing."""
     return found[1] if (found := re.search(pattern, text)) else ""
+
+
+def squeezed(text: str) -> str:
+    """What is the same however the lines were wrapped."""
+    return text.replace("\n", "").replace(" ", "")
 
 
 def last_start(text: str, opening: str, figure: str) -> str:

@@ -45,7 +45,10 @@ def with_measurements(scenario: Scenario, log: Log) -> Scenario:
         raise InputError(problem)
     if log.most_weights_bytes is None:
         raise InputError("The log does not give the size of the weights, so it has no measurements to use.")
-    return replace(scenario, measured=log_readers()[log.engine].measurements(scenario, log))
+    reader = log_readers()[log.engine]
+    if problem := reader.weights_problem(scenario, log):
+        raise InputError(problem)
+    return replace(scenario, measured=reader.measurements(scenario, log))
 
 
 def gaps(scenario: Scenario, log: Log, units: Units = Units.BINARY) -> list[Gap]:

@@ -7,6 +7,7 @@ from typing import Any
 from kvgui.domain.base import InputError
 from kvgui.engines.logs import Log, LogReader
 from kvgui.engines.registry import ENGINES
+from kvgui.planning.wrapping import unwrapped
 from kvgui.readers.files import read_text, well_formed
 
 MAX_LOG_BYTES = 32 * 2**20
@@ -35,8 +36,11 @@ def read_log(path: Path) -> Log:
 def parse_log(text: str, name: str = "The text") -> Log:
     if len(text) > MAX_LOG_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_LOG_BYTES // 2**20} MiB.")
-    text = _COLOURS.sub("", well_formed(text)).replace("\r", "\n")
+    text = _COLOURS.sub("", well_formed(text)).replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace("\xa0", " ")  # as copied from a web page
+    if text.startswith('{"log":'):  # Docker's own file
+        text = text.replace('\\"', '"')
+    text = unwrapped(text, [phrase for reader in log_readers().values() for phrase in reader.phrases], name)
     if any(mark in text for mark in _SGLANG):
         raise InputError(f"{name} is a log of SGLang; kvgui reads those of {engines_with_logs()}.")
     for reader in log_readers().values():

@@ -19,6 +19,8 @@ _MOUNTING = re.compile(r"sxm\d?|pcie|hbm\de?|oam|vf")
 _VARIANTS = {"ti", "super", "laptop", "xt", "xtx", "gre", "pro", "max", "ultra", "nvl", "sff", "d", "quadro"}
 _FAMILIES = {"pro", "quadro"}  # often left unsaid, as in `w7900`
 _WORD = re.compile(r"rtx|gtx|rx|\d+(?=ti|super|xt|gre|d\b)|m\d(?=pro|max|ultra)|ti(?=super)|[^\W_]+")
+# Mesa adds the chip's code name, as in `AMD Radeon RX 7900 XTX (RADV NAVI31)`.
+_CODE_NAME = re.compile(r"\((?:radv|radeonsi|nvk|dg2|bmg)\b[^()]{0,80}\)")
 _SIZE = re.compile(r"(\d{1,4})gb")
 _LEAST_USABLE_SHARE = 0.9  # of the marketed size
 
@@ -126,4 +128,4 @@ def _about(one_bytes: int, other_bytes: int) -> bool:
 
 def _words(name: str) -> set[str]:
     """`A100-SXM4-80GB` is a100, sxm4, 80gb; `rtx4070ti` is rtx, 4070, ti."""
-    return set(_WORD.findall(re.sub(r" gb\b", "gb", name.lower()))) - _FILLER
+    return set(_WORD.findall(re.sub(r" gb\b", "gb", _CODE_NAME.sub("", name.lower())))) - _FILLER

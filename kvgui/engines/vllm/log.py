@@ -19,6 +19,25 @@ MARKS = (
     "Loading model weights took ",
     "Available KV cache memory: ",
     " KV cache size: ",
+    "# GPU blocks: ",
+    "# cuda blocks: ",
+)
+PHRASES = (
+    *MARKS,
+    "Maximum concurrency for ",
+    " tokens per request: ",
+    " tensor_parallel_size=",
+    "'tensor_parallel_size': ",
+    "'gpu_memory_utilization': ",
+    "'max_num_seqs': ",
+    " max_seq_len=",
+    "Estimated CUDA graph memory: ",
+    "Actual usage is ",
+    " for peak activation",
+    " for non-torch memory",
+    " for consumed memory",
+    "Graph capturing finished in ",
+    " secs, took ",
 )
 WANTED = "vLLM prints them from “Model loading took” on"
 
@@ -106,6 +125,9 @@ class VllmLog(Log, frozen=True, kw_only=True):
     on_rocm: bool = False
     capacity_tokens: int | None = None
     concurrency: float | None = None
+    blocks: int | None = None  # older releases give these in place of the cache's size
+    gives_layout: bool = False
+    has_ranks: bool = False  # its workers are named for tensor-parallel ranks
 
 
 def parse(text: str) -> VllmLog | None:
@@ -124,9 +146,10 @@ def parse(text: str) -> VllmLog | None:
     concurrency = first(rf"tokens per request: ({DECIMAL})x", text)
     total = first(rf"Free memory on device [\w:]{{0,20}} ?\({DECIMAL}/({DECIMAL}) GiB", text)
     total = total or first(rf"total_gpu_memory \(({DECIMAL})GiB", text)
+    blocks = first(r"# (?:GPU|cuda|rocm) blocks: ([0-9]{1,9}),", text)
     started = "Application startup complete" in text
     failure = "" if started else next((why for mark, why in _FAILURES.items() if mark in text), "")
-    if not (cards or tokens or failure):
+    if not (cards or tokens or blocks or failure):
         return None
     weights = [card.weights_bytes for card in cards if card.weights_bytes is not None]
     return VllmLog(
@@ -143,6 +166,11 @@ def parse(text: str) -> VllmLog | None:
         cards=cards,
         capacity_tokens=int(tokens) if tokens else None,
         concurrency=float(concurrency) if concurrency else None,
+        blocks=int(blocks) if blocks else None,
+        gives_layout=" tensor_parallel_size=" in config
+        or "tensor_parallel_size" in arguments
+        or bool(re.search(r"(?m)non-default args: \{.*\}(?:\\n.*)? *$", text)),
+        has_ranks=bool(re.search(r"_TP[0-9]{1,4}(?:_EP[0-9]{1,4})? pid=", text)),
         failure=failure,
     )
 
