@@ -131,7 +131,8 @@ def _served(
         scenario = with_weight_precision(scenario, named.weight_precision)
         assumption = named.assumption
     reading = dialect.completed(reading, scenario)
-    scenario = dialect.applied(replace(scenario, draft=None, adapters=None), reading, Given())
+    given = Given(length_is_open=not reading.model)
+    scenario = dialect.applied(replace(scenario, draft=None, adapters=None), reading, given)
     if visible and scenario.hardware.count > visible:
         reading.unmodelled.append(f"GPUs (only {visible} visible)")
         scenario = with_settings(scenario, unmodelled_flags=" ".join(dict.fromkeys(reading.unmodelled)))

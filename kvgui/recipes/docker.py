@@ -38,7 +38,8 @@ def container_of(launch: Launch) -> Launch | None:
 
 def _options(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """Docker's own options with their values, and the words from the image on."""
-    options, remaining = [], iter(words)
+    options: list[tuple[str, str]] = []
+    remaining = iter(words)
     for word in remaining:
         if not word.startswith("-"):
             return options, [word, *remaining]

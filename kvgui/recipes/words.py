@@ -27,12 +27,13 @@ _OUTPUT = r"\$\([^()\n]{0,200}+\)"  # of another command, which is never run
 _ARRAY = re.compile(rf"(\w{{1,100}}+)(\+?)=\(((?:{_QUOTED}|[^()'\"])*+)\)")
 _TOKEN = re.compile(rf"""#.*|[;|&\n]|{_ARRAY.pattern}|(?:{_QUOTED}|{_ESCAPE}|{_OUTPUT}|[^\s'";|&])++|['"]""")
 _VARIABLE = re.compile(
-    r"\$\{(?P<braced>\w+)(?:\[[@*]\]|:?[-=](?P<default>[^{}$]*)|:?\?[^{}$]*)?\}"
-    r"|\$(?P<bare>\w+)|%(?P<cmd>[A-Za-z_]\w+)%"
+    r"\$\{(?P<braced>\w+)(?:\[[@*]\]|:?\?[^{}$]*"
+    r"|:?[-=](?P<default>(?:[^{}$]|\$\w|\$\{[^{}$]*+\})*+))?\}"
+    r"|\$(?P<bare>\w+)|%(?P<cmd>[A-Za-z_]\w*)%"
 )
 _PIECE = re.compile(rf"{_QUOTED}|{_ESCAPE}|{_VARIABLE.pattern}")
 _WHOLE_ARRAY = re.compile(r'"?(?:\$\{(\w+)\[[@*]\]\}|[@$](\w+))"?')
-_UNRESOLVED = re.compile(r"\$[\w{(@*]|%[A-Za-z_]\w+%|%\*|\{\{")
+_UNRESOLVED = re.compile(r"\$[\w{(@*]|%[A-Za-z_]\w*%|%\*|\{\{")
 _MAX_VARIABLE_CHARACTERS = 8192
 _MAX_NESTED_DEFAULTS = 3
 ASSIGNMENT = re.compile(r"(?s)([A-Za-z_]\w*)=(.*)")

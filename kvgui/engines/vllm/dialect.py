@@ -105,6 +105,8 @@ class VllmDialect(Dialect):
         if not (reading.model or reading.keeps_model):
             raise InputError("The command names no model straight after “vllm serve” or with --model.")
         assumed: dict[str, Any] = {"tensor_gpus": 1, "length": _USUAL_LENGTH, "chosen_draft": scenario.draft}
+        if not reading.model:  # a config file, whose command may add a length as well as the model
+            del assumed["length"]
         return replace(reading, extras=assumed | reading.extras)
 
     def number(self, declared: Input, text: str) -> Any:

@@ -48,7 +48,8 @@ def test_every_listed_name_is_in_some_release():
 )
 def test_an_image_selects_its_release(image, release):
     got = on("0.26", f"docker run --gpus all {image} --model Qwen/Qwen3-8B --max-model-len 8192")
-    assert settings(got) == VllmSettings(release=release)
+    mark = "image (release unknown)" if release == "0.26" else ""
+    assert settings(got) == VllmSettings(release=release, unmodelled_flags=mark)
     assert any("does not follow" in mark for mark in Estimate(got).unverified) == (release == "0.8")
 
 
