@@ -68,6 +68,8 @@ def chosen_server(launches: list[Launch], name: str | None) -> Server:
 def servers_in(launches: list[Launch]) -> list[Server]:
     dialects = [engine.dialect() for engine in ENGINES.values()]
     spoken = [server for launch in launches if (server := _by_program(launch, dialects))]
+    if len(spoken) > 1:  # `tmux new -s vllm -d` only mentions one
+        spoken = [each for each in spoken if not each.start or _model_of(each)] or spoken
     containers = {(server.launch.name, server.launch.image) for server in spoken}
     silent = [launch for launch in launches if (launch.name, launch.image) not in containers]
     found = [*spoken, *(server for launch in silent if (server := _by_image(launch, dialects)))]

@@ -18,7 +18,8 @@ _DECLARES = ("export", "set", "declare", "local", "readonly", "ENV")
 _KEYWORDS = ("$", "!", "(", "{", "then", "else", "do", "call", "eval")
 _SETS_UP = re.compile(
     r"(\$ |!|uv |python3? -m )?(pip3?|conda (?!run)\w+|venv|cd|git|source|module|mkdir|which|pkill|grep|tee"
-    r"|curl|wget|brew|chown|(docker|podman) (pull|build|logs|stop|rm|tag|push)) "
+    r"|cp|mv|ln|ls|rm|chmod|chown|cmake|make|systemctl|journalctl|killall|pgrep"
+    r"|curl|wget|brew|(docker|podman) (pull|build|logs|stop|rm|tag|push)) "
 )
 # Each program that runs another, with those of its options that take the next word.
 _WRAPPERS = {

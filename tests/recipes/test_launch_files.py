@@ -31,7 +31,7 @@ FILES = {
         2,
     ),
     "unit": (
-        '[Unit]\nDescription=Ann\'s vllm box\n'
+        "[Unit]\nDescription=Ann's vllm box\n"
         '[Service]\nEnvironment="N=6144" A=b\nExecStart=/bin/vllm serve old\n'
         f"ExecStart=\nExecStart=-/opt/bin/{SERVE} \\\n  --max-model-len ${{N}}\n",
         1,
@@ -42,6 +42,8 @@ FILES = {
     ),
     "ollama": ("export OLLAMA_CONTEXT_LENGTH=6144\nollama serve &\nollama run qwen3:8b", 1),
     "presets": (f"version = 1\n[*]\nc = 6144 ; shared\n[chat]\nmodel = D:\\m\\{GGUF}\njinja = true", 1),
+    "mentions": (f"tmux new -s vllm -d\nsystemctl stop ollama\n{SERVE} --max-model-len 6144", 1),
+    "build": (f"cp bin/llama-server /usr/bin\nllama-server -m {GGUF} -c 6144", 1),
     "lms": ("lms load qwen/qwen3-8b --context-length 6144 --gpu max", 1),
 }
 
@@ -86,6 +88,7 @@ def test_an_override_needs_no_command():
         (f"CUDA_VISIBLE_DEVICES=3 {SERVE} -tp 2", "GPUs (only 1 visible)"),
         (f"CUDA_VISIBLE_DEVICES=$CARDS llama-server -m {GGUF}", "CUDA_VISIBLE_DEVICES"),
         (f"[Service]\nEnvironmentFile=/etc/llm\nExecStart={SERVE}", "EnvironmentFile"),
+        ("ollama run qwen3:32b\nollama run qwen3:8b", "run (only the last model is counted)"),
         (f"docker run nvcr.io/nvidia/vllm:25.09-py3 {SERVE}", "image (release unknown)"),
     ],
 )

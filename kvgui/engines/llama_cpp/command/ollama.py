@@ -88,8 +88,10 @@ class OllamaDialect(Dialect):
         """What the server is given, then what is run, and last the Modelfile, which overrides both."""
         statements = [list(group) for is_end, group in groupby(words[start:], ";".__eq__) if not is_end]
         flags = [*self.variable_flags(words[:start])]
-        for statement in statements:
-            flags += self._run_flags(statement)
+        runs = [flag for statement in statements for flag in self._run_flags(statement)]
+        flags += runs
+        if len(set(runs)) > 1:
+            flags.append(Flag("run (only the last model is counted)"))
         for statement in statements:
             quoted = statement[0] in ("printf", "echo")
             lines = re.split(r"\n|\\n", "\n".join(statement)) if quoted else [" ".join(statement)]
