@@ -15,7 +15,8 @@ MAX_FILE_CHARACTERS = 1_000_000
 _FIRST_LINE = re.compile(r"(?m)^[ \t]*+(?!#|```|---|%YAML)(\S.*)")
 _STARTS_YAML = re.compile(r"""(- +)?["']?[\w./-]+["']?:(\s|$)|\{\{""")
 _YAML_KEY = re.compile(
-    r"(?m)^[ \t]*+(- +)?(services|apiVersion|containers|image|command|entrypoint|args|environment|modelSpec|cmd|"
+    r"(?m)^[ \t]*+(- +)?(services|apiVersion|containers|image|command|entrypoint|args|environment|"
+    + "modelSpec|cmd|"
     + "|".join(key.replace("-", "[-_]") for key in vllm_config.KEYS)
     + r"):(\s|$)"
 )
@@ -51,7 +52,8 @@ def launches_in(text: str) -> list[Launch]:
 
 def _launches_of(fields: Fields, maps: kubernetes.ConfigMaps, budget: Budget) -> list[Launch]:
     if "kind" in fields:
-        return kubernetes.launches_in(fields, maps, budget) if "spec" in fields else []
+        starts_pods = "spec" in fields and fields["kind"] != "CustomResourceDefinition"
+        return kubernetes.launches_in(fields, maps, budget) if starts_pods else []
     if isinstance(fields.get("services"), dict):
         return compose.launches_in(mapping(fields["services"]), budget)
     if "servingEngineSpec" in fields or "modelSpec" in fields:

@@ -1,4 +1,4 @@
-"""YAML or JSON as plain data, within limits. Tags are never acted on, and numbers stay as they were written."""
+"""YAML or JSON as plain data, within limits. Tags are never acted on, and numbers stay text."""
 
 from collections.abc import Iterator
 from typing import Any

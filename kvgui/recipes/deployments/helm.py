@@ -7,8 +7,12 @@ from kvgui.recipes.deployments.nodes import Fields, Node, at, count_of, listed, 
 from kvgui.recipes.deployments.variables import Budget
 from kvgui.recipes.launch import Launch
 
-# The chart turns every other key of vllmConfig into the flag of the same name.
-_VARIABLES = {"v1": "VLLM_USE_V1"}
+# The keys of vllmConfig that the chart's deployment-vllm-multi.yaml turns into flags of the same name.
+_FLAG_KEYS = (
+    *("enableChunkedPrefill", "enablePrefixCaching", "maxModelLen", "dtype", "tensorParallelSize"),
+    *("maxNumSeqs", "gpuMemoryUtilization", "maxLoras", "runner", "convert"),
+    "pipelineParallelSize",  # in ray-cluster.yaml
+)
 
 
 def production_stack(values: Fields, budget: Budget) -> list[Launch]:
@@ -20,11 +24,13 @@ def _model(model: Fields, budget: Budget) -> Launch:
     variables, doubts = kubernetes.environment(model, {}, budget)
     words = ["vllm", "serve", *words_of(model.get("modelURL"), "modelURL")]
     config = mapping(model.get("vllmConfig"))
+    if config:  # the chart then turns prefix caching off, unless it is asked for
+        config = config | {"enablePrefixCaching": config.get("enablePrefixCaching") or False}
     for key, value in config.items():
-        if key in _VARIABLES:
-            variables[_VARIABLES[key]] = text_of(value)
-        elif key not in ("extraArgs", "v0"):
+        if key in _FLAG_KEYS:
             words += _flag(key, value)
+        elif key not in ("extraArgs", "v0", "v1"):
+            doubts.append(f"vllmConfig.{key} is not a key that the chart is known to pass on")
     if model.get("enableLoRA") is True:
         words.append("--enable-lora")
     words += words_of(config.get("extraArgs"), "extraArgs")
