@@ -156,6 +156,8 @@ def test_llama_swap():
     [small] = launches_in(SWAP)
     assert small.words == ("C:\\bin\\llama-server.exe", "-c", "2048", "-m", "my models/small.gguf")
     assert small.variables == {"CUDA_VISIBLE_DEVICES": "0,1"}
+    assert not small.doubts
+    assert "other models" in launches_in(SWAP + "groups: {both: {swap: false}}")[0].doubts[0]
 
 
 def test_dockerfile():

@@ -73,7 +73,7 @@ def _environment(service: Fields) -> dict[str, str]:
     entries = service.get("environment")
     if isinstance(entries, dict):
         return {name: unknown(name) if value is None else text_of(value) for name, value in entries.items()}
-    variables = {}
+    variables: dict[str, str] = {}
     for entry in listed(entries):
         if isinstance(entry, dict):  # "- NAME: value", a common slip
             variables |= {name: text_of(value) for name, value in entry.items()}

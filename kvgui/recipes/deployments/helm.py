@@ -38,7 +38,7 @@ def _model(model: Fields, budget: Budget) -> Launch:
         doubts.append("lmcacheConfig moves cache out of the GPU and takes buffers of its own")
     if model.get("envFromSecret"):
         doubts.append("envFromSecret sets variables from a Secret")
-    requested = {text_of(model.get("requestGPUType")) or "gpu": model.get("requestGPU") or "0"}
+    requested: Fields = {text_of(model.get("requestGPUType")) or "gpu": model.get("requestGPU") or "0"}
     gpus, gpu_doubts = kubernetes.gpus_in(model.get("resources") or {"requests": requested})
     if model.get("requestGPUMem") or model.get("requestGPUMemPercentage"):
         doubts.append("requestGPUMem asks for a part of a GPU, which has less memory than the card")

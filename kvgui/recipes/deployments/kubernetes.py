@@ -34,7 +34,7 @@ def config_maps(objects: list[Fields]) -> ConfigMaps:
 
 
 def launches_in(workload: Fields, maps: ConfigMaps, budget: Budget) -> list[Launch]:
-    spec = workload.get("spec") or workload
+    spec: Node = workload.get("spec") or workload
     if group := mapping(at(spec, "leaderWorkerTemplate")):
         # The leader starts the server, and the workers lend it their GPUs.
         spec, pods = group.get("leaderTemplate") or group.get("workerTemplate"), count_of(group.get("size"))

@@ -18,6 +18,7 @@ def is_config(fields: Fields) -> bool:
 
 def launches_in(config: Fields, budget: Budget) -> list[Launch]:
     launches = []
+    is_shared = _runs_several(config)
     for name, model in mapping(config.get("models")).items():
         scopes = [mapping(at(model, "macros")), mapping(config.get("macros"))]
         scopes.append({"PORT": _FIRST_PORT, "MODEL_ID": name})
@@ -26,8 +27,19 @@ def launches_in(config: Fields, budget: Budget) -> list[Launch]:
         # llama-swap joins the lines into one command.
         lines = _expanded(text_of(at(model, "cmd")), scopes, budget).splitlines()
         command = " ".join(line.strip().removesuffix("\\") for line in lines)
-        launches.append(Launch(words=split(command, f"the cmd of {name}"), name=name, variables=variables))
+        words = split(command, f"the cmd of {name}")
+        doubts = ("llama-swap may keep other models loaded beside it",) if is_shared else ()
+        launches.append(Launch(words=words, name=name, variables=variables, doubts=doubts))
     return launches
+
+
+def _runs_several(config: Fields) -> bool:
+    return "matrix" in config or any(
+        at(group, "persistent") is True
+        or at(group, "exclusive") is False
+        or at(group, "swap") is False
+        for group in mapping(config.get("groups")).values()
+    )
 
 
 def _expanded(text: str, scopes: list[Fields], budget: Budget) -> str:
