@@ -164,7 +164,29 @@ def test_dockerfile():
     [launch] = launches_in(DOCKERFILE)
     assert (launch.image, launch.words) == ("vllm/vllm-openai:v0.27.1", ("vllm", "serve"))
     assert launch.variables == {"MODEL": "acme/a", "LEN": "4096", "NOTE": "two words 4096"}
-    assert launches_in("FROM a\nCMD vllm serve $M")[0].words == ("/bin/sh", "-c", "vllm serve $M")
+    assert launches_in("FROM a\nENV M=acme/a\nCMD vllm serve $M")[0].words == ("vllm", "serve", "acme/a")
+
+
+def test_a_script_with_branches_is_one_marked_server():
+    script = 'if a; then\nexec vllm serve m "${MORE[@]}"\nelse\nexec vllm serve m -O0\nfi'
+    text = json.dumps({"containers": [{"command": ["sh", "-c", script]}]})
+    [server] = [launch for launch in launches_in(text) if "vllm" in launch.words]
+    assert server.words == ("vllm", "serve", "m")
+    assert "several ways" in server.doubts[0]
+    assert "MORE" in server.doubts[1]
+
+
+def test_a_shell_entry_point_passes_its_arguments_on():
+    server, other = launches_in("""
+services:
+  chat:
+    entrypoint: [bash, -c, 'exec vllm serve "$$@"', --]
+    command: [acme/a, -cc, '{"mode": 0}']
+  other:
+    command: [sh, -c, "echo it's"]
+""")
+    assert (server.name, server.words) == ("chat", ("vllm", "serve", "acme/a", "-cc", '{"mode": 0}'))
+    assert other.doubts == ("its script could not be read",)
 
 
 @pytest.mark.parametrize("text", SAMPLES)

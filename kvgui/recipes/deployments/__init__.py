@@ -6,11 +6,13 @@ import textwrap
 from kvgui.domain.base import InputError
 from kvgui.readers.files import well_formed
 from kvgui.recipes.deployments import compose, dockerfile, helm, kubernetes, llama_swap, vllm_config
+from kvgui.recipes.deployments.entrypoint import started_by
 from kvgui.recipes.deployments.nodes import Fields, found, mapping
 from kvgui.recipes.deployments.variables import Budget
 from kvgui.recipes.launch import Launch
 
 MAX_FILE_CHARACTERS = 1_000_000
+MAX_SERVICES = 1000
 
 _FIRST_LINE = re.compile(r"(?m)^[ \t]*+(?!#|```|---|%YAML)(\S.*)")
 _STARTS_YAML = re.compile(r"""(- +)?["']?[\w./-]+["']?:(\s|$)|\{\{""")
@@ -38,7 +40,14 @@ def launches_in(text: str) -> list[Launch]:
     """Every program that the file starts, whether or not it serves a model."""
     if len(text) > MAX_FILE_CHARACTERS:
         raise InputError(f"The file is longer than the limit of {MAX_FILE_CHARACTERS:,} characters.")
-    text, budget = _tidied(well_formed(text)), Budget()
+    budget = Budget()
+    described = _described(_tidied(well_formed(text)), budget)
+    if len(described) > MAX_SERVICES:
+        raise InputError(f"The file has more services than the limit of {MAX_SERVICES:,}.")
+    return [started for launch in described for started in started_by(launch, budget)]
+
+
+def _described(text: str, budget: Budget) -> list[Launch]:
     if _is_dockerfile(text):
         return [dockerfile.launch_of(text, budget)]
     if _TEMPLATE.search(text) and re.search(r"(?m)^(apiVersion|kind):", text):

@@ -35,9 +35,7 @@ def launches_in(config: Fields, budget: Budget) -> list[Launch]:
 
 def _runs_several(config: Fields) -> bool:
     return "matrix" in config or any(
-        at(group, "persistent") is True
-        or at(group, "exclusive") is False
-        or at(group, "swap") is False
+        at(group, "persistent") is True or at(group, "exclusive") is False or at(group, "swap") is False
         for group in mapping(config.get("groups")).values()
     )
 
