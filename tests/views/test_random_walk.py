@@ -92,6 +92,14 @@ class Walker:
             if step % STEPS_BETWEEN_PAINTS == 0:
                 settle()
 
+    def visit_experts(self):
+        """Their field needs one engine and one kind of model at once, which chance seldom brings."""
+        self.window.files.open_text("llama-server -hf unsloth/Qwen3-30B-A3B-GGUF:Q4_K_M")
+        settle()
+        for _ in self.usable(QAbstractSpinBox):
+            self.type()
+            self.dismiss()
+
     def type(self):
         field = self.any(QAbstractSpinBox)
         self.write(field, self.random.choice(NUMBERS if self.random.random() < 0.7 else NONSENSE))
@@ -271,6 +279,7 @@ def test_a_random_walk_breaks_nothing_and_leaks_nothing(walker):
     objects, blocks = footprint(walker)
     walker.walk(STEPS // 2)
     later_objects, later_blocks = footprint(walker)
+    walker.visit_experts()
     assert all(walker.done[move.__name__] for move in walker.moves)
     assert {name for struct in FORM for name in inputs(struct)} <= walker.edited
     # Rows are kept for reuse, so a few more may appear; a leak at each step is far beyond these margins.
