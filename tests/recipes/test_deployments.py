@@ -54,7 +54,7 @@ spec:
 HELM = """
 servingEngineSpec:
   modelSpec:
-  - {name: a, modelURL: acme/a, requestGPU: 2, vllmConfig: {tensorParallelSize: 2, enablePrefixCaching: false}}
+  - {name: a, modelURL: acme/a, requestGPU: 2, vllmConfig: {tensorParallelSize: 2}}
   - {name: b, modelURL: acme/b, repository: vllm/vllm-openai, tag: v0.27.1, vllmConfig: {extraArgs: [-O0]}}
 """
 CONFIG = (
