@@ -225,6 +225,8 @@ REFUSED = {
     "no finished anchor": "services: &a [*a]",
     "1,000,000 characters": "#" * 1_000_001,
     "variables expand": "FROM a\nENV A0=x\n" + doubling("ENV A{this}=$A{last}$A{last}\n"),
+    "250,000": "a: &a {command: [" + "x" * 100_000 + "]}\nservices: {a: *a, b: *a, c: *a}",
+    "limit of 1,000": "services:\n" + "".join(f"  s{number}: {{}}\n" for number in range(1001)),
     "limit of 16": "services: {a: {image: '" + "${A:-" * 50 + "'}}",
     "helm template": "apiVersion: v1\nmetadata:\n  name: {{ .Release.Name }}",
     "not been rendered": "image: {{ image }}",

@@ -13,6 +13,7 @@ from kvgui.recipes.launch import Launch
 
 MAX_FILE_CHARACTERS = 1_000_000
 MAX_SERVICES = 1000
+MAX_COMMANDS_CHARACTERS = 250_000
 
 _FIRST_LINE = re.compile(r"(?m)^[ \t]*+(?!#|```|---|%YAML)(\S.*)")
 _STARTS_YAML = re.compile(r"""(- +)?["']?[\w./-]+["']?:(\s|$)|\{\{""")
@@ -27,7 +28,7 @@ _STARTS_DOCKERFILE = re.compile(r"(?i:FROM|ARG) |(ENV|CMD|ENTRYPOINT) ")
 _DOCKERFILE_ONLY = re.compile(r"(?m)^[ \t]*+(ENV|CMD|ENTRYPOINT) ")
 _MODELFILE_ONLY = re.compile(r"(?m)^(PARAMETER|TEMPLATE|SYSTEM) ")
 _TEMPLATE = re.compile(r"(?m)^[^#\n]*?(\{\{-?\s*(\.Values|\.Release|\.Chart|include |toYaml ))")
-_APPLIED = re.compile(r"""[^\n]*?<<-? ?["']?(\w+)["']?.*\n""")
+_APPLIED = re.compile(r"""[^\n<]*+<<-? ?["']?(\w++).*+\n""")
 
 
 def is_deployment(text: str) -> bool:
@@ -44,6 +45,8 @@ def launches_in(text: str) -> list[Launch]:
     described = _described(_tidied(well_formed(text)), budget)
     if len(described) > MAX_SERVICES:
         raise InputError(f"The file has more services than the limit of {MAX_SERVICES:,}.")
+    if sum(len(word) for launch in described for word in launch.words) > MAX_COMMANDS_CHARACTERS:
+        raise InputError(f"The file's commands are past the limit of {MAX_COMMANDS_CHARACTERS:,} characters.")
     return [started for launch in described for started in started_by(launch, budget)]
 
 
