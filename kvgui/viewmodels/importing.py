@@ -44,10 +44,13 @@ def read_any(path: Path, progress: Progress = unwatched) -> "Change | Log | Trac
     """A model, deployment, start-up log or trace. A log may have any name, and a model almost any."""
     from kvgui.planning.logs import read_log
     from kvgui.readers.traces import read_trace
+    from kvgui.readers.traces.benchmark import is_benchmark_file
 
     suffix = path.suffix.lower()
     if path.is_file() and any(fnmatch(path.name.lower(), name.lower()) for name in DEPLOYMENT_NAMES):
         return Deployment(text_of(path, _MAX_DEPLOYMENT_BYTES))
+    if suffix == ".json" and path.is_file() and is_benchmark_file(path):
+        return read_trace(path, progress)
     try:
         return read_file(path, progress)
     except InputError:

@@ -3,6 +3,8 @@ import json
 import pytest
 from PySide6.QtWidgets import QApplication, QMessageBox, QToolButton
 
+from kvgui.domain.traffic import Trace
+from kvgui.viewmodels.importing import read_any
 from kvgui.views.notice_strip import NoticeStrip
 from kvgui.views.server_dialog import ServerDialog
 
@@ -55,3 +57,10 @@ def test_copy_as_fills_the_clipboard(window):
     menu.aboutToShow.emit()
     menu.actions()[-1].trigger()
     assert "kind: Deployment" in QApplication.clipboard().text()
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_benchmarks_result_opens_as_a_trace(tmp_path, indent):
+    result = {"model_id": "Qwen/Qwen3-8B", "input_lens": [10, 20], "output_lens": [3, 4]}
+    (tmp_path / "result.json").write_text(json.dumps(result, indent=indent))
+    assert isinstance(read_any(tmp_path / "result.json"), Trace)

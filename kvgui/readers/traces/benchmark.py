@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -14,6 +15,7 @@ from kvgui.readers.traces.table import Table
 from kvgui.storage.json_text import MAX_JSON_BYTES
 
 _KEY = re.compile(r'"(input_lens|total_input_tokens)"\s*:')
+_HEAD_CHARACTERS = 2**16  # the totals come before the lists
 _NOT_FINITE = re.compile(r"(NaN|-?Infinity)(?=\s*[,\]}])")  # Python writes them, and JSON has none
 _Lengths = Annotated[list[int], msgspec.Meta(max_length=MAX_REQUESTS)]
 
@@ -27,6 +29,15 @@ def is_benchmark(first_line: str) -> bool:
     """A lone brace begins a result that was indented afterwards."""
     start = first_line.strip()
     return start == "{" or (start.startswith("{") and bool(_KEY.search(start)))
+
+
+def is_benchmark_file(path: Path) -> bool:
+    """Tells a result from a model's config, which ends in .json too."""
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return bool(_KEY.search(file.read(_HEAD_CHARACTERS)))
+    except OSError:  # whichever reader comes next says why
+        return False
 
 
 def read_benchmark(table: Table, lines: Iterator[Line]) -> None:
