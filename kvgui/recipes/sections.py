@@ -10,6 +10,7 @@ from kvgui.recipes.launch import Launch
 from kvgui.recipes.words import ASSIGNMENT, refuse_long, statements_in
 
 _UNIT = re.compile(r"(?m)^[ \t]*+(ExecStart|Environment)[ \t]*+=")
+_HERE_DOCUMENT = re.compile(r"""<<-? ?['"]?(\w{1,40})['"]?""")
 _SECTION = re.compile(r"\[([^\[\]\"]+)\]")
 _PRESET_KEY = re.compile(
     r"(?m)^[ \t]*+(model|m|hf|hf-repo|c|ctx-size|ngl|n-gpu-layers|LLAMA_ARG_\w+)[ \t]*+="
@@ -37,7 +38,23 @@ def unit_launches(text: str) -> list[Launch]:
         elif key == "ExecStart":
             command = value.lstrip("-@+!:")
     launches = shell.launches_in(command, variables) or [Launch(variables=variables)]
+    launches = [*_around_unit(text, variables), *launches]
     return [replace(launch, doubts=(*launch.doubts, *doubts)) for launch in launches]
+
+
+def _around_unit(text: str, variables: dict[str, str]) -> list[Launch]:
+    """A script that writes the unit from a here-document may go on to name the model."""
+    if not _HERE_DOCUMENT.search(text):
+        return []
+    script, last_line = list[str](), ""
+    for line in text.splitlines():
+        if last_line:
+            last_line = "" if line.strip() == last_line else last_line
+        elif opened := _HERE_DOCUMENT.search(line):
+            last_line = opened[1]
+        else:
+            script.append(line)
+    return shell.launches_in("\n".join(script), variables)
 
 
 def is_presets(text: str) -> bool:

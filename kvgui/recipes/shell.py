@@ -31,6 +31,7 @@ _WRAPPERS = {
     "uv run": "--with --python -p --project --directory --extra --group",
     "srun": "-N -n -c -p -t -J -A -G -o -e -w --nodes --ntasks --gres --gpus --partition --time --mem",
 }
+_WRITTEN_VARIABLE = re.compile(r'Environment="?\w+=')  # as sed or printf puts one in a systemd unit
 _SLURM_HEADER = re.compile(r"(?m)^#SBATCH .*")
 _SLURM_GPUS = re.compile(r" (?:--gres[= ]gpu:|--gpus(?:-per-node)?[= ]|-G ?)(?:[\w-]{1,40}:)?([0-9]{1,4})\b")
 
@@ -51,16 +52,51 @@ def _script(text: str, outer: Launch, depth: int) -> Iterator[Launch]:
     if len(statements) > MAX_STATEMENTS:
         raise InputError(f"The script has more statements than the limit of {MAX_STATEMENTS:,}.")
     variables, is_used = outer.variables, True
+    undecided = _undecided(statements)
+    if any(_WRITTEN_VARIABLE.search(word) for words in statements for word in words):
+        outer = replace(outer, doubts=(*outer.doubts, "Environment= (written by a command)"))
     for words in statements:
         if assigned := _assigned(words):
             variables, is_used = _with(variables, assigned), False
         elif words[0] == "unset":
             variables = {name: value for name, value in variables.items() if name not in words}
         else:
-            yield from _unwrapped(replace(outer, words=tuple(words), variables=variables), depth)
+            doubts = (*outer.doubts, *_doubts(words, undecided))
+            launch = replace(outer, words=tuple(words), variables=variables, doubts=doubts)
+            yield from _unwrapped(launch, depth)
             is_used = True
     if not is_used:  # they may be meant for a server that is started elsewhere
         yield replace(outer, words=(), variables=variables)
+
+
+def _undecided(statements: list[list[str]]) -> dict[str, str]:
+    """The last value of each variable that a branch of `if` or `case` changes."""
+    latest: dict[str, str] = {}
+    undecided: dict[str, str] = {}
+    open_conditions = 0
+    for words in statements:
+        if words[0] in ("if", "case"):
+            open_conditions += 1
+        elif words[0] in ("fi", "esac"):
+            open_conditions -= 1
+        starts_branch = len(words) > 1 and (words[0] in _KEYWORDS or words[0].endswith(")"))
+        for name, value in _assigned(words[1:] if starts_branch else words).items():
+            if open_conditions <= 0:
+                undecided.pop(name, None)
+            elif latest.get(name, value) != value:
+                undecided[name] = value
+            latest[name] = value
+    return _with({}, undecided)
+
+
+def _doubts(words: list[str], undecided: dict[str, str]) -> list[str]:
+    """The variables are filled in by now, so a statement's use of one is told by its value."""
+    used = {word.rpartition("=")[2] for word in words}
+    return [
+        f"${name} (depends on a condition)"
+        for name, value in undecided.items()
+        if used.issuperset(part.rpartition("=")[2] for part in value.split() or [value])
+    ]
 
 
 def _with(variables: dict[str, str], more: dict[str, str]) -> dict[str, str]:

@@ -134,3 +134,24 @@ def test_what_is_typed_wins_over_the_file(tmp_path):
     path.write_text(f"{SERVE} --max-model-len 8192 --kv-cache-dtype fp8")
     answer = kvgui.estimate("llama-3.1-8b", launch=path, gpu="h100", context=4096, precision="bf16")
     assert answer.kv_bytes == 4096 * 32 * 2 * 8 * 128 * 2
+
+
+@pytest.mark.parametrize(
+    "choice", ['N=4096\nif [ "$1" ]; then\n N=6144\nfi', 'if [ "$1" ]; then N=4096; else N=6144; fi']
+)
+def test_a_value_that_depends_on_a_condition_is_marked(choice):
+    used = pasted(default_scenario(), f"{choice}\n{SERVE} --max-model-len $N")
+    assert used.not_modelled == ("$N (depends on a condition)",)
+    assert not pasted(default_scenario(), f"{choice}\n{SERVE}").not_modelled
+
+
+def test_a_script_that_writes_a_unit_keeps_its_model():
+    unit = '[Service]\nEnvironment="OLLAMA_CONTEXT_LENGTH=6144"'
+    scenario = pasted(default_scenario(), f"tee o.conf <<'EOF'\n{unit}\nEOF\nollama run qwen3:8b").scenario
+    assert "Qwen3" in scenario.model.name
+    assert scenario.workload.context == 6144
+
+
+def test_a_variable_that_sed_puts_in_a_unit_is_marked():
+    script = """sed -i '/Service/a Environment="OLLAMA_NUM_PARALLEL=3"' ollama.service\nollama run qwen3:8b"""
+    assert pasted(default_scenario(), script).not_modelled == ("Environment= (written by a command)",)
