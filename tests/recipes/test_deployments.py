@@ -186,7 +186,7 @@ services:
     command: [sh, -c, "echo it's"]
 """)
     assert (server.name, server.words) == ("chat", ("vllm", "serve", "acme/a", "-cc", '{"mode": 0}'))
-    assert other.doubts == ("its script could not be read",)
+    assert other.doubts == ("its script (could not be read)",)
 
 
 @pytest.mark.parametrize("text", SAMPLES)

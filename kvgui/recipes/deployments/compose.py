@@ -47,11 +47,11 @@ def _launch(name: str, service: Fields, budget: Budget) -> Launch:
     budget.spent(text_of(service))  # many services can extend one
     doubts = []
     if service.get("env_file"):
-        doubts.append("env_file sets variables in another file")
+        doubts.append("env_file (variables in another file)")
     if service.get("extends"):
-        doubts.append("extends takes settings from a service that is not in this file")
+        doubts.append("extends (a service that is not in this file)")
     if service.get("build") and not service.get("entrypoint"):
-        doubts.append("build makes an image whose Dockerfile may add settings")
+        doubts.append("build (its Dockerfile may add settings)")
     return Launch(
         words=(*_words(service, "entrypoint", name), *_words(service, "command", name)),
         name=name,

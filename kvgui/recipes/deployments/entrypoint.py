@@ -21,7 +21,7 @@ def started_by(launch: Launch, budget: Budget) -> list[Launch]:
         started = shell.unwrapped(_with_arguments_in_script(launch, budget))
     except InputError:
         # Another service's script must not refuse the file. If this is the server, it is marked.
-        return [replace(launch, words=(), doubts=(*launch.doubts, "its script could not be read"))]
+        return [replace(launch, words=(), doubts=(*launch.doubts, "its script (could not be read)"))]
     return [_without_computed_words(each) for each in _first_branches(started, " ".join(launch.words))]
 
 
@@ -47,7 +47,7 @@ def _without_computed_words(launch: Launch) -> Launch:
     return replace(
         launch,
         words=tuple(word for word in launch.words if not _COMPUTED.fullmatch(word)),
-        doubts=(*launch.doubts, *(f"its script may add arguments by {name}" for name in names)),
+        doubts=(*launch.doubts, *(f"{name} (its script may add arguments)" for name in names)),
     )
 
 

@@ -30,18 +30,18 @@ def _model(model: Fields, budget: Budget) -> Launch:
         if key in _FLAG_KEYS:
             words += _flag(key, value)
         elif key not in ("extraArgs", "v0", "v1"):
-            doubts.append(f"vllmConfig.{key} is not a key that the chart is known to pass on")
+            doubts.append(f"vllmConfig.{key} (not a key that the chart is known to pass on)")
     if model.get("enableLoRA") is True:
         words.append("--enable-lora")
     words += words_of(config.get("extraArgs"), "extraArgs")
     if at(model, "lmcacheConfig", "enabled") is True:
-        doubts.append("lmcacheConfig moves cache out of the GPU and takes buffers of its own")
+        doubts.append("lmcacheConfig (moves cache out of the GPU and takes buffers of its own)")
     if model.get("envFromSecret"):
-        doubts.append("envFromSecret sets variables from a Secret")
+        doubts.append("envFromSecret (variables in a Secret)")
     requested: Fields = {text_of(model.get("requestGPUType")) or "gpu": model.get("requestGPU") or "0"}
     gpus, gpu_doubts = kubernetes.gpus_in(model.get("resources") or {"requests": requested})
     if model.get("requestGPUMem") or model.get("requestGPUMemPercentage"):
-        doubts.append("requestGPUMem asks for a part of a GPU, which has less memory than the card")
+        doubts.append("requestGPUMem (a part of a GPU, with less memory than the card)")
     if head_gpus := count_of(at(model, "raySpec", "headNode", "requestGPU")):
         gpus = head_gpus + (gpus or 0) * (count_of(model.get("replicaCount")) or 0)
     return Launch(

@@ -102,7 +102,7 @@ def environment(container: Fields, maps: ConfigMaps, budget: Budget) -> tuple[di
     for source in listed(container.get("envFrom")):
         data = maps.get(text_of(at(source, "configMapRef", "name")))
         if data is None:
-            doubts = ["envFrom sets variables from a Secret, or a ConfigMap that is not in this file"]
+            doubts = ["envFrom (a Secret, or a ConfigMap that is not in this file)"]
         for key, value in (data or {}).items():
             variables[budget.spent(text_of(at(source, "prefix")) + key)] = budget.spent(text_of(value))
     entries = container.get("env")
@@ -131,7 +131,7 @@ def gpus_in(resources: Node) -> tuple[int | None, list[str]]:
     counts = [count_of(amount) for name, amount in amounts.items() if _WHOLE_GPUS.fullmatch(name)]
     doubts = []
     if None in counts:
-        doubts.append("the number of GPUs in resources is not a whole number")
+        doubts.append("resources (the number of GPUs is not a whole number)")
     if any(map(_PART_OF_A_GPU.search, amounts)):
-        doubts.append("resources asks for a part of a GPU, which has less memory than the card")
+        doubts.append("resources (a part of a GPU, with less memory than the card)")
     return sum(filter(None, counts)) or None, doubts

@@ -28,7 +28,7 @@ def launches_in(config: Fields, budget: Budget) -> list[Launch]:
         lines = _expanded(text_of(at(model, "cmd")), scopes, budget).splitlines()
         command = " ".join(line.strip().removesuffix("\\") for line in lines)
         words = split(command, f"the cmd of {name}")
-        doubts = ("llama-swap may keep other models loaded beside it",) if is_shared else ()
+        doubts = ("other models (llama-swap may keep them loaded)",) if is_shared else ()
         launches.append(Launch(words=words, name=name, variables=variables, doubts=doubts))
     return launches
 

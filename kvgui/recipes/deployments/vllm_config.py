@@ -27,7 +27,7 @@ def launch_of(config: Fields) -> Launch:
         elif value is False:
             if key.replace("_", "-") in _ON_BY_DEFAULT:
                 words.append(f"--no-{key}")
-                doubts.append(f"{key} is false, which older releases of vLLM pass over; write no-{key}: true")
+                doubts.append(f"{key}: false (older releases of vLLM pass it over; write no-{key}: true)")
         elif isinstance(value, list):
             words += [f"--{key}", *map(text_of, value)] if value else []
         elif value is not None:
