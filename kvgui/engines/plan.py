@@ -123,6 +123,9 @@ class Plan(ABC):
         """The context that the engine itself suggests when it does not start, if it does."""
         return 0
 
+    def doubts_on(self, workload: Workload) -> list[str]:
+        return []
+
     def remarks_on(self, workload: Workload, max_sequences: int) -> list[str]:
         return []
 

@@ -46,7 +46,7 @@ class Estimate:
 
     @property
     def unverified(self) -> list[str]:
-        return [*self.plan.unverified, *self._doubts]
+        return [*self.plan.unverified, *self.plan.doubts_on(self.workload), *self._doubts]
 
     @cached_property
     def remarks(self) -> list[str]:

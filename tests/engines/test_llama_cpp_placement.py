@@ -140,3 +140,8 @@ def test_an_app_of_format_1_becomes_an_engine(saved, engine):
     scenario = up_to_date(profile, "old")["scenario"]
     assert scenario["engine"] == engine
     assert scenario["settings"][engine].get("n_cpu_moe") == saved.get("n_cpu_moe")
+
+
+def test_a_projector_that_was_not_opened_is_marked():
+    assert any("projector" in doubt for doubt in local("gemma-3-12b", adds_projector=True).unverified)
+    assert not any("projector" in doubt for doubt in local("gemma-3-12b").unverified)

@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+import kvgui
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.units import GIB, Units
 from kvgui.domain.usage import HOST, Verdict
@@ -114,3 +115,13 @@ def test_releases_that_try_one_group_are_not_said_to_refuse():
         return Estimate(scenario("gemma-3-12b", 65_536, gpu="h100", engine="vllm", settings=settings)).usage
 
     assert usage("0.19").will_not_start and not usage("0.16").will_not_start and not usage("0.16").fits
+
+
+def test_a_reason_that_the_estimate_may_be_wrong_about_is_marked():
+    def doubts(context):
+        options = {"engine": "vllm", "gpu": "3090", "gpus": 2, "context": context}
+        answer = kvgui.estimate("Qwen/Qwen3.6-27B-FP8", **options)
+        assert answer.will_not_start
+        return [doubt for doubt in answer.unverified if "One of the reasons" in doubt]
+
+    assert doubts(150_000) and not doubts(4096)

@@ -9,6 +9,7 @@ import kvgui
 from kvgui.domain.base import InputError
 from kvgui.domain.hardware import Cards, Gpu, Hardware, Host
 from kvgui.domain.scenario import Adapters, Profile
+from kvgui.domain.traffic import LeftOut, Omission, Trace, Traffic
 from kvgui.domain.units import GIB
 from kvgui.domain.workload import Sequences, Workload
 from kvgui.engines.registry import ENGINES
@@ -86,6 +87,9 @@ def test_the_manual_names_every_key_and_no_other():
     documented = set(re.findall(r"`(\w+)`", "".join(rows)))
     profiles = [
         *map(load_profile, PROFILES),
+        Profile(
+            EVERYTHING, traffic=Traffic(trace=Trace("log", (1,), (1,), (LeftOut(next(iter(Omission)), 1, 2),)))
+        ),
         *(Profile(replace(EVERYTHING, engine=name)) for name in ENGINES),
     ]
     written = json.loads(json.dumps(list(map(encode_profile, profiles))))

@@ -74,6 +74,8 @@ class LlamaCppPlan(Plan):
         self._placements: dict[LlamaCppSettings, list[_Holder]] = {}
         self.host = self._holders(settings)[-1]
         self.doubts += self.drafting.doubts
+        if self._projector_is_unseen():
+            self.doubts.append("The projector’s file was not opened, so it is taken to be in 16 bits.")
         self.remarks += self.drafting.remarks
         if overrides.unfollowed:
             self.doubts.append(f"kvgui does not follow the tensor override {overrides.unfollowed[0][:80]}.")
@@ -187,6 +189,11 @@ class LlamaCppPlan(Plan):
         return (
             settings.fit and settings.n_gpu_layers is None and not (given or self.hardware.cache_budget_bytes)
         )
+
+    def _projector_is_unseen(self) -> bool:
+        """One that the user adds is published in anything from 8 to 32 bits."""
+        is_added = self.engine.settings_type is LlamaCppSettings
+        return is_added and bool(self.projector_bytes) and not self.model.bytes_by_role.get(Role.VISION)
 
     def _projector_bytes(self) -> int:
         if not self.settings.mmproj:

@@ -108,6 +108,15 @@ class VllmPlan(Plan):
         doubt = self._start.may_not_start(tokens, blocks)
         return Usage(devices, held_back=self._held_back(workload), may_not_start=doubt)
 
+    def doubts_on(self, workload: Workload) -> list[str]:
+        tokens = self.model_len(workload)
+        request = tokens, self.blocks_per_request(tokens)
+        if self._start.will_not_start(*request) and self._start.is_overstated(*request):
+            return [
+                "One of the reasons lies within the range of the estimated overhead; a log would settle it."
+            ]
+        return []
+
     def counts_as_cache(self, term: Term) -> bool:
         return term.part in CACHE_PARTS or term.key == _NULL_BLOCK
 

@@ -81,6 +81,13 @@ class StartUp:
         probable = self._obstacles(tokens, request_blocks, self._likely)
         return " Also: ".join((probable or certain)[:_OBSTACLES_NAMED])
 
+    def is_overstated(self, tokens: int, request_blocks: int) -> bool:
+        """Whether some obstacle would go away with the estimates at the bottom of their range."""
+        probable, certain = (
+            self._obstacles(tokens, request_blocks, pool) for pool in (self._likely, self._most)
+        )
+        return len(probable) > len(certain)
+
     def may_not_start(self, tokens: int, request_blocks: int) -> StartInDoubt | None:
         possible = self._obstacles(tokens, request_blocks, self._least)
         if not possible:

@@ -136,7 +136,8 @@ def test_overrides_move_the_limit_by_release(tag, overrides, tokens):
         "docker run --env=VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 vllm/vllm-openai {}",
         "image: vllm/vllm-openai\nenvironment:\n  - VLLM_ALLOW_LONG_MAX_MODEL_LEN=1\ncommand: {}",
         "image: vllm/vllm-openai\nenvironment:\n  VLLM_ALLOW_LONG_MAX_MODEL_LEN: '1'\ncommand: {}",
-        'image: vllm/vllm-openai\nenv:\n- name: VLLM_ALLOW_LONG_MAX_MODEL_LEN\n  value: "1"\nargs: {}',
+        'image: vllm/vllm-openai\nenv:\n- name: VLLM_ALLOW_LONG_MAX_MODEL_LEN\n  value: "1"\n'
+        "command: [sh, -c]\nargs:\n- vllm serve {}",
     ],
 )
 def test_the_variable_lifts_the_limit(text):
