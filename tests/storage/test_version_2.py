@@ -88,7 +88,8 @@ def test_the_manual_names_every_key_and_no_other():
     profiles = [
         *map(load_profile, PROFILES),
         Profile(
-            EVERYTHING, traffic=Traffic(trace=Trace("log", (1,), (1,), (LeftOut(next(iter(Omission)), 1, 2),)))
+            EVERYTHING,
+            traffic=Traffic(trace=Trace("log", (1,), (1,), (LeftOut(next(iter(Omission)), 1, 2),))),
         ),
         *(Profile(replace(EVERYTHING, engine=name)) for name in ENGINES),
     ]
