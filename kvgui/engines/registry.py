@@ -15,6 +15,7 @@ from kvgui.engines.formula import Formula
 from kvgui.engines.llama_cpp import LlamaCpp, LmStudio, Ollama
 from kvgui.engines.mlx import Mlx
 from kvgui.engines.protocol import Engine
+from kvgui.engines.sglang import Sglang
 from kvgui.engines.transformers import Transformers
 from kvgui.engines.vllm import Vllm
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 ENGINES: dict[str, Engine] = {
     engine.name: engine
-    for engine in (Formula(), Transformers(), Vllm(), LlamaCpp(), Ollama(), LmStudio(), Mlx())
+    for engine in (Formula(), Transformers(), Vllm(), Sglang(), LlamaCpp(), Ollama(), LmStudio(), Mlx())
 }
 
 

@@ -1,0 +1,42 @@
+"""SGLang: pools of tokens and of recurrent states, sized from the memory that is free after loading."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from kvgui.domain.measured import model_checksum
+from kvgui.domain.scenario import Scenario
+from kvgui.engines.protocol import Engine
+from kvgui.engines.sglang.cache_types import CACHE_TYPES
+from kvgui.engines.sglang.releases import RELEASES
+from kvgui.engines.sglang.settings import SglangSettings
+
+if TYPE_CHECKING:
+    from kvgui.engines.plan import Plan
+
+
+class Sglang(Engine):
+    settings_type = SglangSettings
+    label = "SGLang"
+    releases = RELEASES
+    cache_precisions: ClassVar = {name: kind.label for name, kind in CACHE_TYPES.items()}
+    leaves_out = "Prefixes that requests share, and other programs on the card."
+    takes_draft = True
+
+    def plan(self, scenario: Scenario) -> "Plan":
+        from kvgui.engines.sglang.plan import SglangPlan
+
+        return SglangPlan(self, scenario)
+
+    def weights_settings(self, scenario: Scenario) -> tuple[object, ...]:
+        settings = scenario.settings_of(SglangSettings)
+        return (
+            settings.dtype,
+            settings.quantization,
+            settings.enable_multimodal,
+            settings.language_model_only,
+            settings.speculative_algorithm,
+            scenario.draft and model_checksum(scenario.draft),
+        )
+
+    def layout_settings(self, scenario: Scenario) -> tuple[object, ...]:
+        settings = scenario.settings_of(SglangSettings)
+        return settings.pp_size, settings.dp_size, settings.attn_dp_size, settings.ep_size, settings.dcp_size
