@@ -6,6 +6,7 @@ the engine's flags.
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -29,6 +30,9 @@ from kvgui.recipes.words import MAX_FILE_CHARACTERS
 from kvgui.storage.defaults import default_scenario
 from kvgui.storage.gpus import find_gpu, gpus_named, is_another_product, other_sizes
 
+if TYPE_CHECKING:
+    from kvgui.engines.logs import Log
+
 
 def profile_from(options: Options) -> tuple[Profile, list[str]]:
     """The profile, and any reasons to doubt that it is the one meant."""
@@ -37,8 +41,11 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
     scenario = _with_shape(profile.scenario, options)
     machine = _machine(scenario.hardware, options)
     scenario = replace(scenario, hardware=machine)  # a log is read against these
-    if options.log:
-        scenario, about_the_log = _with_log(scenario, options.log)
+    log = _read_log(options.log) if options.log else None
+    if log and log.is_excerpt:
+        scenario = switch_engine(scenario, log.engine)
+    elif log:
+        scenario, about_the_log = _with_log(scenario, log)
         doubts += about_the_log
     if options.launch:
         launch = _launched(scenario, options.launch, options)
@@ -54,6 +61,13 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
         sources = (options.log, options.launch, options.trace, _is_profile(options))
         given = Given(context, batch, not (context or any(sources)))
         scenario = with_flags(scenario, list(options.flags), given)
+    if log and log.is_excerpt:  # it holds for the settings that came with it, so it waits for them
+        if engine_of(scenario).name != log.engine:
+            raise InputError(
+                f"The log is of {log.source}, so it does not hold for {engine_of(scenario).label}."
+            )
+        scenario, about_the_log = _with_log(scenario, log)
+        doubts += about_the_log
     _check_count(scenario.hardware, machine, options)
     return replace(profile, scenario=scenario), [*doubts, *_open_sizes(scenario.hardware, options)]
 
@@ -148,11 +162,16 @@ def _gpu(name: str) -> Gpu:
         return find_gpu(name, user_gpus())
 
 
-def _with_log(scenario: Scenario, path: Path) -> tuple[Scenario, list[str]]:
-    from kvgui.planning.calibration import logged_model, with_log
+def _read_log(path: Path) -> "Log":
     from kvgui.planning.logs import read_log
 
-    log, model = read_log(path), scenario.model
+    return read_log(path)
+
+
+def _with_log(scenario: Scenario, log: "Log") -> tuple[Scenario, list[str]]:
+    from kvgui.planning.calibration import logged_model, with_log
+
+    model = scenario.model
     scenario = with_log(scenario, log)
     if logged_model(log, model) == model:
         return scenario, []

@@ -8,6 +8,7 @@ from kvgui.domain.usage import Term
 AGREEMENT = 0.01
 BYTES, TOKENS, TIMES = "bytes", "tokens", "times"
 OTHER_CHECKPOINT = "Too far apart for one checkpoint: the model or its quantization is another."
+_OTHER_LAYOUT = 1.6  # twice the GPUs all but halves what each holds
 _ROUNDING = {BYTES: MIB // 50, TOKENS: 0, TIMES: 0.01}  # how coarsely logs print each
 
 
@@ -39,6 +40,10 @@ class Gap(Struct, frozen=True):
 
 def far_apart(predicted_bytes: int, logged_bytes: int) -> bool:
     return abs(logged_bytes - predicted_bytes) > logged_bytes // 5
+
+
+def is_of_another_layout(one: float, other: float) -> bool:
+    return max(one, other) > _OTHER_LAYOUT * min(one, other)
 
 
 def keyed_bytes(terms: list[Term], *keys: str) -> int:

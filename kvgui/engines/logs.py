@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import ClassVar, Generic, TypeVar
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ from kvgui.domain.units import Units
 from kvgui.engines.gaps import Gap
 
 DECIMAL = r"[0-9]{1,6}(?:\.[0-9]{1,20})?"
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[^'"()\[\]{},]+|.""")
+_NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 
 
 class Log(Struct, frozen=True, kw_only=True):
@@ -23,6 +26,7 @@ class Log(Struct, frozen=True, kw_only=True):
     version: str = ""
     model_names: tuple[str, ...] = ()  # the likeliest first
     flags: tuple[str, ...] = ()  # as the engine's command would have them
+    is_excerpt: bool = False  # it has no settings, so the user's are taken for its own
     gpu_name: str = ""
     gpu_bytes: int | None = None
     used_gpus: bool = False  # it has figures for at least one
@@ -77,6 +81,21 @@ def is_older(version: str, *release: int) -> bool:
 def first(pattern: str, text: str) -> str:
     """The one group of the pattern's first match, or nothing."""
     return found[1] if (found := re.search(pattern, text)) else ""
+
+
+def printed_entries(line: str) -> Iterator[tuple[str, str]]:
+    """The top level of a dictionary or dataclass as Python prints it, from after its opening bracket."""
+    depth, entry = 0, list[str]()
+    for token in _TOKEN.findall(line):
+        depth += _NESTING.get(token, 0)
+        if depth > 0 or (depth == 0 and token != ","):
+            entry.append(token)
+            continue
+        if found := re.fullmatch(r" *'?([a-z]\w{0,58})(?:': |=)(.*)", "".join(entry)):
+            yield found[1], found[2]
+        if depth < 0:
+            return
+        entry = []
 
 
 def squeezed(text: str) -> str:

@@ -11,6 +11,7 @@ from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import GIB, MIB, Units
 from kvgui.engines.gaps import Gap
 from kvgui.engines.logs import Log
+from kvgui.engines.registry import switch_engine
 from kvgui.planning.launch import launched
 from kvgui.planning.logs import log_readers
 from kvgui.readers.names import UnknownModel, is_name_of, model_named
@@ -29,6 +30,9 @@ def with_log(scenario: Scenario, log: Log) -> Scenario:
 
 
 def with_logged_settings(scenario: Scenario, log: Log) -> Scenario:
+    if log.is_excerpt:
+        hardware = replace(scenario.hardware, cache_budget_bytes=None)
+        return switch_engine(replace(scenario, hardware=hardware, measured=None), log.engine)
     hardware = replace(scenario.hardware.with_count(1), cache_budget_bytes=None)  # its flags raise the count
     scenario = replace(scenario, hardware=hardware, measured=None)
     name = next(iter(log.model_names), "MODEL")

@@ -12,7 +12,6 @@ from kvgui.readers.files import read_text, well_formed
 
 MAX_LOG_BYTES = 32 * 2**20
 _COLOURS = re.compile(r"(?:\x1b|\^\[|#033|\\u001b)\[[0-9;?]{0,30}[A-Za-z]")
-_SGLANG = ("server_args=ServerArgs(", "KV Cache is allocated.", "max_total_num_tokens=")
 
 
 def log_readers() -> dict[str, LogReader[Any]]:
@@ -21,12 +20,13 @@ def log_readers() -> dict[str, LogReader[Any]]:
 
 
 def engines_with_logs() -> str:
-    return " or ".join(ENGINES[name].label for name in log_readers())
+    *others, last = (ENGINES[name].label for name in log_readers())
+    return f"{', '.join(others)} or {last}"
 
 
 def is_log(text: str) -> bool:
     marks = [mark for reader in log_readers().values() for mark in reader.marks]
-    return any(mark in text for mark in (*marks, *_SGLANG))
+    return any(mark in text for mark in marks)
 
 
 def read_log(path: Path) -> Log:
@@ -41,8 +41,6 @@ def parse_log(text: str, name: str = "The text") -> Log:
     if text.startswith('{"log":'):  # Docker's own file
         text = text.replace('\\"', '"')
     text = unwrapped(text, [phrase for reader in log_readers().values() for phrase in reader.phrases], name)
-    if any(mark in text for mark in _SGLANG):
-        raise InputError(f"{name} is a log of SGLang; kvgui reads those of {engines_with_logs()}.")
     for reader in log_readers().values():
         if any(mark in text for mark in reader.marks):
             log: Log | None = reader.parse(text)

@@ -59,7 +59,7 @@ def test_dry_runs_drafts_and_projectors_are_not_the_model():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[12:00] server_args=ServerArgs(model_path='a')", "log of SGLang"),
+        ("[12:00] server_args=ServerArgs(model_path='a')", "no memory figures"),
         ("nginx: started", "not a start-up log"),
         (logs.vllm("0.30.0", {"model": "a/b"}), "no memory figures"),
         ("srv    load_model: loading model 'a.gguf'", "no memory figures"),

@@ -1,6 +1,6 @@
 """SGLang: pools of tokens and of recurrent states, sized from the memory that is free after loading."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from kvgui.domain.measured import model_checksum
 from kvgui.domain.scenario import Scenario
@@ -10,6 +10,7 @@ from kvgui.engines.sglang.releases import RELEASES
 from kvgui.engines.sglang.settings import SglangSettings
 
 if TYPE_CHECKING:
+    from kvgui.engines.logs import LogReader
     from kvgui.engines.plan import Plan
 
 
@@ -25,6 +26,11 @@ class Sglang(Engine):
         from kvgui.engines.sglang.plan import SglangPlan
 
         return SglangPlan(self, scenario)
+
+    def log_reader(self) -> "LogReader[Any]":
+        from kvgui.engines.sglang.calibration import SglangLogReader
+
+        return SglangLogReader()
 
     def weights_settings(self, scenario: Scenario) -> tuple[object, ...]:
         settings = scenario.settings_of(SglangSettings)

@@ -31,5 +31,6 @@ class FreeMemory(Struct, frozen=True):
 def free_memory(config: Resolved, weights: list[Term], measured: MeasuredCard) -> FreeMemory:
     """`weights` are the model's on this GPU, and then a draft's. A log's figure stands for them all."""
     context = _CONTEXT.term("CUDA context", lambda: "typical of an idle card")
+    taken = [context] if measured.overhead_bytes is None else measured_overhead(measured, context.label, [])
     loaded = weights if measured.weights_bytes is None else [measured_weights(measured, weights[0])]
-    return FreeMemory(config.card_bytes, measured_overhead(measured, context.label, [context]), loaded)
+    return FreeMemory(config.card_bytes, taken, loaded)

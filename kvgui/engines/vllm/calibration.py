@@ -8,7 +8,7 @@ from kvgui.domain.hardware import Gpu
 from kvgui.domain.measured import Measured, MeasuredCard
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.units import GIB, Units
-from kvgui.engines.gaps import AGREEMENT, Gap
+from kvgui.engines.gaps import AGREEMENT, Gap, is_of_another_layout
 from kvgui.engines.logs import LogReader
 from kvgui.engines.registry import plan_for
 from kvgui.engines.vllm.log import MARKS, PHRASES, WANTED, VllmLog, parse
@@ -16,8 +16,6 @@ from kvgui.engines.vllm.log_gaps import capacity_gaps, memory_gaps
 from kvgui.engines.vllm.overhead import FIT_NUMBER
 from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.storage.gpus import shortlist
-
-_OTHER_LAYOUT = 1.6  # twice the GPUs all but halves what each holds
 
 
 class VllmLogReader(LogReader[VllmLog]):
@@ -57,12 +55,12 @@ class VllmLogReader(LogReader[VllmLog]):
         logged_bytes = log.most_weights_bytes or 0
         predicted_bytes = max(card.weights.size_bytes for card in plan.cards)
         lost_ranks = log.has_ranks and plan.config.gpus == 1
-        if not (lost_ranks or _is_of_another_layout(logged_bytes, predicted_bytes)):
+        if not (lost_ranks or is_of_another_layout(logged_bytes, predicted_bytes)):
             return ""
         # Another quantization moves the weights too, but only another layout moves a token's bytes with them.
         if log.concurrency and plan.groups and any(card.available_bytes for card in log.cards):
             concurrency = _plan(scenario, self.measurements(scenario, log)).concurrency(scenario.workload)
-            contradicted = _is_of_another_layout(concurrency, log.concurrency)
+            contradicted = is_of_another_layout(concurrency, log.concurrency)
         else:
             contradicted = not log.gives_layout
         if not (lost_ranks or contradicted):
@@ -104,10 +102,6 @@ class VllmLogReader(LogReader[VllmLog]):
         return min(
             (gpu for gpu in able if not self.card_problem(on(gpu), log)), key=surprise_bytes, default=None
         )
-
-
-def _is_of_another_layout(one: float, other: float) -> bool:
-    return max(one, other) > _OTHER_LAYOUT * min(one, other)
 
 
 def _with_pool_in_bytes(log: VllmLog, plan: VllmPlan) -> VllmLog:

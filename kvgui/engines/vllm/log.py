@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from kvgui.domain.units import GIB
-from kvgui.engines.logs import DECIMAL, Log, base_name, first, last_start
+from kvgui.engines.logs import DECIMAL, Log, base_name, first, last_start, printed_entries
 from kvgui.engines.vllm.length import overrides_in
 from kvgui.engines.vllm.releases import RELEASES, Rule, rules_of
 from kvgui.engines.vllm.settings import VllmSettings
@@ -98,8 +98,6 @@ _HAS_WORD = re.compile(
     r"\w*dtype(_skip_layers)?|quantization|load_format|performance_mode|runner|convert|task"
     r"|(attention|moe|linear|kv_offloading|mm_encoder_attn)_backend|mm_encoder_tp_mode"
 )
-_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[^'"()\[\]{},]+|.""")
-_NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _MAX_LINE, _MAX_STAGES = 50_000, 64
 
 
@@ -136,7 +134,7 @@ def parse(text: str) -> VllmLog | None:
     version = first(r"LLM engine \(v([0-9]{1,3}\.[0-9]{1,3}(?:\.[0-9]{1,3})?)", text)
     version = version or first(r"API server version ([0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3})", text)
     config = first(rf"LLM engine \(v(.{{1,{_MAX_LINE}}})", text)
-    arguments = dict(_entries(first(rf"non-default args: \{{(.{{1,{_MAX_LINE}}})", text)))
+    arguments = dict(printed_entries(first(rf"non-default args: \{{(.{{1,{_MAX_LINE}}})", text)))
     named = first(r"[ ,]model='([^']{1,1000})'", config) or arguments.get("model", "").strip("'\"")
     served = first(r"served_model_name=([^\s,]{1,1000})", config)
     rules = rules_of(version or RELEASES[-1])
@@ -201,21 +199,6 @@ def _figures(sizes: dict[str, int], graphs_count: bool) -> Figures:
         graphs_bytes=sizes.get("graphs") if graphs_count else 0,
         captured_bytes=sizes.get("captured"),
     )
-
-
-def _entries(line: str) -> Iterator[tuple[str, str]]:
-    """The top level of a dictionary as Python prints it. It is no literal: values may be any object."""
-    depth, entry = 0, list[str]()
-    for token in _TOKEN.findall(line):
-        depth += _NESTING.get(token, 0)
-        if depth > 0 or (depth == 0 and token != ","):
-            entry.append(token)
-            continue
-        if found := re.fullmatch(r" *'([a-z]\w{0,58})': (.*)", "".join(entry)):
-            yield found[1], found[2]
-        if depth < 0:
-            return
-        entry = []
 
 
 def _settings(text: str, config: str, arguments: dict[str, str]) -> dict[str, str]:
