@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 from msgspec import Struct
@@ -110,7 +111,29 @@ def _by_image(launch: Launch, dialects: list[Dialect]) -> Server | None:
     for dialect in dialects:
         if dialect.starts_at(launch.image) and dialect.serves(launch.words):
             return Server(dialect, replace(launch, words=(launch.image, *launch.words)), 0)
+    return _by_own_image(launch, dialects)
+
+
+def _by_own_image(launch: Launch, dialects: list[Dialect]) -> Server | None:
+    """An image that someone built, if it is named after an engine and given that engine's settings."""
+    if launch.words and not launch.words[0].startswith("-"):
+        return None
+    assignments = [f"{name}={value}" for name, value in launch.variables.items()]
+    words = (launch.image, *launch.words)
+    for dialect in dialects:
+        label = dialect.engine.label
+        if _letters(label) not in _letters(launch.image.rpartition("/")[2]):
+            continue
+        with suppress(InputError):
+            if not dialect.read(dialect.flags([*assignments, *words], len(assignments))).taken:
+                continue
+        doubts = (*launch.doubts, f"image (taken for {label} by its name)")
+        return Server(dialect, replace(launch, words=words, doubts=doubts), 0)
     return None
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z]", "", name.lower())
 
 
 def _by_variables(launches: list[Launch], dialects: list[Dialect]) -> Iterator[Server]:

@@ -21,7 +21,8 @@ _TIDYING = [
         (r"(?i)\$env:", "$"),
     )
 ]
-_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*+\""""
+# Two single quotes inside single quotes are PowerShell's apostrophe. In sh they would do nothing.
+_QUOTED = r"""'(?:[^']|'')*+'|"(?:\\.|[^"\\])*+\""""
 _ESCAPE = r"""\\(?:["'$]| (?![-\s]))"""  # any other backslash belongs to a Windows path
 _OUTPUT = r"\$\([^()\n]{0,200}+\)"  # of another command, which is never run
 _ARRAY = re.compile(rf"(\w{{1,100}}+)(\+?)=\(((?:{_QUOTED}|[^()'\"])*+)\)")
@@ -119,7 +120,7 @@ class _Scope(Struct):
         if piece[0] == "\\":
             return piece[1]
         if piece[0] == "'":
-            return piece[1:-1]
+            return piece[1:-1].replace("''", "'")
         inner = re.sub(r'\\(["\\])', r"\1", piece[1:-1]) if piece[0] == '"' else piece
         for _ in range(_MAX_NESTED_DEFAULTS):
             inner = _VARIABLE.sub(self._value, inner)

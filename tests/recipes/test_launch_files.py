@@ -7,6 +7,7 @@ import kvgui
 from kvgui.domain.base import InputError
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.launch import SeveralServers, is_command, pasted
+from kvgui.recipes import launches
 from kvgui.storage.defaults import default_scenario
 from tests.readers.damage import damaged_text
 
@@ -155,3 +156,44 @@ def test_a_script_that_writes_a_unit_keeps_its_model():
 def test_a_variable_that_sed_puts_in_a_unit_is_marked():
     script = """sed -i '/Service/a Environment="OLLAMA_NUM_PARALLEL=3"' ollama.service\nollama run qwen3:8b"""
     assert pasted(default_scenario(), script).not_modelled == ("Environment= (written by a command)",)
+
+
+@pytest.mark.parametrize(
+    ("written", "word"),
+    [("'it''s'", "it's"), ("'''a'''", "'a'"), ("''", ""), (r"'it'\''s'", "it's"), ("''\"'\"'a'", "'a")],
+)
+def test_an_apostrophe_is_kept_as_powershell_and_sh_write_it(written, word):
+    assert launches(f"run {written} last")[0].words == ("run", word, "last")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "mirror:\n  repository: lmcache/vllm-openai\n  tag: latest",
+        "title: Nightly\nwatched:\n- lmcache/vllm-openai weekly",
+        f"name: notes\nhint: try {SERVE} first",
+    ],
+)
+def test_other_yaml_that_mentions_a_server_is_refused(text):
+    with pytest.raises(InputError, match="not a launch command"):
+        read(text)
+
+
+@pytest.mark.parametrize("above", ["name: job\nrun: |\n  ", "example:\n  ", "Note: mine\nRun: "])
+def test_a_command_under_a_key_or_a_heading_is_read(above):
+    assert read(f"{above}{SERVE} --max-model-len 6144").scenario.workload.context == 6144
+
+
+def test_images_named_after_an_engine_are_offered_and_marked():
+    text = f"""services:
+  chat: {{image: me/llama-cpp-arm:1, command: -m {GGUF} -c 6144}}
+  router: {{image: me/vllm-router, command: --port 80}}
+  front: {{image: me/ollama-webui, environment: [OLLAMA_BASE_URL=x]}}
+  pool: {{image: me/ollama-arm, environment: [OLLAMA_NUM_PARALLEL=2]}}
+"""
+    with pytest.raises(SeveralServers) as caught:
+        read(text)
+    assert caught.value.names == ("chat", "pool")
+    got = pasted(default_scenario(), text, server="chat")
+    assert (got.scenario.engine, got.scenario.workload.context) == ("llama.cpp", 6144)
+    assert got.not_modelled == ("image (taken for llama.cpp by its name)",)

@@ -23,6 +23,9 @@ _YAML_KEY = re.compile(
     + "|".join(key.replace("-", "[-_]") for key in vllm_config.KEYS)
     + r"):(\s|$)"
 )
+_UNINDENTED_LINE = re.compile(r"(?m)^(?!#|---|%YAML|- )\S.*")
+_PLAIN_KEY = re.compile(r"[a-z][\w.-]*:(\s|$)")  # a heading in prose starts with a capital
+_NESTED_KEY = re.compile(r"(?m)^(?: ++|(?=- ))(- +)?[\w.-]++:(\s|$)")
 _JSON_KEY = re.compile(r'"(apiVersion|containers|services|servingEngineSpec)"\s*:')
 _STARTS_DOCKERFILE = re.compile(r"(?i:FROM|ARG) |(ENV|CMD|ENTRYPOINT) ")
 _DOCKERFILE_ONLY = re.compile(r"(?m)^[ \t]*+(ENV|CMD|ENTRYPOINT) ")
@@ -74,6 +77,8 @@ def _launches_of(fields: Fields, maps: kubernetes.ConfigMaps, budget: Budget) ->
         return llama_swap.launches_in(fields, budget)
     if isinstance(fields.get("image"), dict):
         return kubernetes.launches_in(helm.as_container(fields), maps, budget)
+    if isinstance(script := fields.get("run"), str):
+        return [Launch(("sh", "-c", script))]
     # What is left is a part cut out of a file, or has no mark of its own.
     if any(found(fields, lambda part: not part.keys().isdisjoint(("containers", "args", "env")))):
         return kubernetes.launches_in(fields, maps, budget)
@@ -104,8 +109,14 @@ def _is_dockerfile(text: str) -> bool:
     return bool(starts_right and _DOCKERFILE_ONLY.search(text) and not _MODELFILE_ONLY.search(text))
 
 
+def _is_all_keys(text: str) -> bool:
+    """YAML of any other kind, whose values only mention programs and must not be read as a script."""
+    lines = _UNINDENTED_LINE.findall(text)
+    return all(map(_PLAIN_KEY.match, lines)) and (len(lines) > 1 or bool(_NESTED_KEY.search(text)))
+
+
 def _is_yaml(text: str) -> bool:
     first = _first_line(text)
     if _STARTS_YAML.match(first):
-        return bool(_YAML_KEY.search(text))
+        return bool(_YAML_KEY.search(text)) or _is_all_keys(text)
     return first.startswith(("{", "[")) and bool(_JSON_KEY.search(text))
