@@ -10,6 +10,7 @@ from kvgui.domain.generations import runs_fp4, runs_fp8
 from kvgui.domain.hardware import Cards, Gpu, Hardware
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import KeyValue
 from kvgui.engines.trial import Layout, Remedy, Trial
 
 NODE_GPUS = 8
@@ -82,6 +83,18 @@ class Tactics:
         }
         bare = Hardware((Cards(hardware.gpu),), hardware.host)
         return replace(scenario, hardware=bare, measured=None), found
+
+
+def cache_heads(model: Model) -> int:
+    """A latent cache counts as one."""
+    return max((store.heads for store in model.store_counts if isinstance(store, KeyValue)), default=1)
+
+
+def replicated_layouts(scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
+    """Replicas share only the experts. They pay where tensor parallelism would copy the cache."""
+    counts = (2**power for power in range(1, most_gpus.bit_length()))
+    useful = (count for count in counts if cache_heads(model) < count <= scenario.workload.batch)
+    return (Layout(replicas=count) for count in useful if model.experts > 1)
 
 
 def can_offload(hardware: Hardware) -> bool:

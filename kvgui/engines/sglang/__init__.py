@@ -12,6 +12,7 @@ from kvgui.engines.sglang.settings import SglangSettings
 if TYPE_CHECKING:
     from kvgui.engines.logs import LogReader
     from kvgui.engines.plan import Plan
+    from kvgui.engines.tactics import Tactics
 
 
 class Sglang(Engine):
@@ -26,6 +27,11 @@ class Sglang(Engine):
         from kvgui.engines.sglang.plan import SglangPlan
 
         return SglangPlan(self, scenario)
+
+    def tactics(self) -> "Tactics":
+        from kvgui.engines.sglang.tactics import SglangTactics
+
+        return SglangTactics()
 
     def log_reader(self) -> "LogReader[Any]":
         from kvgui.engines.sglang.calibration import SglangLogReader

@@ -161,7 +161,7 @@ def _least(pattern: str, text: str) -> int | None:
 
 
 def _loads_by_rank(text: str) -> dict[tuple[int, int], list[Readings]]:
-    """Each model loaded, by stage and rank. One that finds the last one's memory free again is a new start."""
+    """Each model loaded, by stage and rank. One that finds the last one's memory free is a new start."""
     began: dict[tuple[int, int], int] = {}
     loads: dict[tuple[int, int], list[Readings]] = {}
     for found in _LOAD.finditer(text):

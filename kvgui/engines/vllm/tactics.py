@@ -10,11 +10,10 @@ from kvgui.domain.generations import stores_fp8
 from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.stores import KeyValue
 from kvgui.domain.units import GIB, ceil_div
 from kvgui.domain.usage import HOST
 from kvgui.engines.registry import engine_of, with_settings
-from kvgui.engines.tactics import CLUSTER_GPUS, NODE_GPUS, Tactics, can_offload
+from kvgui.engines.tactics import CLUSTER_GPUS, NODE_GPUS, Tactics, can_offload, replicated_layouts
 from kvgui.engines.trial import Change, Layout, Trial
 from kvgui.engines.vllm.plan import VllmPlan
 from kvgui.engines.vllm.refusals import refusals
@@ -87,7 +86,7 @@ class VllmTactics(Tactics):
         """Of layouts with as many GPUs, one without replicas comes first."""
         whole, replicated = (
             self._split_layouts(scenario, model, most_gpus),
-            _replicated(scenario, model, most_gpus),
+            replicated_layouts(scenario, model, most_gpus),
         )
         return merge(whole, replicated, key=lambda layout: layout.count)
 
@@ -161,14 +160,6 @@ class VllmTactics(Tactics):
         bare, found = super().unfitted(with_settings(_unpinned(scenario), cpu_offload_gb=0.0))
         own = {"pinned cache size": _is_pinned(scenario), "offloading": _settings(scenario).cpu_offload_gb}
         return bare, found | own
-
-
-def _replicated(scenario: Scenario, model: Model, most_gpus: int) -> Iterator[Layout]:
-    """Replicas share only the experts. They pay where tensor parallelism would copy the cache."""
-    heads = max((store.heads for store in model.store_counts if isinstance(store, KeyValue)), default=1)
-    counts = (2**power for power in range(1, most_gpus.bit_length()))
-    useful = (count for count in counts if heads < count <= scenario.workload.batch)
-    return (Layout(replicas=count) for count in useful if model.experts > 1)
 
 
 def _is_pinned(scenario: Scenario) -> bool:
