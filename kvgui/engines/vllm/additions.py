@@ -4,9 +4,10 @@ from kvgui.domain.model import Grade, Model
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import Term
 from kvgui.domain.weights import Role
+from kvgui.engines.sharding import borrows_embedding, draft_shard
 from kvgui.engines.vllm.lora import LORA_KEY, slots_term
 from kvgui.engines.vllm.resolved import Resolved
-from kvgui.engines.vllm.sharding import borrows_embedding, draft_shard
+from kvgui.engines.vllm.sharding import split
 from kvgui.engines.vllm.speculation import separate_draft
 
 __all__ = ["LORA_KEY", "additions"]
@@ -25,7 +26,7 @@ def additions(config: Resolved, layers: range) -> list[Term]:
 
 
 def _draft_term(config: Resolved, draft: Model) -> Term:
-    part = draft_shard(config, draft)
+    part = draft_shard(draft, split(config))
     size_bytes = part.split_bytes + part.whole_bytes
     slack_bytes = size_bytes * _DRAFT_SLACK_PERCENT // 100
     # vLLM keeps an embedding that a head ships if it differs from the model's, which only its values tell.

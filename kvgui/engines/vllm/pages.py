@@ -21,6 +21,7 @@ from kvgui.domain.stores import (
     Store,
 )
 from kvgui.domain.units import ceil_div, round_up
+from kvgui.engines.sharding import copied_channels
 from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import SMALLEST_BLOCK_TOKENS, Resolved
 from kvgui.engines.vllm.speculation import draft_layers
@@ -102,11 +103,6 @@ def _page_alignment(config: Resolved) -> int:
     return _NARROW_PAGE_ALIGNMENT if config.narrow_rows else _PACKED_PAGE_ALIGNMENT
 
 
-def copied_channels(config: Resolved, store: Recurrent) -> int:
-    """Mamba's groups are copied until every GPU has one."""
-    return max(0, config.tensor_gpus - store.groups) * store.channels_per_group
-
-
 def _block_size(config: Resolved) -> tuple[int, int]:
     """Tokens per block, and the page that states are padded to: a hybrid's block must hold one state."""
     settings = config.settings
@@ -156,7 +152,7 @@ def _state_bytes(config: Resolved, store: Recurrent) -> int:
     gpus, input_bytes = config.tensor_gpus, int(config.native.key_bits) // 8
     if store.mixer is Mixer.NGRAM:
         return store.conv_channels * (store.conv_kernel + config.settings.draft_tokens) * input_bytes
-    channels = (store.conv_channels + copied_channels(config, store)) // gpus
+    channels = (store.conv_channels + copied_channels(store, gpus)) // gpus
     steps = store.conv_kernel - 1 + config.settings.draft_tokens
     by_default = config.settings.mamba_ssm_cache_dtype == "auto"
     element_bytes = 4 if store.mixer is Mixer.KDA and by_default else config.state_bytes

@@ -14,7 +14,7 @@ from kvgui.engines.vllm.settings import VllmSettings
 
 SMALLEST_BLOCK_TOKENS = 16
 BEFORE_AMPERE = ("sm70", "sm75")  # these have no bfloat16, and only the Triton back ends
-_VOCABULARY_MULTIPLE = 64
+VOCABULARY_MULTIPLE = 64
 
 
 class Resolved:
@@ -33,7 +33,7 @@ class Resolved:
         self.stages, self.replicas = settings.pipeline_parallel_size, settings.data_parallel_size
         self.gpus = scenario.hardware.count
         self.tensor_gpus = max(1, self.gpus // (self.stages * self.replicas))
-        self.padded_vocabulary = round_up(model.vocabulary, _VOCABULARY_MULTIPLE)
+        self.padded_vocabulary = round_up(model.vocabulary, VOCABULARY_MULTIPLE)
 
         stores = model.store_counts
         self.attends = any(store.part in KV_PARTS for store in stores)
