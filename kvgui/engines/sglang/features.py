@@ -1,0 +1,32 @@
+"""What records of SGLang have to cover. Its back end, and so its pages, follow the card and cache type."""
+
+from collections.abc import Iterator
+
+from kvgui.engines.evidence import Aspect, Feature
+from kvgui.engines.sglang.resolved import Resolved
+
+
+def features(config: Resolved) -> Iterator[Feature]:
+    card, cache = config.generation.value or config.gpu.architecture, config.cache_name
+    yield Feature(Aspect.CARD, card, f"A GPU like the {config.gpu.short_name}", by_store=True)
+    sized_as = "bf16" if cache == "fp16" else cache
+    yield Feature(Aspect.CACHE, sized_as, f"The {config.cache.label} cache", by_store=True)
+    yield from _parallelism(config)
+    if drafts := config.speculation:
+        method = "own layers" if drafts.uses_own_layers else drafts.algorithm[:40]
+        words = "Drafting with the model’s own layers" if drafts.uses_own_layers else f"Drafting by {method}"
+        yield Feature(Aspect.CACHE, f"draft: {method}", words, by_store=True)
+
+
+def _parallelism(config: Resolved) -> Iterator[Feature]:
+    settings = config.settings
+    if config.tensor_gpus > 1:
+        yield Feature(Aspect.PARALLELISM, "tensor", "Tensor parallelism", by_store=True)
+    if config.stages > 1:
+        yield Feature(Aspect.PARALLELISM, "pipeline", "Pipeline parallelism", by_store=True)
+    if config.attention_groups > 1:
+        yield Feature(Aspect.PARALLELISM, "attention", "Data-parallel attention", by_store=True)
+    if settings.dcp_size > 1:
+        yield Feature(Aspect.PARALLELISM, "context", "Context parallelism", by_store=True)
+    if settings.ep_size > 1:  # it moves weights, and leaves the cache of each GPU as it is
+        yield Feature(Aspect.PARALLELISM, "expert", "Expert parallelism")

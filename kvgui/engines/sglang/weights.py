@@ -1,0 +1,84 @@
+"""The weights that one GPU of a pipeline stage loads."""
+
+from functools import partial
+
+from kvgui.domain.model import Grade, Layer, Model
+from kvgui.domain.stores import Part
+from kvgui.domain.units import ceil_div, round_up
+from kvgui.domain.usage import Term
+from kvgui.domain.weights import Role
+from kvgui.engines.sglang.resolved import Resolved
+from kvgui.engines.sharding import Shard, Split, draft_shard, mtp_parts, shard_of, spread
+
+_VOCABULARY_MULTIPLE = 64
+_DRAFT_SLACK_PERCENT = 5
+_MXFP4_WIDTH_MULTIPLE = 128
+
+
+def unloaded_roles(config: Resolved) -> set[Role]:
+    """By the model itself; its draft layers are loaded as a second one."""
+    return {Role.DRAFT, Role.SPARE, *([Role.VISION] if config.settings.language_model_only else [])}
+
+
+def shard(config: Resolved, layers: range) -> Shard:
+    """Every stage builds the output matrix and the encoders; only the first has the embedding."""
+    model, absent = config.model, unloaded_roles(config)
+    if layers.start and not model.ties_embeddings:
+        absent |= {Role.EMBEDDING, Role.LOOKUP}
+    outer = (
+        spread(weight, len(layers), len(model.layers))
+        for weight in model.weights
+        if weight.role not in absent
+    )
+    held = [Layer(weights=tuple(outer)), *model.layers[layers.start : layers.stop]]
+    return shard_of(model, held, _split(config))
+
+
+def draft_terms(config: Resolved, layers: range) -> list[Term]:
+    model, drafts = config.model, config.speculation
+    if not drafts or not drafts.layers or layers.stop < len(model.layers):
+        return []
+    split, name = _split(config), drafts.draft.name if drafts.draft else "The model’s draft layers"
+    if drafts.draft:
+        part = draft_shard(drafts.draft, split)
+    else:
+        own = (
+            part for weight in model.weights if weight.role is Role.DRAFT for part in mtp_parts(weight, model)
+        )
+        part = shard_of(model, [Layer(weights=tuple(own))], split)
+    # Draft layers are built with an embedding and an output matrix, which are later swapped for the model's.
+    copies_bytes = 0
+    if not drafts.draft:
+        copies_bytes = (
+            config.native.size_bytes(2 * model.vocabulary * model.hidden_size) // config.tensor_gpus
+        )
+    size_bytes = part.split_bytes + part.whole_bytes + copies_bytes
+    slack_bytes = size_bytes * _DRAFT_SLACK_PERCENT // 100
+
+    def working() -> str:
+        text = f"{name}: {part.split_bytes:,} B split + {part.whole_bytes:,} B whole"
+        return text + (f" + {copies_bytes:,} B for their own embedding and output" if copies_bytes else "")
+
+    return [
+        Term(Part.WEIGHTS, "Draft weights", size_bytes, working, Grade.ESTIMATED, slack_bytes, slack_bytes)
+    ]
+
+
+def _split(config: Resolved) -> Split:
+    return Split(
+        gpus=config.tensor_gpus,
+        attention_gpus=config.attention_gpus,
+        precision=config.model.precision,
+        vocabulary_multiple=_VOCABULARY_MULTIPLE,
+        unsplit_towers=config.quirk.unsplit_towers,
+        experts_bytes=partial(_experts_bytes, config),
+    )
+
+
+def _experts_bytes(config: Resolved, size_bytes: int, layer: Layer, model: Model) -> int:
+    """Groups of GPUs take whole experts, and a group's GPUs slice them. MXFP4's kernels pad each slice."""
+    slices = max(1, config.tensor_gpus // config.settings.ep_size)
+    width = next((weight.row_length for weight in layer.weights if weight.role is Role.EXPERTS_DOWN), 0)
+    if width and model.quantization == "MXFP4":
+        size_bytes = size_bytes * round_up(width, _MXFP4_WIDTH_MULTIPLE * slices) // width
+    return ceil_div(size_bytes, config.tensor_gpus)
