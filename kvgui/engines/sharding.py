@@ -76,6 +76,15 @@ def copied_channels(store: Recurrent, gpus: int) -> int:
     return max(0, gpus - store.groups) * store.channels_per_group
 
 
+def padded_experts_bytes(size_bytes: int, layer: Layer, slices: int, is_mxfp4: bool) -> int:
+    """These kernels round a GPU's slice of an expert's width up to 128; MXFP4's also its input, to 256."""
+    multiples = {Role.EXPERTS: 256 if is_mxfp4 else 1, Role.EXPERTS_DOWN: 128 * slices}
+    for weight in layer.weights:
+        if weight.role in EXPERT_ROLES and (row := weight.row_length):
+            size_bytes = size_bytes * round_up(row, multiples[weight.role]) // row
+    return size_bytes
+
+
 def mtp_parts(weight: Weight, model: Model, splits_input: bool = False) -> list[Weight]:
     """The draft layers' experts and input matrix, which are split otherwise than the rest of them."""
     if not weight.parameters:

@@ -35,8 +35,8 @@ def memory_share(config: Resolved) -> float:
     if asked := config.settings.mem_fraction_static:
         return asked
     tokens = WHOLE_PROMPT_TOKENS
-    if config.step_tokens > 0:
-        tokens = max(config.step_tokens * config.attention_groups, _LEAST_TOKENS)
+    if config.budgeted_step_tokens > 0:
+        tokens = max(config.budgeted_step_tokens * config.attention_groups, _LEAST_TOKENS)
     reserve_mib = _BASE_MIB + _MIB_PER_TOKEN * tokens + _MIB_PER_GPU * config.tensor_gpus * config.stages
     reserve_mib += _decode_graphs_mib(config) + _prefill_graphs_mib(config)
     if config.total_mib > _LARGE_CARD_MIB:

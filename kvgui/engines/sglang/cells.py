@@ -102,13 +102,21 @@ def _layer_bytes(config: Resolved, store: Store) -> tuple[int, str]:
         case Latent(rank, rope_dim):
             return cache.size_bytes(store.dim), f"({rank} latent + {rope_dim} rotary) × {cache.working}"
         case Index(dim, stride):
-            entry_bytes = _scaled_fp8_bytes(dim) if config.sparse else config.native.size_bytes(dim)
+            entry_bytes = _index_bytes(config, dim, stride)
             return ceil_div(entry_bytes, stride), f"{entry_bytes} B" + (f" ÷ {stride}" if stride > 1 else "")
     raise AssertionError(f"{store.label} is not kept for each token")
 
 
 def _heads(config: Resolved, store: KeyValue) -> int:
     return max(1, store.heads // max(1, config.attention_gpus // config.settings.dcp_size))
+
+
+def _index_bytes(config: Resolved, dim: int, stride: int) -> int:
+    """MiniMax's index, which has a key for each token, follows an FP8 cache only on Hopper."""
+    if config.sparse:
+        return _scaled_fp8_bytes(dim)
+    in_fp8 = stride == 1 and config.cache_name == "fp8" and config.generation is Generation.HOPPER
+    return (config.cache if in_fp8 else config.native).size_bytes(dim)
 
 
 def _packs_latent(config: Resolved) -> bool:

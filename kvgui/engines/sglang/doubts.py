@@ -14,10 +14,12 @@ _MEASURED_BACK_ENDS = ("", "fa3", "flashinfer", "flashmla", "triton", "trtllm_mh
 _USUAL_HEAD_DIMS = {64, 128, 256, 512}
 
 
-def doubts(config: Resolved) -> Iterator[str]:
+def doubts(config: Resolved, weights_are_logged: bool) -> Iterator[str]:
     model, settings = config.model, config.settings
     if config.quirk.doubt:
         yield config.quirk.doubt
+    if (tables := config.quirk.movable_tables) and not weights_are_logged:
+        yield f"The weights count {tables}, which SGLang may keep in the host’s RAM."
     if model.task != "generate":
         yield "SGLang was not measured with models that embed or classify."
     if model.quantization.startswith(("GGUF", "MLX")):

@@ -37,7 +37,7 @@ class SglangPlan(Plan):
         super().__init__(engine, scenario)
         self.config = config = Resolved(scenario, self.model, self.release)
         self.cache, self.tensor_gpus = config.cache, config.tensor_gpus
-        self.doubts += doubts(config)
+        self.doubts += doubts(config, weights_are_logged=self.measured_card(0).weights_bytes is not None)
         self.fraction, self.stages = memory_share(config), stages(config)
         self.weights = [self._weights(stage) for stage in self.stages]
         self.free = [

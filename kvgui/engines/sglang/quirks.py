@@ -17,6 +17,10 @@ class Quirk(Struct, frozen=True):
     always_multimodal: bool = False  # whether or not its config describes a tower
     media_on_the_gpu: bool = False  # on large Hopper cards, images go by CUDA IPC and are not cached
     unsplit_towers: float = 0  # the share of its encoders that every GPU holds whole
+    movable_tables: str = ""  # counted on the GPUs, though SGLang can keep them in the host's RAM
+    output_on_last_stage: bool = False
+    pads_mxfp4: bool = False  # on every card, not only on Blackwell
+    never_chunks: bool = False  # it reads each prompt in one step
     runs_in_bfloat16: bool = False  # other float32 checkpoints run in float16
     context_tokens: int | None = None  # where SGLang does not find the config's limit
     back_end: str = ""
@@ -37,7 +41,7 @@ class Quirk(Struct, frozen=True):
 _UNSUPPORTED = ("bloom", "falcon", "jamba", "mpt", "t5", "xlstm", "zamba2")
 _NO_PIPELINE = (
     *("chatglm", "cohere", "cohere2", "dbrx", "gemma", "gpt2", "granite", "granitemoe", "internlm2", "mamba"),
-    *("mamba2", "minicpm3", "mllama", "olmo", "olmo2", "olmoe", "phi", "phimoe", "stablelm", "starcoder2"),
+    *("mamba2", "minicpm3", "olmo", "olmo2", "olmoe", "phi", "phimoe", "stablelm", "starcoder2"),
 )
 _GEMMA = Quirk(runs_in_bfloat16=True, window_less_one=True, no_pipeline=True)
 _GEMMA4 = replace(
@@ -47,9 +51,12 @@ _GEMMA4 = replace(
     back_end="triton",
     blackwell_back_end="trtllm_mha",
     all_layers_on_every_stage=True,
+    unsplit_towers=1,
 )
 _LFM2 = Quirk(no_pipeline=True, blackwell_back_end="flashinfer")
-_QWEN3_5 = Quirk(graphs_with_media=True, buffers_states=True, unbudgeted_draft=True)
+_QWEN3_5 = Quirk(
+    graphs_with_media=True, buffers_states=True, unbudgeted_draft=True, output_on_last_stage=True
+)
 _QWEN3_VL = Quirk(graphs_with_media=True, media_on_the_gpu=True)
 
 QUIRKS = {
@@ -59,18 +66,20 @@ QUIRKS = {
         blackwell_back_end="trtllm_mla", no_prefill_graphs_on_blackwell=True, graphs_with_media=True
     ),
     "deepseek_v4": Quirk(no_prefill_graphs=True, page_tokens=256),
-    "deepseek_v41": Quirk(no_prefill_graphs=True, page_tokens=256, caps_sliding_pool=True),
+    "deepseek_v41": Quirk(
+        no_prefill_graphs=True, page_tokens=256, caps_sliding_pool=True, movable_tables="its Engram tables"
+    ),
     "exaone4": Quirk(window_less_one=True),
     "exaone_moe": Quirk(window_less_one=True, one_pool=True),
     "falcon_h1": Quirk(no_pipeline=True, buffers_states=True, blackwell_back_end="triton"),
     "gemma": _GEMMA,
     "gemma2": _GEMMA,
-    "gemma3": replace(_GEMMA, media_on_request=True, one_pool_with_fa3=True),
+    "gemma3": replace(_GEMMA, media_on_request=True, one_pool_with_fa3=True, unsplit_towers=1),
     "gemma3n": replace(_GEMMA, one_pool=True, unsplit_towers=1),
     "gemma4": _GEMMA4,
     "gemma4_unified": _GEMMA4,
     "glm5_next": Quirk(graphs_with_media=True, state_ratio=0.25, buffers_states=True, buffers_lazily=True),
-    "gpt_oss": Quirk(window_less_one=True),
+    "gpt_oss": Quirk(window_less_one=True, pads_mxfp4=True),
     "granitemoehybrid": Quirk(buffers_states=True, blackwell_back_end="flashinfer"),
     "kimi_k3": Quirk(no_prefill_graphs=True, buffers_states=True, blackwell_back_end="trtllm_mla"),
     "kimi_linear": Quirk(no_prefill_graphs=True, buffers_states=True),
@@ -79,6 +88,7 @@ QUIRKS = {
     "lfm3": replace(_LFM2, buffers_states=True, back_end="flashinfer"),
     "llama4": Quirk(media_on_request=True, pipeline_unknown=True),
     "minimax_m3_vl": Quirk(graphs_with_media=True, page_tokens=128),
+    "mllama": Quirk(no_pipeline=True, never_chunks=True),
     "muse_glimmer": Quirk(
         no_pipeline=True, graphs_with_media=True, prefill_graph_tokens=512, window_less_one=True
     ),
@@ -88,12 +98,16 @@ QUIRKS = {
     ),
     "nemotron_h": Quirk(buffers_states=True, blackwell_back_end="flashinfer"),
     "olmo3": Quirk(no_pipeline=True, window_less_one=True),
+    "qwen2": Quirk(output_on_last_stage=True),
+    "qwen3": Quirk(output_on_last_stage=True),
     "qwen3_5": _QWEN3_5,
     "qwen3_5_moe": _QWEN3_5,
     "qwen3_next": replace(_QWEN3_5, no_pipeline=True),
     "qwen3_vl": _QWEN3_VL,
     "qwen3_vl_moe": _QWEN3_VL,
-    "qwen4_exp": replace(_QWEN3_5, always_multimodal=True, page_tokens=64),
+    "qwen4_exp": replace(
+        _QWEN3_5, always_multimodal=True, page_tokens=64, movable_tables="its n-gram tables"
+    ),
     "whisper": Quirk(
         no_pipeline=True,
         always_multimodal=True,

@@ -56,7 +56,8 @@ class Resolved:
         step_tokens = settings.chunked_prefill_size
         if step_tokens is None:
             step_tokens = card_defaults(self.total_mib).step_tokens
-        self.step_tokens = step_tokens // self.attention_groups  # not positive: prompts are left whole
+        self.budgeted_step_tokens = step_tokens // self.attention_groups  # not positive: prompts stay whole
+        self.step_tokens = -1 if self.quirk.never_chunks else self.budgeted_step_tokens
         self.asked_requests = self._asked_requests()
         self.window = self._window()
         usual_ratio = _COMPRESSED_SLIDING_RATIO if self.compressed else _SLIDING_RATIO

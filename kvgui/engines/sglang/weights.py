@@ -2,17 +2,25 @@
 
 from functools import partial
 
+from kvgui.domain.generations import Generation
 from kvgui.domain.model import Grade, Layer, Model
 from kvgui.domain.stores import Part
-from kvgui.domain.units import ceil_div, round_up
+from kvgui.domain.units import ceil_div
 from kvgui.domain.usage import Term
 from kvgui.domain.weights import Role
 from kvgui.engines.sglang.resolved import Resolved
-from kvgui.engines.sharding import Shard, Split, draft_shard, mtp_parts, shard_of, spread
+from kvgui.engines.sharding import (
+    Shard,
+    Split,
+    draft_shard,
+    mtp_parts,
+    padded_experts_bytes,
+    shard_of,
+    spread,
+)
 
 _VOCABULARY_MULTIPLE = 64
 _DRAFT_SLACK_PERCENT = 5
-_MXFP4_WIDTH_MULTIPLE = 128
 
 
 def unloaded_roles(config: Resolved) -> set[Role]:
@@ -21,10 +29,12 @@ def unloaded_roles(config: Resolved) -> set[Role]:
 
 
 def shard(config: Resolved, layers: range) -> Shard:
-    """Every stage builds the output matrix and the encoders; only the first has the embedding."""
+    """Every stage builds the encoders, and in most families the output matrix."""
     model, absent = config.model, unloaded_roles(config)
     if layers.start and not model.ties_embeddings:
         absent |= {Role.EMBEDDING, Role.LOOKUP}
+    if layers.stop < len(model.layers) and config.quirk.output_on_last_stage:
+        absent.add(Role.OUTPUT)
     outer = (
         spread(weight, len(layers), len(model.layers))
         for weight in model.weights
@@ -76,9 +86,9 @@ def _split(config: Resolved) -> Split:
 
 
 def _experts_bytes(config: Resolved, size_bytes: int, layer: Layer, model: Model) -> int:
-    """Groups of GPUs take whole experts, and a group's GPUs slice them. MXFP4's kernels pad each slice."""
+    """Groups of GPUs take whole experts, and a group's GPUs slice them."""
     slices = max(1, config.tensor_gpus // config.settings.ep_size)
-    width = next((weight.row_length for weight in layer.weights if weight.role is Role.EXPERTS_DOWN), 0)
-    if width and model.quantization == "MXFP4":
-        size_bytes = size_bytes * round_up(width, _MXFP4_WIDTH_MULTIPLE * slices) // width
+    is_mxfp4, on_blackwell = model.quantization == "MXFP4", config.generation is Generation.BLACKWELL
+    if (is_mxfp4 or not model.quantization) and (on_blackwell or (is_mxfp4 and config.quirk.pads_mxfp4)):
+        size_bytes = padded_experts_bytes(size_bytes, layer, slices, is_mxfp4)
     return ceil_div(size_bytes, config.tensor_gpus)

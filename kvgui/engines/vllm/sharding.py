@@ -7,9 +7,17 @@ from msgspec.structs import replace
 from kvgui.domain.generations import Generation
 from kvgui.domain.model import Grade, Layer, Model
 from kvgui.domain.precision import FORMATS
-from kvgui.domain.units import ceil_div, round_up
-from kvgui.domain.weights import EXPERT_ROLES, Role, Weight, scaled
-from kvgui.engines.sharding import Shard, Split, borrows_embedding, mtp_parts, shard_of, spread
+from kvgui.domain.units import ceil_div
+from kvgui.domain.weights import Role, Weight, scaled
+from kvgui.engines.sharding import (
+    Shard,
+    Split,
+    borrows_embedding,
+    mtp_parts,
+    padded_experts_bytes,
+    shard_of,
+    spread,
+)
 from kvgui.engines.vllm.quantization import converts_to_fp8
 from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import VOCABULARY_MULTIPLE, Resolved
@@ -103,7 +111,8 @@ def _experts_bytes(config: Resolved, size_bytes: int, layer: Layer, model: Model
     if (width := _expert_width(layer)) and width < (least_width := _least_expert_width(config)):
         size_bytes = size_bytes * least_width // width
     elif model.quantization == "MXFP4" or (on_blackwell and not model.quantization):
-        size_bytes = _padded_for_kernel(size_bytes, layer, config)
+        slices = 1 if config.settings.enable_expert_parallel else gpus
+        size_bytes = padded_experts_bytes(size_bytes, layer, slices, bool(config.model.quantization))
     if config.settings.enable_expert_parallel and model.experts:
         return size_bytes * ceil_div(model.experts, gpus) // model.experts
     return ceil_div(size_bytes, gpus)
@@ -117,17 +126,3 @@ def _least_expert_width(config: Resolved) -> int:
     """Narrower experts are padded before they are sliced (models/kimi_k3/nvidia/model.py)."""
     sliced = config.tensor_gpus > 1 and not config.settings.enable_expert_parallel
     return config.quirk.least_expert_slice * config.tensor_gpus if sliced else 0
-
-
-def _padded_for_kernel(size_bytes: int, layer: Layer, config: Resolved) -> int:
-    """These kernels round a GPU's slice of an expert's width up to 128; MXFP4's also its input, to 256."""
-    input_multiple = 256 if config.model.quantization else 1
-    slices = 1 if config.settings.enable_expert_parallel else config.tensor_gpus * config.replicas
-    for weight in layer.weights:
-        if weight.role in EXPERT_ROLES and (row := weight.row_length):
-            size_bytes = (
-                size_bytes
-                * round_up(row, input_multiple if weight.role is Role.EXPERTS else 128 * slices)
-                // row
-            )
-    return size_bytes
