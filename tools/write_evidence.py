@@ -5,12 +5,14 @@ python -m tools.write_evidence
 
 import json
 from collections import defaultdict
+from functools import partial
 from itertools import pairwise
 
 from kvgui.engines.evidence import FOLDER, PARAMETER_COUNTS, Aspect, store_kinds
 from kvgui.engines.vllm.releases import RELEASES
 from tests.reference.llama_cpp import compare as llama_cpp
 from tests.reference.mlx import compare as mlx
+from tests.reference.sglang import compare as sglang
 from tests.reference.transformers import compare as transformers
 from tests.reference.vllm import compare as vllm
 
@@ -19,6 +21,7 @@ OUTCOMES = {
     "vllm": vllm.outcomes,
     "llama_cpp": llama_cpp.outcomes,
     "mlx": mlx.outcomes,
+    **{f"sglang_{release}": partial(sglang.outcomes, release) for release in sglang.CASES},
 }
 
 

@@ -42,7 +42,7 @@ def _weights_margins_percent(model: Model) -> tuple[int, int]:
 class Plan(ABC):
     """Subclasses do everything that does not depend on the workload in `__init__`."""
 
-    evidence: ClassVar[Evidence | None] = None  # without any, every answer is marked
+    evidence: Evidence | None = None  # without any, every answer is marked
     cache: Format  # what the cache turned out to be in
     tensor_gpus = 1  # how many cards share each layer
     needs_equal_shares: ClassVar[bool] = True  # so that the smallest of unlike cards decides

@@ -11,6 +11,7 @@ from kvgui.domain.generations import Generation
 from kvgui.domain.units import GIB
 from kvgui.engines.sglang import towers
 from kvgui.engines.sglang.cards import card_defaults
+from kvgui.engines.sglang.releases import Rule
 from kvgui.engines.sglang.resolved import Resolved
 
 WHOLE_PROMPT_TOKENS = 16384  # --max-prefill-tokens
@@ -68,10 +69,12 @@ def rest_gib(config: Resolved, share: float, before_bytes: int, after_bytes: int
 
 
 def _decode_graphs_mib(config: Resolved) -> float:
-    settings, groups, defaults = config.settings, config.attention_groups, card_defaults(config.total_mib)
+    settings, groups = config.settings, config.attention_groups
+    defaults = card_defaults(config.total_mib, config.rules)
     batch = defaults.graph_batch if config.tensor_gpus < 4 else defaults.wide_graph_batch
-    if settings.max_running_requests:
-        batch = max(1, settings.max_running_requests // groups)
+    if requests := settings.max_running_requests:
+        follows = Rule.GRAPHS_FOLLOW_REQUESTS in config.rules
+        batch = max(1, requests // groups) if follows else min(batch, requests)
     batch = settings.cuda_graph_max_bs_decode or batch
     gathered_mib = batch * groups * (4.5 if batch > 300 else 3) if groups > 1 else 0
     return gathered_mib + (0 if settings.disable_decode_cuda_graph else batch * _MIB_PER_DECODE)
@@ -86,7 +89,8 @@ def _prefill_graphs_mib(config: Resolved) -> int:
         "llama 2", "llama-2"
     )
     limits = config.settings.max_total_tokens, config.quirk.prefill_graph_tokens
-    tokens = min([config.step_tokens, *filter(None, limits)])
+    undivided = 1 if Rule.SHARE_IS_CHOSEN_LAST in config.rules else config.attention_groups
+    tokens = min([config.step_tokens * undivided, *filter(None, limits)])
     if is_llama_2:
         tokens = min(tokens, _LLAMA_2_GRAPH_TOKENS)
     large_graphs = max(0, tokens - _SMALL_PREFILL_GRAPHS[-1]) // _LARGE_PREFILL_STEP

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from kvgui.domain.hardware import Gpu
 from kvgui.domain.units import MIB
+from kvgui.engines.sglang.releases import Rule
 
 # It goes by nvidia-smi's total, which is larger than the memory that a program can use.
 _TOTALS_MIB = {
@@ -29,6 +30,10 @@ _DEFAULTS_UNDER_GIB = {
     60: CardDefaults(4096, 128, 160),
     160: CardDefaults(8192, 256, 512),
 }
+_EARLIER_DEFAULTS_UNDER_GIB = _DEFAULTS_UNDER_GIB | {
+    35: CardDefaults(4096, 48, 160),
+    60: CardDefaults(4096, 32, 160),
+}
 _LARGEST = CardDefaults(16384, 512, 512)
 
 
@@ -39,5 +44,6 @@ def total_mib(gpu: Gpu, card_bytes: int) -> int:
     return max(card_bytes, gpu.memory_bytes) // MIB + _TYPICAL_GAP_MIB
 
 
-def card_defaults(mib: int) -> CardDefaults:
-    return next((defaults for gib, defaults in _DEFAULTS_UNDER_GIB.items() if mib < gib * 1024), _LARGEST)
+def card_defaults(mib: int, rules: frozenset[Rule]) -> CardDefaults:
+    table = _DEFAULTS_UNDER_GIB if Rule.MIDDLE_CARDS_GRAPH_128 in rules else _EARLIER_DEFAULTS_UNDER_GIB
+    return next((table[gib] for gib in sorted(table) if mib < gib * 1024), _LARGEST)

@@ -19,7 +19,7 @@ from kvgui.engines.sglang.budget import WHOLE_PROMPT_TOKENS, media_reserve_mib, 
 from kvgui.engines.sglang.cells import token_bytes
 from kvgui.engines.sglang.demand import Demand, demand_of
 from kvgui.engines.sglang.doubts import doubts
-from kvgui.engines.sglang.features import features
+from kvgui.engines.sglang.evidence import EVIDENCE, features
 from kvgui.engines.sglang.free_memory import FreeMemory, free_memory
 from kvgui.engines.sglang.pools import Stage, pools_bytes, stages, table_bytes
 from kvgui.engines.sglang.quirks import QUIRKS, Quirk
@@ -37,6 +37,7 @@ class SglangPlan(Plan):
         super().__init__(engine, scenario)
         self.config = config = Resolved(scenario, self.model, self.release)
         self.cache, self.tensor_gpus = config.cache, config.tensor_gpus
+        self.evidence = EVIDENCE[self.release]
         self.doubts += doubts(config, weights_are_logged=self.measured_card(0).weights_bytes is not None)
         self.fraction, self.stages = memory_share(config), stages(config)
         self.weights = [self._weights(stage) for stage in self.stages]

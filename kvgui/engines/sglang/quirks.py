@@ -3,6 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kvgui.engines.sglang.releases import LATER_GRAPHS_WITH_MEDIA, LISTED_FOR_TWO_POOLS, Rule
+
 
 class Quirk(Struct, frozen=True):
     unsupported: bool = False
@@ -117,3 +119,17 @@ QUIRKS = {
         doubt="Whisper’s pool is taken to have three layers for each of the decoder’s; audio is left out.",
     ),
 }
+
+
+def quirk_of(family: str, rules: frozenset[Rule]) -> Quirk:
+    """QUIRKS is of the newest release; an older one lacks some of its rules."""
+    quirk, usual = QUIRKS.get(family, Quirk()), Quirk()
+    if Rule.ANY_MIXED_WINDOWS_HAVE_TWO_POOLS not in rules and family not in LISTED_FOR_TWO_POOLS:
+        quirk = replace(quirk, one_pool=True)
+    if Rule.SHARE_IS_CHOSEN_LAST not in rules:  # room was left for graphs that were then switched off
+        quirk = replace(quirk, no_prefill_graphs_on_blackwell=False)
+    if Rule.MORE_GRAPHS_WITH_MEDIA not in rules and family in LATER_GRAPHS_WITH_MEDIA:
+        quirk = replace(quirk, graphs_with_media=False)
+    if Rule.GLM_FLASH_KEEPS_FEWER_STATES not in rules and family == "glm5_next":
+        quirk = replace(quirk, state_ratio=usual.state_ratio, buffers_lazily=usual.buffers_lazily)
+    return quirk

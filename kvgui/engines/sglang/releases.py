@@ -15,6 +15,9 @@ class Rule(Enum):
     MIDDLE_CARDS_GRAPH_128 = auto()  # arg_groups/memory_hook.py
     GRAPHS_FOLLOW_REQUESTS = auto()  # arg_groups/memory_hook.py
     ANY_MIXED_WINDOWS_HAVE_TWO_POOLS = auto()  # configs/model_config.py
+    SHARE_IS_CHOSEN_LAST = auto()  # after the back end and the attention groups: arg_groups/pipeline.py
+    MORE_GRAPHS_WITH_MEDIA = auto()  # configs/model_config.py
+    GLM_FLASH_KEEPS_FEWER_STATES = auto()  # arg_groups/model_overrides/glm5_next.py
     DRAFTS_KEEP_ONLY_INPUTS = auto()  # of Gated DeltaNet layers: mem_cache/kv_cache_configurator.py
 
 
@@ -28,6 +31,8 @@ LISTED_FOR_TWO_POOLS = frozenset(
         "step3p5",
     }
 )
+# The families that have prefill graphs although they take images, since MORE_GRAPHS_WITH_MEDIA.
+LATER_GRAPHS_WITH_MEDIA = frozenset({"gemma4", "gemma4_unified", "qwen3_vl", "qwen3_vl_moe"})
 
 
 @cache

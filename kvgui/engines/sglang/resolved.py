@@ -9,7 +9,8 @@ from kvgui.domain.stores import Compressed, Index, KeyValue, Latent, Mixer, Recu
 from kvgui.domain.weights import Role
 from kvgui.engines.sglang.cache_types import CACHE_TYPES
 from kvgui.engines.sglang.cards import card_defaults, total_mib
-from kvgui.engines.sglang.quirks import QUIRKS, Quirk
+from kvgui.engines.sglang.quirks import quirk_of
+from kvgui.engines.sglang.releases import rules_of
 from kvgui.engines.sglang.settings import SglangSettings
 from kvgui.engines.sglang.speculation import speculation
 
@@ -24,7 +25,8 @@ _FA4_PAGE_TOKENS = 128
 
 class Resolved:
     def __init__(self, scenario: Scenario, model: Model, release: str) -> None:
-        self.model, self.release, self.quirk = model, release, QUIRKS.get(model.family, Quirk())
+        self.model, self.release, self.rules = model, release, rules_of(release)
+        self.quirk = quirk_of(model.family, self.rules)
         self.settings = settings = scenario.settings_of(SglangSettings)
         self.gpu, self.card_bytes = scenario.hardware.gpu, scenario.hardware.card_bytes
         self.total_mib = total_mib(self.gpu, self.card_bytes)
@@ -55,7 +57,7 @@ class Resolved:
         self.context = settings.context_length or self.model_context
         step_tokens = settings.chunked_prefill_size
         if step_tokens is None:
-            step_tokens = card_defaults(self.total_mib).step_tokens
+            step_tokens = card_defaults(self.total_mib, self.rules).step_tokens
         self.budgeted_step_tokens = step_tokens // self.attention_groups  # not positive: prompts stay whole
         self.step_tokens = -1 if self.quirk.never_chunks else self.budgeted_step_tokens
         self.asked_requests = self._asked_requests()

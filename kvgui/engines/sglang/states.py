@@ -6,6 +6,7 @@ from kvgui.domain.model import PLAIN_PRECISIONS
 from kvgui.domain.precision import FORMATS
 from kvgui.domain.stores import Mixer, Recurrent
 from kvgui.domain.units import GIB
+from kvgui.engines.sglang.releases import Rule
 from kvgui.engines.sglang.resolved import Resolved
 from kvgui.engines.sharding import copied_channels
 
@@ -98,7 +99,8 @@ def _draft_row_bytes(config: Resolved, layers: range) -> int:
     """A state for each guess; but for a chain of guesses, Gated DeltaNet keeps only each step's inputs."""
     if not (drafts := config.speculation):
         return 0
-    if Mixer.DELTA_NET not in config.mixers or drafts.branches > 1:
+    keeps_inputs = Mixer.DELTA_NET in config.mixers and Rule.DRAFTS_KEEP_ONLY_INPUTS in config.rules
+    if not keeps_inputs or drafts.branches > 1:
         return drafts.tokens * slot_bytes(config, layers)
     size_bytes = 0
     for store in _states(config, layers):
