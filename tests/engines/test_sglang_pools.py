@@ -20,7 +20,9 @@ from tests.scenarios import scenario
 SLOT_BYTES = 24 * (32 * 128 * 128 * 4 + 3 * 8192 * 2)
 
 
-def asked(model="llama-3.1-8b", gib=None, gpu="h100", gpus=1, context=4096, batch=1, cache="auto", **settings):
+def asked(
+    model="llama-3.1-8b", gib=None, gpu="h100", gpus=1, context=4096, batch=1, cache="auto", **settings
+):
     """With `gib`, the pools get exactly so much."""
     hardware = replace(Hardware.of(find_gpu(gpu), gpus), cache_budget_bytes=gib and gib * GIB)
     plain = scenario(model, context, engine="sglang", settings=SglangSettings(**settings))
