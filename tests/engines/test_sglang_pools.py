@@ -193,3 +193,8 @@ def test_pools_stay_within_their_budget_and_limits_are_sharp():
         assert most * got.workload.context <= plan.pools.tokens and most <= plan.pools.requests
         assert not plan.usage(got.workload.with_batch(most + 1)).fits
         assert all(card.used_bytes <= gib * GIB for card in plan.usage(Workload.uniform(1, 1)).cards)
+
+
+def test_rotary_tables_cover_the_models_context_however_short_the_requests():
+    plan = served("llama-4-scout", gpus=4, context_length=8192).plan
+    assert plan.weights[0][-1].size_bytes == 10_485_760 * 128 * 4

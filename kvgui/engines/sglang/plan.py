@@ -26,7 +26,7 @@ from kvgui.engines.sglang.quirks import QUIRKS, Quirk
 from kvgui.engines.sglang.resolved import Resolved
 from kvgui.engines.sglang.settings import SglangSettings
 from kvgui.engines.sglang.start_up import StartUp
-from kvgui.engines.sglang.weights import draft_terms, shard, unloaded_roles
+from kvgui.engines.sglang.weights import draft_terms, rotary_terms, shard, unloaded_roles
 
 _IDLE = "idle"
 _LEAST_TO_RUN_BYTES = GIB  # outside the pools; less than any default share leaves
@@ -137,7 +137,7 @@ class SglangPlan(Plan):
             return text
 
         own = self.weights_term(part.split_bytes + part.whole_bytes, working, as_stored=False)
-        return [own, *draft_terms(config, stage.layers)]
+        return [own, *draft_terms(config, stage.layers), *rotary_terms(config)]
 
     def _fixed_terms(self, free: FreeMemory) -> list[Term]:
         terms = [*free.loaded, *free.taken_before]

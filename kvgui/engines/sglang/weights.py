@@ -4,6 +4,7 @@ from functools import partial
 
 from kvgui.domain.generations import Generation
 from kvgui.domain.model import Grade, Layer, Model
+from kvgui.domain.precision import FORMATS
 from kvgui.domain.stores import Part
 from kvgui.domain.units import ceil_div
 from kvgui.domain.usage import Term
@@ -21,6 +22,14 @@ from kvgui.engines.sharding import (
 
 _VOCABULARY_MULTIPLE = 64
 _DRAFT_SLACK_PERCENT = 5
+# Values for each position, in the families where they come to hundreds of MiB.
+_ROTARY_WIDTHS = {
+    **dict.fromkeys(("gemma4", "gemma4_unified"), 768),
+    **dict.fromkeys(("deepseek_v4", "deepseek_v41", "lfm3"), 256),
+    **dict.fromkeys(("glm_moe_dsa", "minimax_m3_vl"), 64),
+    "laguna": 192,
+    "llama4": 128,
+}
 
 
 def unloaded_roles(config: Resolved) -> set[Role]:
@@ -72,6 +81,18 @@ def draft_terms(config: Resolved, layers: range) -> list[Term]:
     return [
         Term(Part.WEIGHTS, "Draft weights", size_bytes, working, Grade.ESTIMATED, slack_bytes, slack_bytes)
     ]
+
+
+def rotary_terms(config: Resolved) -> list[Term]:
+    """Every GPU has sines and cosines for the model's whole context, whatever --context-length says."""
+    if not (width := _ROTARY_WIDTHS.get(config.model.family)):
+        return []
+    positions, kind = config.model_context, FORMATS["fp32"]
+
+    def working() -> str:
+        return f"{positions:,} positions × {width} wide × {kind.working}"
+
+    return [Term(Part.RUNTIME, "Rotary tables", kind.size_bytes(positions * width), working, Grade.ESTIMATED)]
 
 
 def _split(config: Resolved) -> Split:
