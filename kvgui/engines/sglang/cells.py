@@ -61,7 +61,7 @@ def draft_cells(config: Resolved, cells: list[Cell]) -> list[Cell]:
 def _charged_stores(config: Resolved, index: int) -> list[Store]:
     """Outside hybrids every layer is charged, also one that shares a cache or has no attention."""
     model = config.model
-    stores = [store for store in model.layers[index].stores if not isinstance(store, Recurrent)]
+    stores: list[Store] = [store for store in model.layers[index].stores if not isinstance(store, Recurrent)]
     if not stores and not config.mixers:
         stores = list(_stand_in(model, index))
     if own := [store for store in stores if not isinstance(store, Cross)]:

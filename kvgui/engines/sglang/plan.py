@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from kvgui.domain.model import PLAIN_PRECISIONS, Model
+from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import requantized
 from kvgui.domain.scenario import Scenario
@@ -143,7 +143,9 @@ class SglangPlan(Plan):
         terms = [*free.loaded, *free.taken_before]
         if mib := media_reserve_mib(self.config):
             terms.append(
-                Term(Part.RUNTIME, "Room for images", mib * MIB, lambda: f"{mib:,} MiB", self.rule_grade)
+                Term(
+                    Part.RUNTIME, "Room for images", mib * MIB, lambda: "set aside by SGLang", self.rule_grade
+                )
             )
         if self._start.is_pinned:  # their errors cannot move the pool
             return [replace(term, below_bytes=0, above_bytes=0) for term in terms]
@@ -162,7 +164,7 @@ class SglangPlan(Plan):
         )
 
     def _idle(self, stage: Stage, demand: Demand) -> Iterator[Term]:
-        pools, grade = self.pools, self.rule_grade
+        pools, grade = self.pools, self.rule_grade if self._start.is_pinned else Grade.ESTIMATED
 
         def idle(label: str, count: int, noun: str, each_bytes: float) -> Iterator[Term]:
             def working() -> str:

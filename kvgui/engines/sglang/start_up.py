@@ -31,7 +31,7 @@ class StartUp:
         least = self._pools(lambda term: term.above_bytes)
         self.pools = likely = self._pools(lambda term: 0)
         most = self._pools(lambda term: -term.below_bytes)
-        self.is_pinned = least.tokens == most.tokens and not least.problem
+        self.is_pinned = least == most and not least.problem
         self.refusal = next(refusals(config), None)
         problems = [pools.problem for pools in (likely, least, most) if pools.problem]
         self.will_not_start = (
