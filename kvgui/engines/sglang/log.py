@@ -20,14 +20,14 @@ MARKS = (
 PHRASES = (
     *MARKS,
     "avail mem=",
-    " mem usage=",
-    " max_running_requests=",
-    " swa_layer_tokens=",
-    " max_mamba_cache_size: ",
-    " mem_fraction_static=",
-    "'mem_fraction_static': ",
-    " tp_size=",
-    "'tp_size': ",
+    ", mem usage=",
+    ", max_running_requests=",
+    ", swa_layer_tokens=",
+    "is allocated. max_mamba_cache_size: ",
+    ", mem_fraction_static=",
+    ", 'mem_fraction_static': ",
+    ", tp_size=",
+    ", 'tp_size': ",
 )
 WANTED = "SGLang prints them from “Load weight begin” on"
 
