@@ -43,4 +43,4 @@ def test_attention_groups_lie_within_the_tensor_gpus():
 
 def test_the_finder_spreads_a_model_that_one_card_cannot_hold():
     """131 GiB of weights and 10 of cache are more than 83% of two H100s."""
-    assert find(served("llama-3.3-70b", 8192, 4), find_gpu("H100 80GB")).layout == Layout(4)
+    assert find(served("llama-3.3-70b", 8192, 4), find_gpu("H100 80GB")).fewest[0] == Layout(4)
