@@ -9,7 +9,7 @@ from kvgui.api.scenario import profile_from
 from kvgui.domain.base import InputError
 from kvgui.domain.hardware import Hardware
 from kvgui.domain.units import GIB
-from kvgui.engines.registry import plan_for
+from kvgui.engines.registry import plan_for, switch_engine, with_settings
 from kvgui.engines.sglang.free_memory import Fit
 from kvgui.engines.sglang.log import Readings
 from kvgui.planning import calibration
@@ -41,7 +41,11 @@ def load(before, after, rank=""):
 
 
 def as_dataclass(arguments):
-    return "server_args=ServerArgs(" + ", ".join(f"{name}={value!r}" for name, value in arguments.items()) + ")\n"
+    return (
+        "server_args=ServerArgs("
+        + ", ".join(f"{name}={value!r}" for name, value in arguments.items())
+        + ")\n"
+    )
 
 
 def as_dictionary(arguments):
@@ -78,7 +82,12 @@ def test_older_arguments_come_back_as_they_were_asked_for():
 
 
 def test_the_least_reading_of_a_stage_counts_and_a_draft_is_loaded_on_top():
-    text = load(78, 60, " PP0 TP0") + load(77, 61, " PP0 TP1") + load(78, 50, " PP1 TP0") + load(50, 48, " PP1 TP0")
+    text = (
+        load(78, 60, " PP0 TP0")
+        + load(77, 61, " PP0 TP1")
+        + load(78, 50, " PP1 TP0")
+        + load(50, 48, " PP1 TP0")
+    )
     assert parse_log(text).stages == (Readings(77 * GIB, 60 * GIB), Readings(78 * GIB, 48 * GIB))
 
 
@@ -120,6 +129,12 @@ def test_an_excerpt_holds_for_the_flags_given_with_it(tmp_path):
 def test_readings_of_another_machine_are_refused(text, message):
     with pytest.raises(InputError, match=message):
         calibration.with_log(qwen_on("H100 80GB"), parse_log(text))
+
+
+def test_a_log_of_only_the_first_stage_is_refused():
+    scenario = with_settings(switch_engine(qwen_on("H100 80GB", 2), "sglang"), pp_size=2)
+    with pytest.raises(InputError, match="1 of 2 pipeline stages"):
+        calibration.with_log(scenario, parse_log(load(78, 70, " PP0")))
 
 
 def test_the_bundled_fit_is_that_of_the_records():

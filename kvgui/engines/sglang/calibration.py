@@ -46,6 +46,8 @@ class SglangLogReader(LogReader[SglangLog]):
         plan = _plan(scenario)
         config, logged_bytes = plan.config, log.most_weights_bytes or 0
         predicted_bytes = max(free.before_bytes - free.after_bytes for free in plan.free)
+        if log.names_stages and len(log.stages) < config.stages:
+            return f"The log has {len(log.stages)} of {config.stages} pipeline stages; add the other nodes’ lines."
         lost_gpus = log.ranks > config.tensor_gpus or len(log.stages) > config.stages
         # Buffers alone can double a small model.
         unlike = (
@@ -108,11 +110,9 @@ def _pool_gaps(plan: SglangPlan, given_memory: SglangPlan | None, log: SglangLog
         ("mamba_slots", "State slots", log.state_slots),
         ("max_running_requests", "Running requests", log.running_requests),
     ):
-        if logged is not None:
+        if logged is not None and key in predicted:
             row = Gap("", label, explained.get(key, 0) if given_memory else logged, logged, "", TOKENS)
-            yield replace(
-                row, predicted=predicted.get(key, 0), cause=_FOLLOWS if row.agrees else _UNEXPLAINED
-            )
+            yield replace(row, predicted=predicted[key], cause=_FOLLOWS if row.agrees else _UNEXPLAINED)
 
 
 def _counts(plan: SglangPlan) -> dict[str, int]:

@@ -116,6 +116,7 @@ class Readings(Struct, frozen=True):
 
 class SglangLog(Log, frozen=True, kw_only=True):
     stages: tuple[Readings, ...] = ()
+    names_stages: bool = False  # its lines say which pipeline stage printed them
     ranks: int = 1  # the fewest GPUs of a stage that its lines can have come from
     models_loaded: int = 0
     tokens: int | None = None
@@ -147,6 +148,7 @@ def parse(text: str) -> SglangLog | None:
         most_weights_bytes=max((stage.loaded_bytes for stage in stages), default=None),
         failure=failure,
         stages=stages,
+        names_stages=bool(re.search(r" PP[0-9]{1,3}[] ]", text)),
         ranks=1 + max((rank for _, rank in loads), default=0),
         models_loaded=max(map(len, loads.values()), default=0),
         tokens=tokens,
