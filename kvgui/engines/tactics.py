@@ -51,6 +51,10 @@ class Tactics:
     def laid_out(self, scenario: Scenario, layout: Layout) -> Scenario:
         return replace(scenario, hardware=scenario.hardware.with_count(layout.count), measured=None)
 
+    def on_endless_card(self, scenario: Scenario) -> Scenario:
+        """Set to start on a card of endless memory, by which the GPU finder bounds its search."""
+        return scenario
+
     def layout_name(self, layout: Layout) -> str:
         """Empty where the number of GPUs says it all."""
         return ""

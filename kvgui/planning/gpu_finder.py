@@ -59,7 +59,9 @@ class Search:
         budget_bytes = hardware.cache_budget_bytes
         endless = replace(hardware.with_vram(MAX_BYTES), cache_budget_bytes=budget_bytes and MAX_BYTES)
         # What one endless card cannot run, no number of real ones can; what it holds bounds their number.
-        self.endless = self._tuned(replace(scenario, hardware=endless), Layout())
+        self.endless = self._tuned(
+            self.tactics.on_endless_card(replace(scenario, hardware=endless)), Layout()
+        )
         self.least = ceil_div(self.endless.divisible_bytes, budget_bytes or hardware.card_bytes)
         self.most = 1 if stands_alone(hardware.gpu) else self.tactics.most_gpus
         self._last: Trial | None = None

@@ -67,12 +67,13 @@ def fitted(seen_machines, seen_loads):
     scale = np.sqrt(taken)
     sizes = np.linalg.lstsq(present / scale[:, None], taken / scale, rcond=None)[0].clip(0)
     multiples = taken / (present @ sizes)
-    shares = [max(0, load.logged_bytes / load.weights_bytes - 1) for load in seen_loads]
+    excesses = np.array([load.logged_bytes - load.weights_bytes for load in seen_loads]).clip(0)
+    shares = excesses / [load.weights_bytes for load in seen_loads]
     return Fit(
         cause_bytes={cause: round(size / MIB) * MIB for cause, size in zip(CAUSES, sizes, strict=True)},
         lowest=round(float(multiples.min()) / RANGE_MARGIN, 2),
         highest=round(float(multiples.max()) * RANGE_MARGIN, 2),
-        loading_share=round(float(np.median(shares)), 4),
+        loading_bytes=round(np.median(excesses) / MIB) * MIB,
         highest_loading_share=round(float(np.quantile(shares, 0.75)), 4),
     )
 

@@ -32,8 +32,8 @@ class Fit(Struct, frozen=True):
     cause_bytes: dict[str, int]
     lowest: float  # what was taken before loading, as a multiple of the estimate
     highest: float
-    loading_share: float  # what loading took beyond the weights, as a share of them
-    highest_loading_share: float
+    loading_bytes: int  # what loading usually took beyond the weights
+    highest_loading_share: float  # of the weights; the large excesses were those of large models
 
 
 class FreeMemory(Struct, frozen=True):
@@ -89,14 +89,9 @@ def taken_before(fit: Fit, present: list[str]) -> Term:
 
 
 def loading(fit: Fit, weights_bytes: int) -> Term:
-    overhead = Overhead(
-        round(weights_bytes * fit.loading_share), 0, round(weights_bytes * fit.highest_loading_share)
-    )
-    return overhead.term(
-        "Loading buffers",
-        lambda: f"{fit.loading_share:.2%} of the weights, fitted to public logs",
-        LOADING_KEY,
-    )
+    high_bytes = max(fit.loading_bytes, round(weights_bytes * fit.highest_loading_share))
+    overhead = Overhead(fit.loading_bytes, 0, high_bytes)
+    return overhead.term("Loading buffers", lambda: "the median of public logs", LOADING_KEY)
 
 
 @cache

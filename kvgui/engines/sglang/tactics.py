@@ -125,6 +125,10 @@ class SglangTactics(Tactics):
             ep_size=1 if layout.tensor * layout.replicas % expert_groups else expert_groups,
         )
 
+    def on_endless_card(self, scenario: Scenario) -> Scenario:
+        """There the default share rounds to all of the card, which leaves nothing for the request table."""
+        return with_settings(scenario, mem_fraction_static=0.5)
+
     def layout_name(self, layout: Layout) -> str:
         """SGLang's TP counts the GPUs of all attention groups."""
         sizes = {"TP": layout.tensor * layout.replicas, "PP": layout.stages}
