@@ -41,6 +41,11 @@ def test_attention_groups_lie_within_the_tensor_gpus():
     assert tactics.layout_name(layout) == "TP 8, attention DP 8"
 
 
+def test_the_finder_uses_attention_groups_where_the_cache_would_be_copied():
+    """Each H200 then holds 90 GiB of weights and 17 of the 137 GiB of cache."""
+    assert find(served("deepseek-v3", 32_768, 64), find_gpu("H200")).fewest[0] == Layout(replicas=8)
+
+
 def test_the_finder_spreads_a_model_that_one_card_cannot_hold():
     """131 GiB of weights and 10 of cache are more than 83% of two H100s."""
     assert find(served("llama-3.3-70b", 8192, 4), find_gpu("H100 80GB")).fewest[0] == Layout(4)

@@ -7,7 +7,7 @@ from kvgui.domain.generations import stores_fp8
 from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.units import GIB, ceil_div
+from kvgui.domain.units import GIB, ceil_div, counted
 from kvgui.engines.registry import with_settings
 from kvgui.engines.sglang.settings import SglangSettings
 from kvgui.engines.tactics import CLUSTER_GPUS, NODE_GPUS, Tactics, cache_heads, replicated_layouts
@@ -84,7 +84,7 @@ def _radix_cache(now: Trial) -> Iterator[Change]:
     changed = with_settings(
         now.scenario, disable_radix_cache=True, max_running_requests=requests, max_mamba_cache_size=None
     )
-    yield Change(changed, f"No radix cache, max-running-requests {requests:,}", "all reuse of prefixes", 0.9)
+    yield Change(changed, f"No radix cache, {counted(requests, 'request')}", "all reuse of prefixes", 0.9)
 
 
 def _budget(now: Trial) -> Iterator[Change]:
@@ -115,8 +115,9 @@ class SglangTactics(Tactics):
         return merge(whole, grouped, key=lambda layout: layout.count)
 
     def laid_out(self, scenario: Scenario, layout: Layout) -> Scenario:
+        """With attention groups, the default share leaves room for far more graphs than the batch needs."""
         expert_groups = _settings(scenario).ep_size
-        return with_settings(
+        changed = with_settings(
             super().laid_out(scenario, layout),
             pp_size=layout.stages,
             attn_dp_size=layout.replicas,
@@ -124,6 +125,9 @@ class SglangTactics(Tactics):
             dp_size=1,
             ep_size=1 if layout.tensor * layout.replicas % expert_groups else expert_groups,
         )
+        if layout.replicas == 1:
+            return changed
+        return with_settings(changed, max_running_requests=_requests(changed))
 
     def on_endless_card(self, scenario: Scenario) -> Scenario:
         """There the default share rounds to all of the card, which leaves nothing for the request table."""
