@@ -102,8 +102,9 @@ def test_a_failed_start_is_told():
 
 def test_the_readings_give_the_logged_pool():
     """A public log has 24,094 tokens for these figures, whose rounding is worth 60."""
-    log = parse_log(as_dataclass(ARGUMENTS) + load(21.87, 6.59) + "max_total_num_tokens=24094, chunked")
-    scenario = calibration.with_log(qwen_on("L4"), log)
+    log = parse_log(load(21.87, 6.59) + "max_total_num_tokens=24094, chunked")
+    asked = with_settings(switch_engine(qwen_on("L4"), "sglang"), mem_fraction_static=0.85)
+    scenario = calibration.with_log(asked, log)
     assert tokens(scenario) == pytest.approx(24_094, abs=60)
     gaps = {gap.label: gap for gap in calibration.gaps(scenario, log)}
     assert gaps["Weights"].agrees

@@ -47,7 +47,7 @@ class SglangLogReader(LogReader[SglangLog]):
         config, logged_bytes = plan.config, log.most_weights_bytes or 0
         predicted_bytes = max(free.before_bytes - free.after_bytes for free in plan.free)
         if log.names_stages and len(log.stages) < config.stages:
-            return f"The log has {len(log.stages)} of {config.stages} pipeline stages; add the other nodes’ lines."
+            return f"The log has {len(log.stages)} of {config.stages} pipeline stages; add the others’ lines."
         lost_gpus = log.ranks > config.tensor_gpus or len(log.stages) > config.stages
         # Buffers alone can double a small model.
         unlike = (
