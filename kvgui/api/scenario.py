@@ -169,11 +169,11 @@ def _read_log(path: Path) -> "Log":
 
 
 def _with_log(scenario: Scenario, log: "Log") -> tuple[Scenario, list[str]]:
-    from kvgui.planning.calibration import logged_model, with_log
+    from kvgui.planning.calibration import logged_model, weights_confirm_model, with_log
 
     model = scenario.model
     scenario = with_log(scenario, log)
-    if logged_model(log, model) == model:
+    if logged_model(log, model) == model or weights_confirm_model(scenario, log):
         return scenario, []
     said = f"names {log.model_names[0]}" if log.model_names else "names no model"
     return scenario, [f"The log {said}; its measurements hold only if it ran {model.name}."]

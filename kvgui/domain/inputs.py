@@ -59,6 +59,8 @@ class Input(msgspec.Struct, frozen=True):
             return spelled[text.lower()]
         if self.type is str:
             return text
+        if self.minimum < 0 and text.strip().replace("−", "-") == str(self.minimum):
+            return self.minimum  # an engine's word for "off"
         if text.lstrip().startswith("-"):
             raise InputError(f"{text!r} is negative; the least allowed is {self.show(self.minimum)}.")
         if self.quantity is Quantity.BYTES:

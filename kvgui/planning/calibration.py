@@ -8,14 +8,18 @@ from kvgui.domain.base import InputError
 from kvgui.domain.hardware import Gpu, Hardware
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import Part
 from kvgui.domain.units import GIB, MIB, Units
+from kvgui.domain.workload import Workload
 from kvgui.engines.gaps import Gap
 from kvgui.engines.logs import Log
-from kvgui.engines.registry import switch_engine
+from kvgui.engines.registry import plan_for, switch_engine
 from kvgui.planning.launch import launched
 from kvgui.planning.logs import log_readers
 from kvgui.readers.names import UnknownModel, is_name_of, model_named
 from kvgui.storage.gpus import gpus_named, mac_with_working_set, shortlist
+
+_LOADING_SPREAD = 0.065  # the most that loading took beyond the weights in public logs
 
 
 def with_log(scenario: Scenario, log: Log) -> Scenario:
@@ -73,6 +77,15 @@ def model_problem(model: Model, log: Log) -> str:
         f"The log’s weights take {Units.BINARY.size(logged_bytes)}, which is too much for {model.name} "
         "at any precision; choose the model that it ran."
     )
+
+
+def weights_confirm_model(scenario: Scenario, log: Log) -> bool:
+    """An excerpt names no model, but its weights may be those that the scenario's would take."""
+    if not log.is_excerpt or log.model_names or not (logged_bytes := log.most_weights_bytes):
+        return False
+    cards = plan_for(replace(scenario, measured=None)).allocate(Workload()).cards
+    predicted_bytes = max(card.bytes_of({Part.WEIGHTS}) for card in cards)
+    return abs(logged_bytes - predicted_bytes) <= _LOADING_SPREAD * logged_bytes
 
 
 def logged_model(log: Log, current: Model) -> Model | None:

@@ -5,7 +5,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
+import kvgui
 from kvgui.domain.hardware import Hardware
+from kvgui.domain.inputs import inputs
 from kvgui.domain.units import GIB, MIB
 from kvgui.domain.usage import Verdict
 from kvgui.domain.workload import Workload
@@ -198,3 +200,19 @@ def test_pools_stay_within_their_budget_and_limits_are_sharp():
 def test_rotary_tables_cover_the_models_context_however_short_the_requests():
     plan = served("llama-4-scout", gpus=4, context_length=8192).plan
     assert plan.weights[0][-1].size_bytes == 10_485_760 * 128 * 4
+
+
+@pytest.mark.parametrize(("weights_gib", "is_marked"), [(15.0, False), (17.0, True)])
+def test_a_nameless_log_is_trusted_only_if_its_weights_are_the_models(tmp_path, weights_gib, is_marked):
+    log = tmp_path / "server.log"
+    log.write_text(
+        "Load weight begin. avail mem=78.00 GB\n"
+        f"Load weight end. avail mem={78 - weights_gib:.2f} GB, mem usage={weights_gib:.2f} GB.\n"
+    )
+    answer = kvgui.estimate("llama-3.1-8b", engine="sglang", gpu="h100", log=log)
+    assert answer.engine["max_total_num_tokens"] == int((78 * 0.83 - weights_gib) * 8192)
+    assert any("names no model" in doubt for doubt in answer.unverified) == is_marked
+
+
+def test_whole_prompts_can_be_typed():
+    assert inputs(SglangSettings)["chunked_prefill_size"].parse("-1") == -1
