@@ -142,3 +142,18 @@ def test_the_bundled_fit_is_that_of_the_records():
     logs = records("sglang/startups.jsonl")
     fit = fit_free_memory.fitted(fit_free_memory.machines(logs), fit_free_memory.loads(logs))
     assert msgspec.json.decode((RESOURCES / "sglang_free_memory.json").read_bytes(), type=Fit) == fit
+
+
+def test_replicas_that_each_load_a_draft_are_not_taken_for_a_restart():
+    steps = (
+        "begin. avail mem=78.00 GB",
+        "end. avail mem=62.00 GB, mem usage=16.00 GB.",
+        "begin. avail mem=62.00 GB",
+        "end. avail mem=60.00 GB, mem usage=2.00 GB.",
+    )
+    lines = [f"[12:00:00 DP{replica} TP0] Load weight {step}" for step in steps for replica in (0, 1)]
+
+    log = parse_log("\n".join(lines))
+
+    assert log.stages == (Readings(78 * GIB, 60 * GIB),)
+    assert (log.models_loaded, log.ranks) == (2, 1)

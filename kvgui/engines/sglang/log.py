@@ -114,6 +114,14 @@ class Readings(Struct, frozen=True):
         return max(0, self.before_bytes - self.after_bytes)
 
 
+class _Rank(Struct, frozen=True, order=True):
+    """One GPU, as the prefix of its lines names it."""
+
+    stage: int
+    replica: int
+    tensor: int
+
+
 class SglangLog(Log, frozen=True, kw_only=True):
     stages: tuple[Readings, ...] = ()
     names_stages: bool = False  # its lines say which pipeline stage printed them
@@ -149,7 +157,7 @@ def parse(text: str) -> SglangLog | None:
         failure=failure,
         stages=stages,
         names_stages=bool(re.search(r" PP[0-9]{1,3}[] ]", text)),
-        ranks=1 + max((rank for _, rank in loads), default=0),
+        ranks=1 + max((rank.tensor for rank in loads), default=0),
         models_loaded=max(map(len, loads.values()), default=0),
         tokens=tokens,
         running_requests=_least(r"max_total_num_tokens=.{1,200}? max_running_requests=([0-9]{1,9})", text),
@@ -162,14 +170,16 @@ def _least(pattern: str, text: str) -> int | None:
     return min(map(int, re.findall(pattern, text)), default=None)
 
 
-def _loads_by_rank(text: str) -> dict[tuple[int, int], list[Readings]]:
-    """Each model loaded, by stage and rank. One that finds the last one's memory free is a new start."""
-    began: dict[tuple[int, int], int] = {}
-    loads: dict[tuple[int, int], list[Readings]] = {}
+def _loads_by_rank(text: str) -> dict[_Rank, list[Readings]]:
+    """Each model loaded, by GPU. One that finds the last one's memory free is a new start."""
+    began: dict[_Rank, int] = {}
+    loads: dict[_Rank, list[Readings]] = {}
     for found in _LOAD.finditer(text):
         prefix = text[max(0, found.start() - _MAX_PREFIX) : found.start()].rpartition("\n")[2]
-        stage, rank = (int(first(rf"\b{axis}([0-9]{{1,3}})\b", prefix) or 0) for axis in ("PP", "TP"))
-        gpu, free_bytes = (min(stage, _MAX_STAGES), rank), round(float(found["free"]) * GIB)
+        stage, replica, tensor = (
+            int(first(rf"\b{axis}([0-9]{{1,3}})\b", prefix) or 0) for axis in ("PP", "DP", "TP")
+        )
+        gpu, free_bytes = _Rank(min(stage, _MAX_STAGES), replica, tensor), round(float(found["free"]) * GIB)
         if found["step"] == "begin":
             began[gpu] = free_bytes
         elif gpu in began or found["usage"]:
@@ -181,11 +191,11 @@ def _loads_by_rank(text: str) -> dict[tuple[int, int], list[Readings]]:
     return loads
 
 
-def _by_stage(loads: dict[tuple[int, int], list[Readings]]) -> tuple[Readings, ...]:
+def _by_stage(loads: dict[_Rank, list[Readings]]) -> tuple[Readings, ...]:
     """SGLang goes by the least of each reading. Nothing, if a stage's lines are missing."""
     stages: dict[int, list[list[Readings]]] = {}
-    for (stage, _), models in sorted(loads.items()):
-        stages.setdefault(stage, []).append(models)
+    for rank, models in sorted(loads.items()):
+        stages.setdefault(rank.stage, []).append(models)
     if list(stages) != list(range(len(stages))):
         return ()
     return tuple(
