@@ -9,14 +9,12 @@ read, and nothing of it is run. Releases that are not given stay as they were.
 
 import argparse
 import ast
-import json
 import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from kvgui.engines.protocol import release_number
-from kvgui.engines.vllm.command.known import RESOURCE, names_by_release
+from kvgui.engines.vllm.command.known import KNOWN
 
 Folder = Path | zipfile.Path
 
@@ -60,16 +58,11 @@ def names_in(packages: Folder) -> set[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("wheels", nargs="+", type=Path)
-    releases = {release: set(names) for release, names in names_by_release().items()}
+    releases = {}
     for path in parser.parse_args().wheels:
         packages: Folder = path if path.is_dir() else zipfile.Path(path)
         releases[release_of(packages)] = names_in(packages)
-    changes, before = {}, set[str]()
-    for release in sorted(releases, key=release_number):
-        names = releases[release]
-        changes[release] = {"added": sorted(names - before), "removed": sorted(before - names)}
-        before = names
-    RESOURCE.write_text(json.dumps(changes, indent=1) + "\n", encoding="utf-8")
+    KNOWN.record(releases)
 
 
 if __name__ == "__main__":

@@ -15,8 +15,9 @@ from kvgui.engines.dialect import Dialect, FlagReader, Given, Reading
 from kvgui.engines.registry import with_settings
 from kvgui.engines.screening import screened
 from kvgui.engines.vllm.cache_types import CACHE_TYPES
-from kvgui.engines.vllm.command import drafts, features, kinds, known, printing, tuning
+from kvgui.engines.vllm.command import drafts, features, kinds, printing, tuning
 from kvgui.engines.vllm.command.kept import KEEPABLE
+from kvgui.engines.vllm.command.known import KNOWN
 from kvgui.engines.vllm.command.spelling import in_full, respelled
 from kvgui.engines.vllm.length import default_length
 from kvgui.engines.vllm.plan import VllmPlan
@@ -54,7 +55,7 @@ class VllmDialect(Dialect):
         return printing.container(self, scenario)
 
     def knows(self, name: str) -> bool:
-        return any(known.has(release, name) for release in known.names_by_release()) or super().knows(name)
+        return KNOWN.in_any_release(name) or super().knows(name)
 
     def release_in(self, word: str) -> str | None:
         if found := _IMAGE_TAG.fullmatch(word):
@@ -74,7 +75,7 @@ class VllmDialect(Dialect):
         flags = [in_full(flag, release) if release else flag for flag in flags]
         flags = list(screened(flags, self.knows))
         names = dict.fromkeys(flag.name.partition(".")[0] for flag in flags if flag.name.startswith("-"))
-        lacking = [name for name in names if release and known.lacks(release, name)]
+        lacking = [name for name in names if release and KNOWN.lacks(release, name)]
         reading = super().read(respelled(flags))
         reading.unmodelled = [name for name in reading.unmodelled if name not in lacking]
         reading.unmodelled += [f"{name} (not in {release})" for name in lacking]

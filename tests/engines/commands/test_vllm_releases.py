@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Adapters
 from kvgui.engines.registry import command_for
-from kvgui.engines.vllm.command import kinds, known
+from kvgui.engines.vllm.command import kinds
+from kvgui.engines.vllm.command.known import KNOWN
 from kvgui.engines.vllm.releases import RELEASES
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
@@ -26,12 +27,12 @@ def settings(got):
 
 
 def test_the_flags_of_every_release_are_on_record():
-    assert tuple(known.names_by_release()) == tuple(RELEASES)
+    assert tuple(KNOWN.names_by_release) == tuple(RELEASES)
 
 
 def test_every_listed_name_is_in_some_release():
     listed = set().union(*(names for names in vars(kinds).values() if isinstance(names, frozenset)))
-    assert listed <= set().union(*known.names_by_release().values())
+    assert listed <= set().union(*KNOWN.names_by_release.values())
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,7 @@ def test_a_printed_command_gives_the_same_answer_on_its_release(slug, chosen, ad
     original = scenario(slug, 8192, gpu="h100", engine="vllm", settings=chosen, adapters=adapters)
     command = command_for(original)
     flags = [word for word in shlex.split(command, comments=True) if word.startswith("--")]
-    assert all(known.has(chosen.release, flag) for flag in flags)
+    assert all(KNOWN.has(chosen.release, flag) for flag in flags)
     got = on(chosen.release, command)
     assert not settings(got).unmodelled_flags
     if not command.startswith("# Left out"):

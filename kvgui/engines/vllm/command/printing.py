@@ -10,7 +10,8 @@ from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.dialect import Dialect, model_word, placeholder
 from kvgui.engines.kept_flags import port_in
-from kvgui.engines.vllm.command import drafts, features, known, tuning
+from kvgui.engines.vllm.command import drafts, features, tuning
+from kvgui.engines.vllm.command.known import KNOWN
 from kvgui.engines.vllm.length import overrides_in
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.recipes.launch import Launch
@@ -43,7 +44,7 @@ def launch(dialect: Dialect, scenario: Scenario, without: str = "") -> Launch:
     if overrides_in(settings.hf_overrides) is None:
         settings = replace(settings, hf_overrides="")
         left_out.append("--hf-overrides, which kvgui cannot follow")
-    if settings.language_model_only and not known.has(release, "--language-model-only"):
+    if settings.language_model_only and not KNOWN.has(release, "--language-model-only"):
         settings = replace(settings, language_model_only=False, skipped_media="all")
     flags = [*_layout(dialect, scenario, settings), *_precisions(scenario), *_features(scenario, settings)]
     for flag in tuning.tuning_in(settings.tuning_flags):
@@ -55,7 +56,7 @@ def launch(dialect: Dialect, scenario: Scenario, without: str = "") -> Launch:
     for flag in flags:
         if flag.name.startswith("VLLM_"):
             variables[flag.name] = ",".join(flag.values)
-        elif known.has(release, flag.name):
+        elif KNOWN.has(release, flag.name):
             arguments += [flag.name, *flag.values]
         else:
             left_out.append(f"{flag.name}, which vLLM {release} does not have")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kvgui.domain.base import InputError
-from kvgui.engines.vllm.command import known
+from kvgui.engines.vllm.command.known import KNOWN
 from kvgui.engines.vllm.command.values import compact
 from kvgui.recipes.words import Flag
 from kvgui.storage.json_text import parse_json
@@ -26,14 +26,14 @@ def in_full(flag: Flag, release: str) -> Flag:
     """argparse takes any beginning of a flag that no other flag shares. `-O3` is vLLM's own shorthand."""
     if level := re.fullmatch(r"-O([0-3]?)", flag.name):
         values = (level[1],) if level[1] else flag.values
-        if known.has(release, "--optimization-level"):
+        if KNOWN.has(release, "--optimization-level"):
             return Flag("--optimization-level", values)
         return Flag("-O.level", values) if level[1] else flag
     name, dot, keys = flag.name.partition(".")
-    if not name.startswith("--") or known.has(release, name):
+    if not name.startswith("--") or KNOWN.has(release, name):
         return flag
     dashes = "--no-" if name.startswith("--no-") else "--"
-    meant = [full for full in known.names_of(release) if full.startswith(name.replace(dashes, "--", 1))]
+    meant = [full for full in KNOWN.names_of(release) if full.startswith(name.replace(dashes, "--", 1))]
     return Flag(meant[0].replace("--", dashes, 1) + dot + keys, flag.values) if len(meant) == 1 else flag
 
 
