@@ -10,7 +10,7 @@ _HEAD_WORDS = ("eagle", "dflash", "assistant", "speculator", "mtp", "draft")
 
 
 def draft_named(name: str, chosen: Model | None, is_head: bool, method: DraftMethod) -> Model | None:
-    """`method` is for a file that does not say its own. The readers load late, since few commands have a draft."""
+    """`method` is for a file that does not say its own. The readers load late: drafts are rare."""
     from kvgui.readers.models import read_model
     from kvgui.readers.names import UnknownModel, is_name_of, model_named
 
