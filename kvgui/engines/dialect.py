@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import Input, Quantity, inputs
+from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.kept_flags import Keepable
 from kvgui.engines.protocol import Engine
@@ -28,6 +29,7 @@ class Reading(Struct):
     program: str = ""
     model: str = ""  # as the command names it
     keeps_model: bool = False  # the user chose one, so the command need not
+    nodes: int = 1  # the computers that share its GPUs
     settings: dict[str, Any] = {}
     extras: dict[str, Any] = {}  # what belongs elsewhere in the scenario
     unmodelled: list[str] = []  # names only, since a value may be a key
@@ -99,6 +101,14 @@ class Dialect:
     def serves(self, arguments: Sequence[str]) -> bool:
         """The same program may also be a client or a benchmark."""
         return True
+
+    def joins_another(self, arguments: Sequence[str]) -> bool:
+        """Whether it is a further node of a server that another command starts."""
+        return False
+
+    def owns(self, arguments: Sequence[str]) -> bool:
+        """Whether flags that come without a program, as in a config file, are surely this engine's."""
+        return False
 
     def hides_release(self, image: str) -> bool:
         """Whether it matters that `release_in` cannot tell this image's release."""
@@ -197,6 +207,17 @@ def is_on(switch: Flag) -> bool:
 def model_word(name: str) -> str:
     """A model's name where a command expects one: it can be taken neither for a flag nor for a new line."""
     return "".join(c for c in name if c.isprintable()).lstrip("- ") or "MODEL"
+
+
+def checkpoint_word(scenario: Scenario) -> str:
+    """A repository is named only if the server, given it, would load the weights that were priced."""
+    model, precision = scenario.model, scenario.weight_precision
+    converted_on_loading = precision in ("fp32", "bf16", "fp16", "fp8") and not model.quantization
+    if scenario.weights_bytes is not None:
+        return placeholder("own")
+    if precision != PUBLISHED and not converted_on_loading:
+        return placeholder(precision)
+    return model_word(model.source if "/" in model.source else model.name)
 
 
 def placeholder(weights: str) -> str:

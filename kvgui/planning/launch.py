@@ -133,7 +133,7 @@ def _served(
     reading = dialect.completed(reading, scenario)
     given = Given(length_is_open=not reading.model)
     scenario = dialect.applied(replace(scenario, draft=None, adapters=None), reading, given)
-    if visible and scenario.hardware.count > visible:
+    if visible and scenario.hardware.count > visible * reading.nodes:
         reading.unmodelled.append(f"GPUs (only {visible} visible)")
         scenario = with_settings(scenario, unmodelled_flags=" ".join(dict.fromkeys(reading.unmodelled)))
     return Pasted(

@@ -74,7 +74,8 @@ def servers_in(launches: list[Launch]) -> list[Server]:
     containers = {(server.launch.name, server.launch.image) for server in spoken}
     silent = [launch for launch in launches if (launch.name, launch.image) not in containers]
     found = [*spoken, *(server for launch in silent if (server := _by_image(launch, dialects)))]
-    found = found or list(_by_variables(launches, dialects))
+    found = found or list(_by_flags(launches, dialects)) or list(_by_variables(launches, dialects))
+    found = [each for each in found if not each.dialect.joins_another(each.launch.words)] or found
     if len(found) > MAX_SERVERS:
         return found
     servers: list[Server] = []
@@ -134,6 +135,13 @@ def _by_own_image(launch: Launch, dialects: list[Dialect]) -> Server | None:
 
 def _letters(name: str) -> str:
     return re.sub(r"[^a-z]", "", name.lower())
+
+
+def _by_flags(launches: list[Launch], dialects: list[Dialect]) -> Iterator[Server]:
+    for launch in launches:
+        for dialect in dialects:
+            if not launch.image and dialect.owns(launch.words):
+                yield Server(dialect, replace(launch, words=(dialect.engine.name, *launch.words)), 0)
 
 
 def _by_variables(launches: list[Launch], dialects: list[Dialect]) -> Iterator[Server]:

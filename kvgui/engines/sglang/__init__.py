@@ -10,6 +10,7 @@ from kvgui.engines.sglang.releases import RELEASES
 from kvgui.engines.sglang.settings import SglangSettings
 
 if TYPE_CHECKING:
+    from kvgui.engines.dialect import Dialect
     from kvgui.engines.logs import LogReader
     from kvgui.engines.plan import Plan
     from kvgui.engines.tactics import Tactics
@@ -37,6 +38,11 @@ class Sglang(Engine):
         from kvgui.engines.sglang.calibration import SglangLogReader
 
         return SglangLogReader()
+
+    def dialect(self) -> "Dialect":
+        from kvgui.engines.sglang.dialect import SglangDialect
+
+        return SglangDialect(self)
 
     def weights_settings(self, scenario: Scenario) -> tuple[object, ...]:
         settings = scenario.settings_of(SglangSettings)

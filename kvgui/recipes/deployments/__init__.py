@@ -5,7 +5,15 @@ import textwrap
 
 from kvgui.domain.base import InputError
 from kvgui.readers.files import well_formed
-from kvgui.recipes.deployments import compose, dockerfile, helm, kubernetes, llama_swap, vllm_config
+from kvgui.recipes.deployments import (
+    compose,
+    dockerfile,
+    flag_file,
+    helm,
+    kubernetes,
+    llama_swap,
+    vllm_config,
+)
 from kvgui.recipes.deployments.entrypoint import started_by
 from kvgui.recipes.deployments.nodes import Fields, found, mapping
 from kvgui.recipes.deployments.variables import Budget
@@ -20,7 +28,7 @@ _STARTS_YAML = re.compile(r"""(- +)?["']?[\w./-]+["']?:(\s|$)|\{\{""")
 _YAML_KEY = re.compile(
     r"(?m)^[ \t]*+(- +)?(services|apiVersion|containers|image|command|entrypoint|args|environment|"
     + "modelSpec|cmd|"
-    + "|".join(key.replace("-", "[-_]") for key in vllm_config.KEYS)
+    + "|".join(key.replace("-", "[-_]") for key in (*flag_file.KEYS, *vllm_config.KEYS))
     + r"):(\s|$)"
 )
 _UNINDENTED_LINE = re.compile(r"(?m)^(?!#|---|%YAML|- )\S.*")
@@ -87,6 +95,8 @@ def _launches_of(fields: Fields, maps: kubernetes.ConfigMaps, budget: Budget) ->
     )
     if launches := compose.launches_in(dict(services), budget):
         return launches
+    if flag_file.is_flag_file(fields):
+        return [Launch(flag_file.flag_words(fields))]
     return [vllm_config.launch_of(fields)] if vllm_config.is_config(fields) else []
 
 

@@ -1,6 +1,7 @@
 """The file that `vllm serve --config` reads: flags without their dashes."""
 
-from kvgui.recipes.deployments.nodes import Fields, text_of
+from kvgui.recipes.deployments.flag_file import flag_words
+from kvgui.recipes.deployments.nodes import Fields
 from kvgui.recipes.launch import Launch
 
 # One of these tells the file from other YAML.
@@ -19,17 +20,12 @@ def is_config(fields: Fields) -> bool:
 
 
 def launch_of(config: Fields) -> Launch:
-    words = ["vllm", "serve"]
-    doubts = []
-    for key, value in config.items():
-        if value is True:
-            words.append(f"--{key}")
-        elif value is False:
-            if key.replace("_", "-") in _ON_BY_DEFAULT:
-                words.append(f"--no-{key}")
-                doubts.append(f"{key}: false (older releases of vLLM pass it over; write no-{key}: true)")
-        elif isinstance(value, list):
-            words += [f"--{key}", *map(text_of, value)] if value else []
-        elif value is not None:
-            words += [f"--{key}", text_of(value)]
-    return Launch(words=tuple(words), doubts=tuple(doubts))
+    turned_off = [
+        key for key, value in config.items() if value is False and key.replace("_", "-") in _ON_BY_DEFAULT
+    ]
+    return Launch(
+        words=("vllm", "serve", *flag_words(config), *(f"--no-{key}" for key in turned_off)),
+        doubts=tuple(
+            f"{key}: false (older releases of vLLM pass it over; write no-{key}: true)" for key in turned_off
+        ),
+    )

@@ -8,12 +8,8 @@ from kvgui.storage.json_text import read_json
 
 KNOWN = KnownFlags(RESOURCES / "sglang-flags.json")
 ALIASES_RESOURCE = RESOURCES / "sglang-aliases.json"
-# Published commands use them, though newer flags may by now begin the same way.
-_CUSTOMARY = {
-    "--tp": "--tp-size",
-    "--pp": "--pp-size",
-    "--dp": "--dp-size",
-    "--ep": "--ep-size",
+# Names from before the releases on record, which published commands still use.
+_FORMER_NAMES = {
     "--cuda-graph-max-bs": "--cuda-graph-max-bs-decode",
     "--mamba-scheduler-strategy": "--mamba-radix-cache-strategy",
     "--disable-piecewise-cuda-graph": "--disable-prefill-cuda-graph",
@@ -27,8 +23,8 @@ def aliases() -> dict[str, str]:
 
 def own_name(name: str, release: str) -> str:
     """argparse takes any beginning of a flag that no other flag shares."""
-    if name in _CUSTOMARY:
-        return _CUSTOMARY[name]
+    if name in _FORMER_NAMES:
+        return _FORMER_NAMES[name]
     if not name.startswith("--") or KNOWN.in_any_release(name):
         return aliases().get(name, name)
     meant = {aliases().get(full, full) for full in KNOWN.names_of(release) if full.startswith(name)}

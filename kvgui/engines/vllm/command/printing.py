@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kvgui.domain.precision import AUTO
-from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
-from kvgui.engines.dialect import Dialect, model_word, placeholder
+from kvgui.engines.dialect import Dialect, checkpoint_word, model_word
 from kvgui.engines.kept_flags import port_in
 from kvgui.engines.vllm.command import drafts, features, tuning
 from kvgui.engines.vllm.command.known import KNOWN
@@ -60,19 +59,8 @@ def launch(dialect: Dialect, scenario: Scenario, without: str = "") -> Launch:
             arguments += [flag.name, *flag.values]
         else:
             left_out.append(f"{flag.name}, which vLLM {release} does not have")
-    words = ("vllm", "serve", _checkpoint(scenario), *arguments)
+    words = ("vllm", "serve", checkpoint_word(scenario), *arguments)
     return Launch(words, variables=variables, doubts=tuple(left_out))
-
-
-def _checkpoint(scenario: Scenario) -> str:
-    """A repository is named only if vLLM, given it, would load the weights that were priced."""
-    model, precision = scenario.model, scenario.weight_precision
-    converted_on_loading = precision in ("fp32", "bf16", "fp16", "fp8") and not model.quantization
-    if scenario.weights_bytes is not None:
-        return placeholder("own")
-    if precision != PUBLISHED and not converted_on_loading:
-        return placeholder(precision)
-    return model_word(model.source if "/" in model.source else model.name)
 
 
 def _layout(dialect: Dialect, scenario: Scenario, settings: VllmSettings) -> Iterator[Flag]:
