@@ -12,6 +12,7 @@ from kvgui.domain.units import GIB, MIB
 from kvgui.domain.usage import Verdict
 from kvgui.domain.workload import Workload
 from kvgui.engines.registry import plan_for
+from kvgui.engines.sglang.refusals import refusals
 from kvgui.engines.sglang.settings import SglangSettings
 from kvgui.planning.estimate import Estimate
 from kvgui.storage.gpus import find_gpu
@@ -216,3 +217,12 @@ def test_a_nameless_log_is_trusted_only_if_its_weights_are_the_models(tmp_path, 
 
 def test_whole_prompts_can_be_typed():
     assert inputs(SglangSettings)["chunked_prefill_size"].parse("-1") == -1
+
+
+@pytest.mark.parametrize(("one_pool", "is_refused"), [(False, True), (True, False)])
+def test_a_mistral_with_some_sliding_layers_starts_only_with_one_pool(one_pool, is_refused):
+    """SGLang 1.0.1 refuses Ministral 8B so."""
+    mixed = asked("gpt-oss-20b", disable_hybrid_swa_memory=one_pool)
+    config = plan_for(replace(mixed, model=replace(mixed.model, family="mistral"))).config
+
+    assert any("--disable-hybrid-swa-memory" in reason for reason in refusals(config)) is is_refused

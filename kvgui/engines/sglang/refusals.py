@@ -12,6 +12,8 @@ from kvgui.engines.sglang.cache_types import FP4_TYPES
 from kvgui.engines.sglang.resolved import Resolved
 
 _FLAGS_REMOVED_IN = (1, 0)
+# Their code gives no layer a window, whatever the config says (check_layer_types_hybrid_swa_split).
+_WITHOUT_WINDOWS = ("llama", "ministral3", "mistral", "mixtral", "qwen2", "qwen2_moe", "qwen3")
 _TOO_OLD = ("sm60", "sm61", "sm70")
 
 
@@ -40,6 +42,8 @@ def refusals(config: Resolved) -> Iterator[str]:
 
 
 def _caches(config: Resolved) -> Iterator[str]:
+    if config.window is not None and config.model.family in _WITHOUT_WINDOWS:
+        yield "SGLang has no sliding pool for this family; add --disable-hybrid-swa-memory."
     if config.cache_name == "nvfp4" and not runs_fp4(config.gpu):
         yield "An NVFP4 cache needs a Blackwell card."
     if config.cache_name in FP4_TYPES and config.back_end == "fa3" and not config.latent:
