@@ -39,6 +39,7 @@ class Part(StrEnum):
 
     WEIGHTS = "Weights"
     RUNTIME = "Runtime"
+    IDLE = "Idle pools"  # set aside for one kind of cache, and lent to no other
     STATE = "Fixed state"
     CROSS = "Cross-attention cache"
     SLIDING = "Sliding cache"
@@ -48,7 +49,7 @@ class Part(StrEnum):
     INDEX = "Index cache"
 
 
-KV_PARTS = frozenset(Part) - {Part.WEIGHTS, Part.RUNTIME, Part.STATE}
+KV_PARTS = frozenset(Part) - {Part.WEIGHTS, Part.RUNTIME, Part.IDLE, Part.STATE}
 CACHE_PARTS = KV_PARTS | {Part.STATE}
 
 

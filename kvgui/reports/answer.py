@@ -91,7 +91,7 @@ def _cards(device: Device) -> list[DeviceMemory]:
         "weights_bytes": device.bytes_of({Part.WEIGHTS}),
         "kv_bytes": device.bytes_of(KV_PARTS),
         "state_bytes": device.bytes_of({Part.STATE}),
-        "overhead_bytes": device.bytes_of({Part.RUNTIME}),
+        "overhead_bytes": device.bytes_of({Part.RUNTIME, Part.IDLE}),
     }
     if device.kind != GPU:
         return [DeviceMemory(device.kind, **sizes)]

@@ -42,6 +42,7 @@ _DISABLED_TEXT = ("#979eaa", "#6f7683")
 _PARTS = {
     Part.WEIGHTS: ("#a8b8cb", "#556073"),
     Part.RUNTIME: ("#eecd8b", "#c8a35b"),
+    Part.IDLE: ("#f2e2f2", "#3e394c"),
     Part.STATE: ("#9c4a9d", "#9f51a0"),
     Part.CROSS: ("#a792d6", "#d8c4ff"),
     Part.SLIDING: ("#40a099", "#75ceca"),

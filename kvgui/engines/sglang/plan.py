@@ -28,7 +28,6 @@ from kvgui.engines.sglang.settings import SglangSettings
 from kvgui.engines.sglang.start_up import StartUp
 from kvgui.engines.sglang.weights import draft_terms, rotary_terms, shard, unloaded_roles
 
-_IDLE = "idle"
 _LEAST_TO_RUN_BYTES = GIB  # outside the pools; less than any default share leaves
 
 
@@ -89,7 +88,7 @@ class SglangPlan(Plan):
         )
 
     def counts_as_cache(self, term: Term) -> bool:
-        return term.part in CACHE_PARTS or term.key == _IDLE
+        return term.part in CACHE_PARTS or term.part is Part.IDLE
 
     def facts(self, workload: Workload) -> list[Fact]:
         config, pools = self.config, self.pools
@@ -171,7 +170,7 @@ class SglangPlan(Plan):
                 return f"{counted(count, noun)} × {each_bytes:,.0f} B"
 
             if count > 0 and each_bytes:
-                yield Term(Part.RUNTIME, label, int(count * each_bytes), working, grade, key=_IDLE)
+                yield Term(Part.IDLE, label, int(count * each_bytes), working, grade)
 
         slots = pools.states.slots + 1 - demand.requests * demand.slots_each
         yield from idle("Idle state slots", slots, "slot", stage.slot_bytes)
