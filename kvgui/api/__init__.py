@@ -33,6 +33,7 @@ def estimate(
     gpus: Count | None = None,
     vram: Size | None = None,
     host_ram: Size | None = None,
+    host_bandwidth: float | str | None = None,
     cache_budget: Size | None = None,
     reserve: Size | None = None,
     engine: str | None = None,

@@ -41,6 +41,7 @@ class Options(Struct, frozen=True, kw_only=True):
     gpus: int | None = None
     vram: int | None = None
     host_ram: int | None = None
+    host_bandwidth: float | None = None
     cache_budget: int | None = None
     reserve: int | None = None
     engine: str | None = None
@@ -125,6 +126,7 @@ def declared_options() -> dict[str, Option]:
         "gpus": _number(inputs(Cards)["count"]),
         "vram": _number(inputs(Cards)["vram_bytes"]),
         "host_ram": _number(inputs(Host)["ram_bytes"]),
+        "host_bandwidth": _decimal(inputs(Host)["bandwidth_gb_s"]),
         "cache_budget": _number(inputs(Hardware)["cache_budget_bytes"]),
         "reserve": _number(RESERVE),
         "engine": Option(
@@ -149,6 +151,15 @@ def _number(declared: Input) -> Option:
         return declared.checked(int(value))
 
     return Option("SIZE" if declared.quantity is Quantity.BYTES else "N", declared.help, parse)
+
+
+def _decimal(declared: Input) -> Option:
+    def parse(value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, str | int | float):
+            raise InputError(f"{value!r:.40} is not a number.")
+        return float(declared.parse(str(value)))
+
+    return Option("N", declared.help, parse)
 
 
 def _text(value: Any) -> str:

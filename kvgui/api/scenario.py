@@ -150,6 +150,8 @@ def _machine(hardware: Hardware, options: Options) -> Hardware:
             hardware = hardware.with_cards(grouped([_gpu(name) for name in names]))
     if options.host_ram:
         hardware = this_computer.with_ram(hardware, options.host_ram)
+    if options.host_bandwidth:
+        hardware = hardware.with_host_bandwidth(options.host_bandwidth)
     return hardware.with_vram(options.vram) if options.vram else hardware
 
 

@@ -16,6 +16,20 @@ MAX_GPUS = 1024
 MAX_CARD_GROUPS = 8
 CPU = "cpu"  # the architecture of the stand-in for a missing GPU
 ASSUMED_HOST_BYTES = 32 * GIB
+MAX_BANDWIDTH_GB_S = 100_000
+# Transfers a second, times 8 bytes, times the channels.
+RAM_KINDS_GB_S = {
+    "DDR4, one channel": 25.6,  # DDR4-3200
+    "DDR4, two channels": 51.2,
+    "DDR4, four channels": 102.4,
+    "DDR4, eight channels": 204.8,
+    "DDR5, one channel": 44.8,  # DDR5-5600
+    "DDR5, two channels": 89.6,
+    "DDR5, four channels": 179.2,
+    "DDR5, eight channels": 307.2,  # DDR5-4800, as in servers
+    "DDR5, twelve channels": 460.8,
+}
+ASSUMED_RAM_KIND = "DDR5, two channels"
 
 Memory = Annotated[
     int,
@@ -26,6 +40,15 @@ Memory = Annotated[
         quantity=Quantity.BYTES,
     ),
 ]
+Bandwidth = Annotated[
+    float,
+    declare(
+        "Bandwidth",
+        "The nominal bandwidth of the card’s memory, in GB/s.",
+        between=(1, MAX_BANDWIDTH_GB_S),
+        unset="unknown",
+    ),
+]
 
 
 class Gpu(Frozen, frozen=True, omit_defaults=True):
@@ -34,6 +57,7 @@ class Gpu(Frozen, frozen=True, omit_defaults=True):
     architecture: Name = ""  # "sm90", "gfx942", "apple" or "xe"; empty where unknown
     unified_ram_bytes: Memory | None = None  # all the RAM, where the GPU shares it with the host
     derived: bool = False  # `memory_bytes` follows from a rule, not from a reading
+    bandwidth_gb_s: Bandwidth | None = None  # None: the catalogue's figure for this name, if it has one
 
     @property
     def short_name(self) -> str:
@@ -71,6 +95,17 @@ class Host(Frozen, frozen=True):
                 between=(MIB, MAX_BYTES),
                 quantity=Quantity.BYTES,
                 unset="32 GiB assumed",
+            ),
+        ]
+        | None
+    ) = None
+    bandwidth_gb_s: (
+        Annotated[
+            float,
+            declare(
+                "RAM speed",
+                f"The nominal bandwidth of the computer’s RAM, in GB/s; that of {ASSUMED_RAM_KIND} unless given.",
+                between=(1, MAX_BANDWIDTH_GB_S),
             ),
         ]
         | None
@@ -133,6 +168,11 @@ class Hardware(Frozen, frozen=True):
         return self.gpu.unified_ram_bytes or self.host.ram_bytes or ASSUMED_HOST_BYTES
 
     @property
+    def host_bandwidth_gb_s(self) -> float:
+        """Of RAM that is apart from the GPU's; unified memory has the bandwidth of its chip."""
+        return self.host.bandwidth_gb_s or RAM_KINDS_GB_S[ASSUMED_RAM_KIND]
+
+    @property
     def label(self) -> str:
         return " + ".join(cards.label for cards in self.cards)
 
@@ -151,6 +191,9 @@ class Hardware(Frozen, frozen=True):
 
     def with_count(self, count: int) -> Self:
         return self if count == self.count else replace(self, cards=(replace(self.smallest, count=count),))
+
+    def with_host_bandwidth(self, bandwidth_gb_s: float | None) -> Self:
+        return replace(self, host=replace(self.host, bandwidth_gb_s=bandwidth_gb_s))
 
     def with_vram(self, vram_bytes: int | None) -> Self:
         return replace(self, cards=tuple(replace(cards, vram_bytes=vram_bytes) for cards in self.cards))

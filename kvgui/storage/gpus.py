@@ -28,19 +28,19 @@ _LEAST_USABLE_SHARE = 0.9  # of the marketed size
 @cache
 def _shortlisted_by_gpu() -> dict[Gpu, bool]:
     gpus = {}
-    for row in _rows("gpus.tsv"):
+    for row in table_rows("gpus.tsv"):
         ram_bytes = int(row["unified_ram_gib"] or 0) * GIB or None
         usable_bytes, derived = int(row["usable_mib"]) * MIB, row["basis"] == "derived"
         gpus[Gpu(row["name"], usable_bytes, row["architecture"], ram_bytes, derived)] = (
             row["shortlist"] == "yes"
         )
-    for row in _rows("apple_chips.tsv"):
+    for row in table_rows("apple_chips.tsv"):
         for ram_gib in row["ram_gib"].split():
             gpus[mac(f"Apple {row['chip']}", int(ram_gib))] = ram_gib in row["shortlist_gib"].split()
     return gpus
 
 
-def _rows(file: str) -> list[dict[str, str]]:
+def table_rows(file: str) -> list[dict[str, str]]:
     lines = (RESOURCES / file).read_text(encoding="utf-8").splitlines()
     header, *rows = (line.split("\t") for line in lines if not line.startswith("#"))
     return [dict(zip(header, row, strict=True)) for row in rows]
