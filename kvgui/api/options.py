@@ -18,6 +18,7 @@ from kvgui.domain.quantization import WEIGHT_PRECISIONS
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.settings import RESERVE
 from kvgui.domain.shape import Shape
+from kvgui.domain.speed import MeasuredSpeed
 from kvgui.domain.traffic import Traffic
 from kvgui.domain.workload import MAX_LENGTHS, Sequences, Workload
 from kvgui.engines.registry import ENGINES
@@ -34,6 +35,7 @@ class Options(Struct, frozen=True, kw_only=True):
     context: int | None = None
     batch: int | None = None
     lengths: Workload | None = None
+    response: int | None = None
     precision: str | None = None
     weight_precision: str | None = None
     weights: int | None = None
@@ -49,6 +51,7 @@ class Options(Struct, frozen=True, kw_only=True):
     launch: Path | None = None
     server: str | None = None
     log: Path | None = None
+    measured_speed: float | None = None
     trace: Path | None = None
     replay: bool = False
     users: int | None = None
@@ -109,6 +112,7 @@ def declared_options() -> dict[str, Option]:
         "lengths": Option(
             "A,B,…", "Sequences of different lengths; 8x4k is eight of 4,096 tokens.", _lengths
         ),
+        "response": _number(inputs(Workload)["response_tokens"]),
         "precision": Option(
             "NAME", "The cache’s format: fp16, fp8, q8_0, nvfp4, …", lambda name: _text(name).lower()
         ),
@@ -136,6 +140,7 @@ def declared_options() -> dict[str, Option]:
         "launch": Option("FILE", "Take the model and settings from a command, script or deployment.", _path),
         "server": Option("NAME", "Which one, if the --launch file starts several.", _text),
         "log": Option("FILE", "Take settings, weights and overhead from a start-up log.", _path),
+        "measured_speed": _decimal(inputs(MeasuredSpeed)["tokens_per_s"]),
         "trace": Option("FILE", "Replay a CSV or JSON Lines trace of requests.", _path),
         "users": _number(inputs(Traffic)["users"]),
         "save": Option("FILE", "Also write the scenario as a profile.", _path),

@@ -24,6 +24,7 @@ from kvgui.domain.workload import Workload
 from kvgui.engines.dialect import Given
 from kvgui.engines.registry import engine_of, on_able_engine, switch_engine, with_settings
 from kvgui.planning.launch import Pasted, SeveralServers, pasted, with_flags, with_named
+from kvgui.planning.measured_speed import with_measured_speed
 from kvgui.readers import this_computer
 from kvgui.readers.files import read_text
 from kvgui.recipes.words import MAX_FILE_CHARACTERS
@@ -69,6 +70,13 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
         scenario, about_the_log = _with_log(scenario, log)
         doubts += about_the_log
     _check_count(scenario.hardware, machine, options)
+    if options.response and options.response > scenario.workload.context:
+        raise InputError(
+            f"--response: {options.response:,} tokens are more than the context of "
+            f"{scenario.workload.context:,}, which includes them."
+        )
+    if options.measured_speed:
+        scenario = with_measured_speed(scenario, options.measured_speed)
     return replace(profile, scenario=scenario), [*doubts, *_open_sizes(scenario.hardware, options)]
 
 
@@ -224,6 +232,8 @@ def _with_precisions(scenario: Scenario, options: Options) -> Scenario:
 
 
 def _workload(workload: Workload, options: Options) -> Workload:
+    if options.response:
+        workload = replace(workload, response_tokens=options.response)
     if options.lengths:
         return replace(workload, lengths=options.lengths.lengths)
     if options.context:

@@ -14,6 +14,7 @@ from kvgui.domain.model import Model
 from kvgui.domain.precision import AUTO
 from kvgui.domain.quantization import PUBLISHED, WEIGHT_PRECISIONS
 from kvgui.domain.settings import Settings
+from kvgui.domain.speed import MeasuredSpeed
 from kvgui.domain.traffic import Traffic
 from kvgui.domain.workload import Workload
 
@@ -52,12 +53,24 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     settings: tuple[Settings, ...] = ()  # by engine, less those that are all at their defaults
     adapters: Adapters | None = None
     measured: Measured | None = None
+    measured_speed: MeasuredSpeed | None = None
     model: Model
     draft: Model | None = None  # a second model that guesses tokens for the first
 
     def __post_init__(self) -> None:
         if self.weight_precision not in WEIGHT_PRECISIONS:
             raise ValueError(f"weight_precision {self.weight_precision!r} is unknown")
+
+    @property
+    def speed_basis(self) -> tuple[str, str, str]:
+        """The engine, model and cards, for which a measured speed holds."""
+        return self.engine, self.model.name, self.hardware.label
+
+    @property
+    def speed_in_force(self) -> MeasuredSpeed | None:
+        """One that was measured on something else is kept, and counts again when that comes back."""
+        speed = self.measured_speed
+        return speed if speed and (speed.engine, speed.model, speed.cards) == self.speed_basis else None
 
     def settings_of(self, kind: type[S]) -> S:
         return next((settings for settings in self.settings if type(settings) is kind), None) or kind()

@@ -33,7 +33,7 @@ class Workload(Frozen, frozen=True):
             int,
             declare(
                 "Response",
-                "How many of the context’s tokens are generated. They take the same memory as the prompt’s.",
+                "How many of the context’s tokens are generated. Speed is the mean over them.",
                 between=(1, MAX_TOKENS),
                 quantity=Quantity.TOKENS,
             ),
@@ -66,6 +66,15 @@ class Workload(Frozen, frozen=True):
                 Sequences(ceil_div(group.tokens * context, longest), group.count) for group in self.lengths
             ),
             self.response_tokens,
+        )
+
+    def halfway(self) -> "Workload":
+        """The sequences as they are in the middle of their responses."""
+        response = self.response_tokens or 0
+        return Workload(
+            tuple(
+                Sequences(each.tokens - min(response, each.tokens) // 2, each.count) for each in self.lengths
+            )
         )
 
     def with_batch(self, batch: int) -> "Workload":

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
+from kvgui.domain.bisection import largest
 from kvgui.domain.gguf_mixes import MIXES, margins_percent
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.measured import MeasuredCard
@@ -16,12 +17,17 @@ from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
 from kvgui.domain.precision import AUTO, FORMATS, Format
 from kvgui.domain.quantization import requantized, resized
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.speed import Speed
 from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.weights import Role
 from kvgui.domain.workload import Workload
 from kvgui.engines.evidence import Evidence, Feature, family_feature, parameters_were_counted, release_feature
 from kvgui.engines.protocol import Engine
+from kvgui.engines.speed.constants import CEILING, fitted
+from kvgui.engines.speed.route import Route, even_stop
+from kvgui.engines.speed.timing import speed_of
+from kvgui.engines.speed.work import Anatomy, Work, work_of
 
 WEIGHTS_KEY = "weights"
 # How far estimated weights may be off, in percent.
@@ -61,6 +67,10 @@ class Plan(ABC):
         self.remarks: list[str] = []
         if changed := engine.changed_since_measured(scenario):
             self.remarks.append(f"The {changed} changed, so the log’s measurements are not used.")
+        if (speed := scenario.measured_speed) and not scenario.speed_in_force:
+            self.remarks.append(
+                f"The speed measured for {speed.model} on {speed.cards} with {speed.engine} is not used."
+            )
         if self.needs_equal_shares and self.hardware.is_mixed:
             self.remarks.append(
                 f"{engine.label} gives every card an equal share, "
@@ -111,6 +121,44 @@ class Plan(ABC):
     @abstractmethod
     def allocate(self, workload: Workload) -> Usage:
         """Every term on every device. Charts and limits call this often, so it must be quick."""
+
+    def speed(self, workload: Workload) -> Speed | None:
+        """None if the engine does not start, or nothing supports a figure."""
+        if (found := self.decode_work(workload)) is None:
+            return None
+        back_end, work = found
+        return speed_of(work, fitted().get(back_end, CEILING), self.scenario.speed_in_force)
+
+    def decode_work(self, workload: Workload) -> tuple[str, Work] | None:
+        """The back end, and its step for the users who fit; the others wait."""
+        model = self.model
+        if model.task != "generate" or not model.store_counts or not model.weights_bytes:
+            return None
+        usage, route = self.usage(workload), self.route(workload)
+        if usage.will_not_start or route is None:
+            return None
+        if not usage.fits and workload.batch > 1:
+            held = workload.halfway() if route.is_server else workload
+            running = largest(lambda batch: self.usage(held.with_batch(batch)).fits, workload.batch)
+            workload = workload.with_batch(max(1, running))
+            route = self.route(workload) or route
+        return route.back_end, work_of(model, self._anatomy, route, workload)
+
+    def route(self, workload: Workload) -> Route | None:
+        """Where a token's weights and cache lie. Only an engine that fits them to a workload looks at it."""
+        return self.fixed_route
+
+    @cached_property
+    def fixed_route(self) -> Route | None:
+        """Enough for the ceiling. An engine with measurements names its back end."""
+        stop = even_stop(self.model, self.hardware, self.cache, self.tensor_gpus)
+        return (
+            Route(stops=(stop,), tensor_gpus=self.tensor_gpus) if stop and not self.scenario.draft else None
+        )
+
+    @cached_property
+    def _anatomy(self) -> Anatomy:
+        return Anatomy.of(self.model)
 
     def facts(self, workload: Workload) -> list[Fact]:
         return []

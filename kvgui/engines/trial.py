@@ -1,10 +1,12 @@
 """What a search for a scenario that fits deals in."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.speed import Speed
 from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.usage import Verdict
 from kvgui.engines.registry import engine_of
@@ -20,6 +22,10 @@ class Trial:
         self.plan = engine_of(scenario).plan(scenario)
         self.usage = self.plan.usage(scenario.workload)
         self.fullest = self.usage.fullest_card
+
+    @cached_property
+    def speed(self) -> Speed | None:
+        return self.plan.speed(self.scenario.workload)
 
     @property
     def safe(self) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 from kvgui.domain.bisection import largest
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.speed import Speed
 from kvgui.domain.stores import CACHE_PARTS, KV_PARTS, Part
 from kvgui.domain.usage import Fact
 from kvgui.engines.registry import plan_for
@@ -31,6 +32,10 @@ class Estimate:
     def max_context(self) -> int:
         longest = limit(self.plan, self.workload, Axis.CONTEXT)
         return self.plan.longest_under_refusal() if not longest and self.usage.will_not_start else longest
+
+    @cached_property
+    def speed(self) -> Speed | None:
+        return self.plan.speed(self.workload)
 
     def limit(self, axis: Axis) -> int:
         return self.max_context if axis is Axis.CONTEXT else self.max_sequences

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
+from kvgui.domain.speed import Speed
 from kvgui.domain.stores import KV_PARTS, Part
 from kvgui.domain.traffic import LeftOut, Trace
 from kvgui.domain.usage import GPU, Device, Verdict
@@ -18,6 +19,16 @@ class DeviceMemory(Struct, frozen=True):
     kv_bytes: int
     state_bytes: int
     overhead_bytes: int
+
+
+class TokenRates(Struct, frozen=True):
+    tokens_per_s: float  # for one running user
+    low: float
+    high: float
+    total_tokens_per_s: float
+    running: int
+    is_ceiling: bool
+    is_rescaled: bool
 
 
 class TraceRows(Struct, frozen=True):
@@ -44,6 +55,7 @@ class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     weights_bytes: int
     max_sequences: int
     max_context: int
+    speed: TokenRates | None
     command: str | None
     devices: list[DeviceMemory]
     engine: dict[str, Any]  # its name, its release and its own figures
@@ -77,12 +89,19 @@ def answer_of(estimate: Estimate, replay: dict[str, int] | None = None, trace: T
         weights_bytes=estimate.model.weights_bytes,
         max_sequences=estimate.max_sequences,
         max_context=estimate.max_context,
+        speed=_token_rates(estimate.speed) if estimate.speed else None,
         command=command_for(scenario),
         devices=[card for device in usage.devices for card in _cards(device)],
         engine=engine | {fact.key: fact.value for fact in estimate.facts},
         replay=replay,
         trace=TraceRows(trace.name, len(trace.prompt_tokens), list(trace.left_out)) if trace else None,
     )
+
+
+def _token_rates(speed: Speed) -> TokenRates:
+    rates = speed.tokens_per_s, speed.low, speed.high, speed.total_tokens_per_s
+    one, low, high, total = (round(rate, 3) for rate in rates)
+    return TokenRates(one, low, high, total, speed.running, speed.is_ceiling, speed.is_rescaled)
 
 
 def _cards(device: Device) -> list[DeviceMemory]:

@@ -16,6 +16,7 @@ class Share(Struct):
     """What one GPU, or the host, holds."""
 
     weights_bytes: int = 0
+    experts_bytes: int = 0  # among the weights
     projector_bytes: int = 0
     computed_layers: int = 0
     cached_layers: Counter[Layer] = field(default_factory=Counter)
@@ -34,7 +35,7 @@ class Slot(Struct):
     weights_bytes: int = 0  # less the experts
     experts_bytes: int = 0
     overridden_bytes: int = 0  # on the host wherever the slot is
-    experts_overridden: bool = False
+    overridden_experts_bytes: int = 0  # among those
 
 
 class Pieces:
@@ -53,7 +54,7 @@ class Pieces:
                 slot.overridden_bytes += kept_bytes
                 if weight.role in EXPERT_ROLES:
                     slot.experts_bytes += weight.stored_bytes - kept_bytes
-                    slot.experts_overridden |= kept_bytes > 0
+                    slot.overridden_experts_bytes += kept_bytes
                 else:
                     slot.weights_bytes += weight.stored_bytes - kept_bytes
         output = self.slots[-1]
@@ -76,8 +77,10 @@ class Pieces:
             stays = index < settings.n_cpu_moe and slot.experts_bytes > 0
             home.weights_bytes += slot.weights_bytes
             (host if stays else home).weights_bytes += slot.experts_bytes
+            (host if stays else home).experts_bytes += slot.experts_bytes
             host.weights_bytes += slot.overridden_bytes
-            if home is not host and (stays or slot.experts_overridden):
+            host.experts_bytes += slot.overridden_experts_bytes
+            if home is not host and (stays or slot.overridden_experts_bytes):
                 host.expert_layers += 1
         for layer, home in zip(self.model.layers, homes, strict=False):
             home.computed_layers += 1

@@ -28,9 +28,11 @@ from kvgui.engines.llama_cpp.overrides import Overrides
 from kvgui.engines.llama_cpp.placement import Pieces, Share
 from kvgui.engines.llama_cpp.quirks import QUIRKS, Quirk, departs_from_architecture
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
+from kvgui.engines.llama_cpp.speed import route_of
 from kvgui.engines.measured import measured_overhead, measured_weights
 from kvgui.engines.plan import Overhead, Plan
 from kvgui.engines.protocol import Engine
+from kvgui.engines.speed.route import Route
 
 SYSTEM_BYTES = 3 * GIB  # of unified memory, an allowance for the operating system
 _LARGEST_SHARE = 999_999_999
@@ -72,6 +74,7 @@ class LlamaCppPlan(Plan):
         overrides = Overrides(settings.override_tensor, len(self.model.layers))
         self._pieces = Pieces(self.model, overrides, self.one_memory, self.drafting.mtp_weights_bytes)
         self._placements: dict[LlamaCppSettings, list[_Holder]] = {}
+        self._routes: dict[LlamaCppSettings, Route | None] = {}
         self.host = self._holders(settings)[-1]
         self.doubts += self.drafting.doubts
         if self._projector_is_unseen():
@@ -153,6 +156,18 @@ class LlamaCppPlan(Plan):
         return Usage(
             devices, self._refusal or too_many, self.shortfall(cells, workload), in_ram=in_ram, split=split
         )
+
+    def route(self, workload: Workload) -> Route | None:
+        """Drafts that are accepted can beat even the ceiling, so speculation gets no figure."""
+        if self.scenario.draft or self.drafting.mtp_weights_bytes:
+            return None
+        placed = self.placed(self.cells(workload))
+        if placed not in self._routes:
+            shares = [holder.share for holder in self._holders(placed)]
+            key_bytes, value_bytes = self.cache.bits / 8, FORMATS[self.value_type].bits / 8
+            element_bytes = float(key_bytes + value_bytes) / 2
+            self._routes[placed] = route_of(self.model, self.hardware, self._pieces, shares, element_bytes)
+        return self._routes[placed]
 
     def shortfall(self, cells: Cells, workload: Workload) -> str | None:
         return cells.shortfall(workload)

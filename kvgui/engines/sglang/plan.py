@@ -1,6 +1,7 @@
 """SGLang's share of each GPU, the pools in it, and what a workload takes from them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -25,8 +26,10 @@ from kvgui.engines.sglang.pools import Stage, pools_bytes, stages, table_bytes
 from kvgui.engines.sglang.quirks import QUIRKS, Quirk
 from kvgui.engines.sglang.resolved import Resolved
 from kvgui.engines.sglang.settings import SglangSettings
+from kvgui.engines.sglang.speed import route_of
 from kvgui.engines.sglang.start_up import StartUp
 from kvgui.engines.sglang.weights import draft_terms, rotary_terms, shard, unloaded_roles
+from kvgui.engines.speed.route import Route
 
 _LEAST_TO_RUN_BYTES = GIB  # outside the pools; less than any default share leaves
 
@@ -86,6 +89,10 @@ class SglangPlan(Plan):
         return Usage(
             devices, held_back=self._held_back(workload, demand), may_not_start=self._start.may_not_start
         )
+
+    @cached_property
+    def fixed_route(self) -> Route | None:
+        return route_of(self.config, self.hardware)
 
     def counts_as_cache(self, term: Term) -> bool:
         return term.part in CACHE_PARTS or term.part is Part.IDLE

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 from math import ceil
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from kvgui.engines.gaps import keyed_bytes
 from kvgui.engines.measured import measured_weights
 from kvgui.engines.plan import Plan
 from kvgui.engines.protocol import Engine
+from kvgui.engines.speed.route import Route
 from kvgui.engines.vllm.additions import LORA_KEY, additions
 from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.evidence import EVIDENCE, features
@@ -32,6 +34,7 @@ from kvgui.engines.vllm.releases import Rule
 from kvgui.engines.vllm.resolved import BEFORE_AMPERE, Resolved
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.engines.vllm.sharding import shard, unloaded_roles
+from kvgui.engines.vllm.speed import route_of
 from kvgui.engines.vllm.start_up import Card, StartUp
 
 _NULL_BLOCK = "null block"
@@ -107,6 +110,10 @@ class VllmPlan(Plan):
             return Usage(devices, reason)
         doubt = self._start.may_not_start(tokens, blocks)
         return Usage(devices, held_back=self._held_back(workload), may_not_start=doubt)
+
+    @cached_property
+    def fixed_route(self) -> Route | None:
+        return route_of(self.config, self.hardware, sum(card.offloaded_bytes for card in self.cards))
 
     def doubts_on(self, workload: Workload) -> list[str]:
         tokens = self.model_len(workload)
