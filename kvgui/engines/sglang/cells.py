@@ -55,7 +55,8 @@ def draft_cells(config: Resolved, cells: list[Cell]) -> list[Cell]:
     layer_bytes = token_bytes(full) / sum(cell.layers for cell in attending)
     if config.sparse:  # it has an index of its own, as not all of the model's layers do
         layer_bytes = sum({cell.part: cell.layer_bytes for cell in full}.values())
-    return [Cell(attending[0].part, "Draft cache", layers, layer_bytes, f"{layer_bytes:,.0f} B")]
+    slides = config.quirk.draft_slides and config.speculation.uses_own_layers and config.window is not None
+    return [Cell(attending[0].part, "Draft cache", layers, layer_bytes, f"{layer_bytes:,.0f} B", slides)]
 
 
 def _charged_stores(config: Resolved, index: int) -> list[Store]:

@@ -27,6 +27,7 @@ class Quirk(Struct, frozen=True):
     context_tokens: int | None = None  # where SGLang does not find the config's limit
     back_end: str = ""
     blackwell_back_end: str = ""
+    blackwell_tree_back_end: str = ""  # where its drafts branch
     page_tokens: int | None = None
     window_less_one: bool = False
     one_pool: bool = False  # for sliding and full layers
@@ -37,6 +38,7 @@ class Quirk(Struct, frozen=True):
     state_ratio: float = 0.9
     buffers_states: bool = False  # it can keep extra states for shared prefixes
     buffers_lazily: bool = False
+    draft_slides: bool = False  # its own draft layers are in the sliding pool
     unbudgeted_draft: bool = False  # its config has no num_nextn_predict_layers
 
 
@@ -64,6 +66,7 @@ _QWEN3_VL = Quirk(graphs_with_media=True, media_on_the_gpu=True)
 QUIRKS = {
     **dict.fromkeys(_UNSUPPORTED, Quirk(unsupported=True)),
     **dict.fromkeys(_NO_PIPELINE, Quirk(no_pipeline=True)),
+    "bailing_lightning": Quirk(buffers_states=True),
     "deepseek_v3": Quirk(
         blackwell_back_end="trtllm_mla", no_prefill_graphs_on_blackwell=True, graphs_with_media=True
     ),
@@ -71,6 +74,7 @@ QUIRKS = {
     "deepseek_v41": Quirk(
         no_prefill_graphs=True, page_tokens=256, caps_sliding_pool=True, movable_tables="its Engram tables"
     ),
+    "ernie4_5_moe": Quirk(no_pipeline=True),
     "exaone4": Quirk(window_less_one=True),
     "exaone_moe": Quirk(window_less_one=True, one_pool=True),
     "falcon_h1": Quirk(no_pipeline=True, buffers_states=True, blackwell_back_end="triton"),
@@ -80,6 +84,7 @@ QUIRKS = {
     "gemma3n": replace(_GEMMA, one_pool=True, unsplit_towers=1),
     "gemma4": _GEMMA4,
     "gemma4_unified": _GEMMA4,
+    "glm4v_moe": Quirk(all_layers_on_every_stage=True),
     "glm5_next": Quirk(graphs_with_media=True, state_ratio=0.25, buffers_states=True, buffers_lazily=True),
     "gpt_oss": Quirk(window_less_one=True, pads_mxfp4=True),
     "granitemoehybrid": Quirk(buffers_states=True, blackwell_back_end="flashinfer"),
@@ -90,6 +95,8 @@ QUIRKS = {
     "lfm3": replace(_LFM2, buffers_states=True, back_end="flashinfer"),
     "llama4": Quirk(media_on_request=True, pipeline_unknown=True),
     "minimax_m3_vl": Quirk(graphs_with_media=True, page_tokens=128),
+    "ministral3": Quirk(all_layers_on_every_stage=True),
+    "mistral": Quirk(all_layers_on_every_stage=True),
     "mllama": Quirk(no_pipeline=True, never_chunks=True),
     "muse_glimmer": Quirk(
         no_pipeline=True, graphs_with_media=True, prefill_graph_tokens=512, window_less_one=True
@@ -98,7 +105,9 @@ QUIRKS = {
         graphs_with_media=True,
         doubt="SGLang resizes this family’s pool after it captures its graphs, which kvgui does not follow.",
     ),
-    "nemotron_h": Quirk(buffers_states=True, blackwell_back_end="flashinfer"),
+    "nemotron_h": Quirk(
+        buffers_states=True, blackwell_back_end="trtllm_mha", blackwell_tree_back_end="triton"
+    ),
     "olmo3": Quirk(no_pipeline=True, window_less_one=True),
     "qwen2": Quirk(output_on_last_stage=True),
     "qwen3": Quirk(output_on_last_stage=True),
@@ -110,6 +119,7 @@ QUIRKS = {
     "qwen4_exp": replace(
         _QWEN3_5, always_multimodal=True, page_tokens=64, movable_tables="its n-gram tables"
     ),
+    "step3p5": Quirk(blackwell_back_end="fa4", draft_slides=True),
     "whisper": Quirk(
         no_pipeline=True,
         always_multimodal=True,

@@ -13,6 +13,7 @@ from kvgui.engines.sglang.quirks import quirk_of
 from kvgui.engines.sglang.releases import rules_of
 from kvgui.engines.sglang.settings import SglangSettings
 from kvgui.engines.sglang.speculation import speculation
+from kvgui.engines.sglang.towers import served_family
 
 _DEFAULT_CONTEXT_TOKENS = 2048
 _SPARSE_PAGE_ENTRIES = 64
@@ -26,7 +27,7 @@ _FA4_PAGE_TOKENS = 128
 class Resolved:
     def __init__(self, scenario: Scenario, model: Model, release: str) -> None:
         self.model, self.release, self.rules = model, release, rules_of(release)
-        self.quirk = quirk_of(model.family, self.rules)
+        self.quirk = quirk_of(served_family(model), self.rules)
         self.settings = settings = scenario.settings_of(SglangSettings)
         self.gpu, self.card_bytes = scenario.hardware.gpu, scenario.hardware.card_bytes
         self.total_mib = total_mib(self.gpu, self.card_bytes)
@@ -89,11 +90,13 @@ class Resolved:
         quirk, drafts = self.quirk, self.speculation
         if self.compressed or self.sparse:
             return "dsv4" if self.compressed else "dsa"
+        drafts_trees = bool(drafts and drafts.branches > 1)
+        if self.generation is Generation.BLACKWELL and drafts_trees and quirk.blackwell_tree_back_end:
+            return quirk.blackwell_tree_back_end
         if self.generation is Generation.BLACKWELL and quirk.blackwell_back_end:
             return quirk.blackwell_back_end
         if quirk.back_end:
             return quirk.back_end
-        drafts_trees = bool(drafts and drafts.branches > 1)
         if self.generation is Generation.HOPPER and (self.latent or not drafts_trees):
             return "fa3"
         if self.generation is Generation.BLACKWELL_RTX and self.cache_name == "nvfp4":

@@ -36,22 +36,30 @@ _TOWERS: dict[str, tuple[Tower, ...] | None] = {
     "gemma3n": (Tower(24, 2048),),
     "gemma4": (Tower(16, 768, 160), Tower(27, 1152, 563)),
     "gemma4_unified": (Tower(16, 768),),
+    "glm4v_moe": (Tower(24, 1536),),
     "glm5_next": (_VIT_L,),
     "kimi_k3": (Tower(27, 1024),),
     "llama": (Tower(24, 1024, 307),),
     "llama4": (Tower(34, 1408),),
     "minimax_m3_vl": (_VIT_L,),
+    "ministral3": (Tower(24, 1024, 409),),
     "mistral": (Tower(24, 1024, 409),),
     "mllama": (Tower(32, 1280),),
     "muse_glimmer": (Tower(50, 1536),),
     "qwen2": (Tower(24, 1280, 675),),
     "qwen3_5": _QWEN3_5,
     "qwen3_5_moe": _QWEN3_5,
+    "qwen3_moe": (Tower(24, 1152, 570),),
     "qwen3_vl": _QWEN3_VL,
-    "qwen3_vl_moe": _QWEN3_VL,
     "qwen4_exp": (Tower(24, 1152),),
     "whisper": None,
 }
+
+
+def served_family(model: Model) -> str:
+    """Qwen3-VL with experts is read as its decoder's family, but SGLang has rules for the whole."""
+    is_qwen3_vl = model.family == "qwen3_moe" and "audio" not in model.modalities and _known_tower(model)
+    return "qwen3_vl_moe" if is_qwen3_vl else model.family
 
 
 def is_known(model: Model) -> bool:

@@ -108,6 +108,11 @@ def test_what_may_move_memory_is_marked():
     assert result.not_modelled == ("SGLANG_PP_LAYER_PARTITION", "--enable-lora", "--device", "--config")
 
 
+@pytest.mark.parametrize("name", ["SGLANG_ENABLE_SPEC_V2", "SGLANG_USE_AITER"])
+def test_a_variable_that_leaves_the_pools_alone_is_not_marked(name):
+    assert paste(f"{name}=1 {SERVE}").not_modelled == ()
+
+
 def test_a_command_without_a_model_is_refused():
     with pytest.raises(InputError, match="open the file of --config"):
         paste("sglang serve --config a.yaml")

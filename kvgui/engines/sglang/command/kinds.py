@@ -47,6 +47,8 @@ HARMLESS_FLAGS = frozenset(
 HARMLESS_VARIABLES = (
     *("SGLANG_USE_MODELSCOPE", "SGLANG_SET_CPU_AFFINITY", "SGLANG_TORCH_PROFILER_DIR", "SGLANG_HOST_IP"),
     *("SGLANG_LOGGING_CONFIG_PATH", "SGLANG_HEALTH_CHECK_TIMEOUT", "SGLANG_CACHE_DIR"),
+    "SGLANG_ENABLE_SPEC_V2",  # neither release reads it
+    *("SGLANG_USE_AITER", "SGLANG_ROCM_FUSED_DECODE_MLA"),  # only for AMD cards, which are marked anyway
 )
 # These take no more memory than the default does, but only with these values.
 HARMLESS_VALUES = {
