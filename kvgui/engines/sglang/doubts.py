@@ -20,6 +20,8 @@ def doubts(config: Resolved, weights_are_logged: bool) -> Iterator[str]:
         yield config.quirk.doubt
     if (tables := config.quirk.movable_tables) and not weights_are_logged:
         yield f"The weights count {tables}, which SGLang may keep in the host’s RAM."
+    if config.quirk.weights_doubt and not weights_are_logged:
+        yield config.quirk.weights_doubt
     if model.task != "generate":
         yield "SGLang was not measured with models that embed or classify."
     if model.quantization.startswith(("GGUF", "MLX")):

@@ -22,6 +22,8 @@ class Quirk(Struct, frozen=True):
     movable_tables: str = ""  # counted on the GPUs, though SGLang can keep them in the host's RAM
     output_on_last_stage: bool = False
     pads_mxfp4: bool = False  # on every card, not only on Blackwell
+    pads_on_blackwell: bool = True  # its experts, to the width that the kernel there takes
+    weights_doubt: str = ""  # which a log of the weights settles
     never_chunks: bool = False  # it reads each prompt in one step
     runs_in_bfloat16: bool = False  # other float32 checkpoints run in float16
     context_tokens: int | None = None  # where SGLang does not find the config's limit
@@ -84,7 +86,7 @@ QUIRKS = {
     "gemma3n": replace(_GEMMA, one_pool=True, unsplit_towers=1),
     "gemma4": _GEMMA4,
     "gemma4_unified": _GEMMA4,
-    "glm4v_moe": Quirk(all_layers_on_every_stage=True),
+    "glm4v_moe": Quirk(all_layers_on_every_stage=True, pads_on_blackwell=False),
     "glm5_next": Quirk(graphs_with_media=True, state_ratio=0.25, buffers_states=True, buffers_lazily=True),
     "gpt_oss": Quirk(window_less_one=True, pads_mxfp4=True),
     "granitemoehybrid": Quirk(buffers_states=True, blackwell_back_end="flashinfer"),
@@ -119,7 +121,12 @@ QUIRKS = {
     "qwen4_exp": replace(
         _QWEN3_5, always_multimodal=True, page_tokens=64, movable_tables="its n-gram tables"
     ),
-    "step3p5": Quirk(blackwell_back_end="fa4", draft_slides=True),
+    "step3p5": Quirk(
+        blackwell_back_end="fa4",
+        draft_slides=True,
+        pads_on_blackwell=False,
+        weights_doubt="This family’s weights are counted several percent higher than SGLang loads them.",
+    ),
     "whisper": Quirk(
         no_pipeline=True,
         always_multimodal=True,

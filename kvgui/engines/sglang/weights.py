@@ -109,7 +109,8 @@ def _split(config: Resolved) -> Split:
 def _experts_bytes(config: Resolved, size_bytes: int, layer: Layer, model: Model) -> int:
     """Groups of GPUs take whole experts, and a group's GPUs slice them."""
     slices = max(1, config.tensor_gpus // config.settings.ep_size)
-    is_mxfp4, on_blackwell = model.quantization == "MXFP4", config.generation is Generation.BLACKWELL
+    is_mxfp4 = model.quantization == "MXFP4"
+    on_blackwell = config.generation is Generation.BLACKWELL and config.quirk.pads_on_blackwell
     if (is_mxfp4 or not model.quantization) and (on_blackwell or (is_mxfp4 and config.quirk.pads_mxfp4)):
         size_bytes = padded_experts_bytes(size_bytes, layer, slices, is_mxfp4)
     return ceil_div(size_bytes, config.tensor_gpus)
