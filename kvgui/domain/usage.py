@@ -130,6 +130,7 @@ class Fact(Struct, frozen=True):
     label: str
     value: int | float
     help: str = ""
+    is_share: bool = False  # of a whole; any other fraction is a multiple
 
     @property
     def is_size(self) -> bool:

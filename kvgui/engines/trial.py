@@ -57,9 +57,10 @@ class Layout(Struct, frozen=True):
 class Change(Struct, frozen=True):
     scenario: Scenario
     title: str
-    cost: str
+    cost: str  # besides speed, which the advice works out; may be empty
     pain: float  # a judgement, used only for ordering: 1 for 8 bits, 2 for half the context
     bits: float | None = None  # of each element afterwards, where the cost is accuracy
+    slows: bool = False  # said in words where there is no figure for the speed
 
 
 Remedy = Callable[[Trial], Iterator[Change]]  # one kind of change; its steps come mildest first

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import combinations, islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.speed import Speed
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
 from kvgui.engines.registry import tactics_for
@@ -22,6 +24,7 @@ class Advice(Struct, frozen=True):
     verdict: Verdict
     saved_bytes: int  # on the fullest GPU
     free_bytes: int
+    speed: Speed | None = None  # afterwards
 
     @property
     def scenario(self) -> Scenario:
@@ -47,10 +50,12 @@ class Advice(Struct, frozen=True):
 
     @property
     def cost(self) -> str:
-        costs = list(dict.fromkeys(change.cost for change in self.changes))
+        costs = list(dict.fromkeys(change.cost for change in self.changes if change.cost))
         if all(change.bits for change in self.changes):  # both cost accuracy, and the worse loss is told
             costs = [min(self.changes, key=lambda change: change.bits or 0).cost]
-        return "Costs " + " and ".join(costs)
+        if self.speed is None and any(change.slows for change in self.changes):
+            costs.append("speed")
+        return f"Costs {' and '.join(costs)}" if costs else ""
 
 
 def _in_mid_sentence(title: str) -> str:
@@ -76,7 +81,8 @@ def advise(scenario: Scenario, progress: Progress = unwatched) -> list[Advice]:
     for advice in sorted(found, key=lambda advice: advice.rank):
         if not any(_adds_nothing(advice, better) for better in distinct.values()):
             distinct.setdefault(advice.scenario, advice)
-    return list(distinct.values())[:MOST_ADVICE]
+    best = list(distinct.values())[:MOST_ADVICE]
+    return [replace(advice, speed=Trial(advice.scenario).speed) for advice in best]
 
 
 def _adds_nothing(advice: Advice, better: Advice) -> bool:
@@ -99,8 +105,17 @@ def _pairs(
         progress(done / len(pairs))
         steps = firsts.get(first, [])
         found = (_mildest(now, trial, second, change) for change, trial in steps)
-        if best := min(filter(None, found), key=lambda advice: advice.rank, default=None):
+        best = min(filter(None, found), key=lambda advice: advice.rank, default=None)
+        if best and first in tactics_for(now.scenario).tunings and second in (context, batch):
+            best = _retuned(now, first, best.changes[-1])
+        if best:
             yield best
+
+
+def _retuned(now: Trial, tuning: Remedy, cut: Change) -> Advice | None:
+    """A setting that is sized for the workload must follow the cut in it, not come before."""
+    smaller = replace(now.scenario, workload=cut.scenario.workload)
+    return _mildest(now, Trial(smaller), tuning, replace(cut, scenario=smaller))
 
 
 def _mildest(now: Trial, start: Trial, remedy: Remedy, *made: Change) -> Advice | None:

@@ -1,7 +1,8 @@
-"""Memory against context or batch, for the chart."""
+"""Memory and speed against context or batch, for the chart."""
 
 from msgspec import Struct
 
+from kvgui.domain.speed import Speed
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import Device
 from kvgui.planning.estimate import Estimate
@@ -9,6 +10,7 @@ from kvgui.planning.limits import Axis
 
 _FLAT_WITHIN = 0.002  # of the chart's height: about one pixel
 _FINEST_STEPS = 256
+_SPEED_STEPS = 16
 
 
 class Sweep(Struct, frozen=True):
@@ -54,3 +56,16 @@ def sweep(estimate: Estimate, axis: Axis, end: int | None = None) -> Sweep:
     sizes = [devices[value].bytes_by_part() for value in values]
     stacked = {part: [size.get(part, 0) for size in sizes] for part in sizes[-1]}
     return Sweep(axis, values, stacked, estimate.usage.tightest.budget_bytes)
+
+
+def speed_sweep(estimate: Estimate, axis: Axis) -> dict[int, Speed]:
+    """By rising value: even steps, the present value and the limit. Empty if there is no speed now."""
+    if estimate.speed is None:
+        return {}
+    end, current = extent(estimate, axis), axis.value_of(estimate.workload)
+    step = max(1, end // _SPEED_STEPS)
+    values = {1, *range(step, end + 1, step), max(1, min(end, estimate.limit(axis)))}
+    reachable = [value for value in values if value <= max(current, axis.ceiling(estimate.plan))]
+    speeds = {value: estimate.plan.speed(axis.moved(estimate.workload, value)) for value in reachable}
+    speeds[current] = estimate.speed
+    return {value: speed for value in sorted(speeds) if (speed := speeds[value])}

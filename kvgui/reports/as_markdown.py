@@ -14,6 +14,7 @@ from kvgui.reports import summary
 from kvgui.reports.comparison import MARKS, compare
 from kvgui.reports.inputs import given_inputs
 from kvgui.reports.insights import insights
+from kvgui.reports.speed import speed_rows
 
 # An underscore inside a word, as in q8_0, means nothing and is left readable.
 _MARKUP = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+]")
@@ -22,6 +23,7 @@ _MARKUP = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)
 def as_markdown(estimate: Estimate, units: Units, columns: Sequence[Column] = ()) -> str:
     """`columns` add a comparison."""
     figures = summary.figure_rows(estimate, units)
+    steps = speed_rows(estimate)
     notes = [*estimate.remarks, *(insight.sentence for insight in insights(estimate, units))]
     sections = {
         "Unverified": [_bullets(estimate.unverified)],
@@ -31,6 +33,7 @@ def as_markdown(estimate: Estimate, units: Units, columns: Sequence[Column] = ()
         "Breakdown": [
             block for device in estimate.usage.devices for block in _terms(estimate, device, units)
         ],
+        "Speed": [_table(("Term", "Value", "Arithmetic"), "lrl", _texts(steps))] if steps else [],
         "Launch": [_launch(estimate)],
         "Assumptions and notes": [_bullets(notes)],
     }

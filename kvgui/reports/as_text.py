@@ -6,6 +6,7 @@ from kvgui.planning.estimate import Estimate
 from kvgui.reports import summary
 from kvgui.reports.insights import insights
 from kvgui.reports.quantizations import HEADINGS, Row, quantization_rows
+from kvgui.reports.speed import speed_rows
 
 
 def as_text(estimate: Estimate, units: Units) -> str:
@@ -32,6 +33,8 @@ def as_text(estimate: Estimate, units: Units) -> str:
         total = ("Total", units.size(device.used_bytes), f"of {units.size(device.budget_bytes)}{verdict}")
         title = summary.device_title(estimate, device)
         lines += ["", title, *_aligned([*terms, total])]
+    if steps := speed_rows(estimate):
+        lines += ["", "Speed", *_aligned(steps)]
     if rows := quantization_rows(estimate.scenario, units):
         lines += ["", "Quantizations", *_quantizations(rows)]
     lines += ["", *(insight.sentence for insight in insights(estimate, units))]
@@ -42,8 +45,8 @@ def _quantizations(rows: list[Row]) -> list[str]:
     marked = [(HEADINGS, False), *((row.cells, row.current) for row in rows)]
     width = max(len(cells[0]) for cells, _ in marked)
     return [
-        f"  {name:<{width}}  {size:>9}  {context:>15}  {verdict}{'  (chosen)' if current else ''}"
-        for (name, size, context, verdict), current in marked
+        f"  {name:<{width}}  {size:>9}  {context:>15}  {speed:>17}  {verdict}{'  (chosen)' if current else ''}"
+        for (name, size, context, speed, verdict), current in marked
     ]
 
 

@@ -69,7 +69,11 @@ def _rows(columns: tuple[dict[str, Value], ...]) -> dict[str, list[Cell]]:
 
 
 def _mark(value: Value, first: Value) -> str:
-    if isinstance(value.exact, int) and isinstance(first.exact, int) and value.exact != first.exact:
+    if (
+        isinstance(value.exact, int | float)
+        and isinstance(first.exact, int | float)
+        and value.exact != first.exact
+    ):
         return "▲" if value.exact > first.exact else "▼"
     return "≠" if (value.text, value.exact) != (first.text, first.exact) else ""
 
@@ -90,7 +94,7 @@ def _results(estimate: Estimate, units: Units) -> dict[str, Value]:
     def size(size_bytes: int, where: str) -> Value:
         return Value(units.size(size_bytes).replace("-", "−"), size_bytes, f"{size_bytes:,} bytes {where}")
 
-    device, (*_, sequences, context) = estimate.usage.tightest, summary.key_figures(estimate, units)
+    device, (_, sequences, context, speed) = estimate.usage.tightest, summary.key_figures(estimate, units)
     where = f"on {summary.device_name(estimate, device)}"
     doubts = "\n".join(estimate.unverified)
     return {
@@ -105,6 +109,7 @@ def _results(estimate: Estimate, units: Units) -> dict[str, Value]:
         "KV cache": size(estimate.kv_bytes, "in all"),
         sequences.label: Value(sequences.value, estimate.max_sequences, sequences.detail),
         context.label: Value(context.value, estimate.max_context, context.detail),
+        speed.label: Value(speed.value, estimate.speed and estimate.speed.tokens_per_s, speed.detail),
         "Memory used": size(device.used_bytes, where),
         "Budget": size(device.budget_bytes, where),
     }

@@ -9,13 +9,14 @@ from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
 from kvgui.engines.registry import engine_of, tactics_for
 from kvgui.planning.estimate import Estimate
+from kvgui.reports.speed import speed_words
 from kvgui.reports.summary import brief_verdict
 
-HEADINGS = ("Type", "File size", "Longest context", "This workload")
+HEADINGS = ("Type", "File size", "Longest context", "Speed", "This workload")
 
 
 class Row(Struct, frozen=True):
-    cells: tuple[str, str, str, str]
+    cells: tuple[str, str, str, str, str]
     verdict: Verdict
     weights_bytes: int
     scenario: Scenario  # what choosing this row gives
@@ -48,6 +49,7 @@ def _row(name: str, asked: Scenario, is_current: bool, units: Units) -> Row:
         name,
         units.size(weights_bytes),
         f"{context:,}" if context else "none",
+        speed_words(estimate.speed if estimate.usage.fits else None),
         brief_verdict(estimate.usage),
     )
     return Row(cells, estimate.usage.verdict, weights_bytes, estimate.scenario, is_current)

@@ -6,11 +6,12 @@ from kvgui.domain.hardware import CPU
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS
 from kvgui.domain.model import Grade
 from kvgui.domain.stores import CACHE_PARTS, KV_PARTS
-from kvgui.domain.units import Units, counted
+from kvgui.domain.units import Units, counted, significant
 from kvgui.domain.usage import GPU, HOST, Device, Fact, Term, Usage, Verdict
 from kvgui.domain.workload import Workload
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.textbook import textbook
+from kvgui.reports.speed import speed_details, speed_words
 
 
 class Figure(Struct, frozen=True):
@@ -205,10 +206,12 @@ def spare_word(estimate: Estimate, device: Device) -> str:
 
 def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     """The four figures that are always on screen."""
-    workload, other = estimate.workload, Units.DECIMAL if units is Units.BINARY else Units.BINARY
+    workload, per_token = estimate.workload, units.size(estimate.bytes_per_token)
     kv_bytes, state_bytes = estimate.kv_bytes, estimate.state_bytes
-    cache = f"+ {units.size(state_bytes)} fixed state" if state_bytes else other.size(kv_bytes)
-    brief_cache = cache.replace("fixed ", "")
+    cache, brief_cache = f"{per_token} per token", f"{per_token}/token"
+    if state_bytes:
+        cache += f", + {units.size(state_bytes)} fixed state"
+        brief_cache = f"+ {units.size(state_bytes)} state"
     if not estimate.model.store_counts:
         cache, brief_cache = "this model keeps none", "keeps none"
     elif (gpus := estimate.scenario.hardware.count) > 1:
@@ -222,7 +225,6 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     context = "tokens, the limit set" if at_limit else f"tokens, at batch {workload.batch:,}"
     if estimate.max_context == estimate.model.max_context:
         context = "tokens, the model’s limit"
-    per_token = estimate.bytes_per_token
     if estimate.usage.will_not_start:
         sequences = sequences if estimate.max_sequences else "will not start"
         context = context if estimate.max_context else "will not start"
@@ -230,9 +232,9 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     brief_context = context.removeprefix("tokens, ").removeprefix("the ")
     return [
         Figure("KV cache", units.size(kv_bytes), cache, brief_cache),
-        Figure("Per token", units.size(per_token), f"{per_token:,} bytes", f"{per_token:,} B"),
         Figure("Most sequences", _limit(estimate.max_sequences, MAX_SEQUENCES), sequences, brief_sequences),
         Figure("Longest context", _limit(estimate.max_context, MAX_TOKENS), context, brief_context),
+        Figure("Speed", speed_words(estimate.speed), *speed_details(estimate)),
     ]
 
 
@@ -262,6 +264,8 @@ def grade(estimate: Estimate, term: Term, units: Units) -> str:
 
 
 def fact_value(fact: Fact, units: Units) -> str:
+    if fact.is_share:
+        return f"{significant(100 * fact.value)}%"
     if isinstance(fact.value, float):
         return f"{fact.value:,.2f}×"
     return units.size(fact.value, 4).replace("-", "−") if fact.is_size else f"{fact.value:,}"

@@ -17,7 +17,7 @@ from kvgui.storage.atomic import write_atomically
 from kvgui.viewmodels.document import Document
 from kvgui.views import dialogs
 from kvgui.views.compare.page import ComparePage
-from kvgui.views.poster import comparison_poster, memory_poster
+from kvgui.views.poster import comparison_poster, memory_poster, speed_poster
 from kvgui.views.results.chart import Chart
 
 
@@ -66,6 +66,8 @@ class Exports(QObject):
         if len(columns) > 1:
             return comparison_poster(compare(columns, units), axis, units)
         chart = self._window.findChild(Chart)
+        if chart and chart.shows_speed:
+            return speed_poster(self._document.estimate, axis, units)
         return memory_poster(self._document.estimate, axis, units, bool(chart and chart.cache_alone))
 
     def _save(self, title: str, suffix: str, content: bytes) -> None:

@@ -13,6 +13,7 @@ from kvgui.views.compare.curves import Curves, line_sample
 from kvgui.views.labels import plain_label, scaled
 from kvgui.views.results.chart import Legend
 from kvgui.views.results.plot import Plot
+from kvgui.views.results.speed_plot import SpeedPlot
 
 WIDTH, CHART_HEIGHT, SCALE = 960, 400, 2
 _AXIS_TITLES = {Axis.CONTEXT: "Context (tokens per sequence)", Axis.BATCH: "Batch (sequences)"}
@@ -29,6 +30,17 @@ def memory_poster(estimate: Estimate, axis: Axis, units: Units, cache_alone: boo
         f"{'Cache' if cache_alone else 'Memory'} on {where}; the filled dot is this workload.",
     ]
     return _poster(summary.subject(estimate), notes, [legend], plot, axis)
+
+
+def speed_poster(estimate: Estimate, axis: Axis, units: Units) -> QImage:
+    plot = SpeedPlot()
+    plot.present(estimate, axis, units)
+    notes = [
+        f"{summary.headline(estimate)}. {summary.reason(estimate, units)}",
+        *(f"Unverified: {doubt}" for doubt in estimate.unverified),
+        "One user’s estimated speed; the dot is this workload, and what does not fit is washed out.",
+    ]
+    return _poster(summary.subject(estimate), notes, [], plot, axis)
 
 
 def comparison_poster(comparison: Comparison, axis: Axis, units: Units) -> QImage:

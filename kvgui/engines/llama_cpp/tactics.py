@@ -47,7 +47,7 @@ def _experts_matter(scenario: Scenario) -> bool:
 def _slots(now: Trial) -> Iterator[Change]:
     scenario, batch = now.scenario, now.scenario.workload.batch
     if (_settings(scenario).parallel or batch) != batch:
-        yield Change(with_settings(scenario, parallel=batch), counted(batch, "slot"), "any spare slots", 0.2)
+        yield Change(with_settings(scenario, parallel=batch), counted(batch, "slot"), "", 0.2)
 
 
 def _pinned_length(now: Trial) -> Iterator[Change]:
@@ -59,7 +59,7 @@ def _pinned_length(now: Trial) -> Iterator[Change]:
 def _flash_attention(now: Trial) -> Iterator[Change]:
     scenario = now.scenario
     if _settings(scenario).flash_attn == "off":
-        yield Change(with_settings(scenario, flash_attn="on"), "Flash attention", "nothing on most GPUs", 0.2)
+        yield Change(with_settings(scenario, flash_attn="on"), "Flash attention", "", 0.2)
 
 
 def _offloading(now: Trial) -> Iterator[Change]:
@@ -72,16 +72,18 @@ def _offloading(now: Trial) -> Iterator[Change]:
         and (changed := with_fewest_cpu_experts(scenario))
     ):
         title = f"Experts of {counted(_settings(changed).n_cpu_moe, 'layer')} in RAM"
-        yield Change(changed, title, "some speed", 2.5)
+        yield Change(changed, title, "", 2.5, slows=True)
     if changed := with_most_layers(scenario):
         slots, layers = slot_count(scenario.model), _settings(changed).n_gpu_layers
         kept = slots if layers is None else layers
-        yield Change(changed, f"{kept} of {slots} layers on the GPU", "speed", 2.5 + 5 * (1 - kept / slots))
+        yield Change(
+            changed, f"{kept} of {slots} layers on the GPU", "", 2.5 + 5 * (1 - kept / slots), slows=True
+        )
 
 
 def _automatic_layers(now: Trial) -> Iterator[Change]:
     if (automatic := _reset(now.scenario, "n_gpu_layers")) != now.scenario:
-        yield Change(automatic, "Let Ollama place the layers", "some speed", 2.5)
+        yield Change(automatic, "Let Ollama place the layers", "", 2.5, slows=True)
 
 
 class LlamaCppTactics(Tactics):

@@ -28,7 +28,7 @@ def _kept_prompts(now: Trial) -> Iterator[Change]:
 def _prefill_step(now: Trial) -> Iterator[Change]:
     if _settings(now).prefill_step_size > _SMALL_STEP:
         changed = with_settings(now.scenario, prefill_step_size=_SMALL_STEP)
-        yield Change(changed, f"Prefill step of {_SMALL_STEP}", "some speed on long prompts", 0.3)
+        yield Change(changed, f"Prefill step of {_SMALL_STEP}", "time to read long prompts", 0.3)
 
 
 def _kv_bits(now: Trial) -> Iterator[Change]:
@@ -46,7 +46,7 @@ def _kv_bits(now: Trial) -> Iterator[Change]:
 def _batching(now: Trial) -> Iterator[Change]:
     changed = with_settings(now.scenario, program="auto", decode_concurrency=None, max_kv_size=None)
     if now.usage.held_back and changed != now.scenario:
-        yield Change(changed, "A server for the whole batch", "nothing", 0.2)
+        yield Change(changed, "A server for the whole batch", "", 0.2)
 
 
 class MlxTactics(Tactics):

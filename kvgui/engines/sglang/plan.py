@@ -100,7 +100,11 @@ class SglangPlan(Plan):
     def facts(self, workload: Workload) -> list[Fact]:
         config, pools = self.config, self.pools
         share = Fact(
-            "mem_fraction_static", "Memory share", self.fraction, "Of the memory that is free at first."
+            "mem_fraction_static",
+            "Memory share",
+            self.fraction,
+            "Of the memory that is free at first.",
+            is_share=True,
         )
         if self._start.refusal or pools.problem:
             return [share]

@@ -41,9 +41,7 @@ def _has_state(now: Trial) -> bool:
 
 def _running_requests(now: Trial) -> Iterator[Change]:
     if changed := SglangTactics().for_batch(now):
-        held_back = now.scenario.workload.batch > now.plan.sequence_limit
-        cost = "runtime memory" if held_back else "spare request slots"
-        yield Change(changed, f"max-running-requests {_requests(changed):,}", cost, 0.2)
+        yield Change(changed, f"max-running-requests {_requests(changed):,}", "", 0.2)
 
 
 def _request_table(now: Trial) -> Iterator[Change]:
@@ -69,11 +67,11 @@ def _state_pool(now: Trial) -> Iterator[Change]:
         return
     for ratio in _STATE_RATIOS:
         changed = with_settings(now.scenario, mamba_full_memory_ratio=ratio, max_mamba_cache_size=None)
-        cost = "spare state slots" if ratio < 1 else "room for long requests"
+        cost = "some reuse of prefixes" if ratio < 1 else "room for long requests"
         yield Change(changed, f"mamba-full-memory-ratio {ratio:g}", cost, 0.3)
     for slots in (each * _requests(now.scenario) for each in _SLOTS_PER_REQUEST):
         changed = with_settings(now.scenario, max_mamba_cache_size=slots)
-        yield Change(changed, f"max-mamba-cache-size {slots:,}", "spare state slots", 0.4)
+        yield Change(changed, f"max-mamba-cache-size {slots:,}", "some reuse of prefixes", 0.4)
 
 
 def _radix_cache(now: Trial) -> Iterator[Change]:

@@ -30,9 +30,7 @@ def _settings(scenario: Scenario) -> VllmSettings:
 
 def _sequence_limit(now: Trial) -> Iterator[Change]:
     if changed := VllmTactics().for_batch(now):
-        held_back = now.scenario.workload.batch > now.plan.sequence_limit
-        cost = "runtime memory" if held_back else "spare request slots"
-        yield Change(changed, f"max-num-seqs {_settings(changed).max_num_seqs:,}", cost, 0.2)
+        yield Change(changed, f"max-num-seqs {_settings(changed).max_num_seqs:,}", "", 0.2)
 
 
 def _pinned_length(now: Trial) -> Iterator[Change]:
@@ -71,7 +69,7 @@ def _offloading(now: Trial) -> Iterator[Change]:
     gib = 1 + largest(lambda gib: not Trial(offloaded(gib)).safe, most_gib)
     if _settings(scenario).cpu_offload_gb < gib <= most_gib:
         title = f"Offload {gib} GiB per GPU to RAM" if hardware.count > 1 else f"Offload {gib} GiB to RAM"
-        yield Change(offloaded(gib), title, "much speed", 6.0)
+        yield Change(offloaded(gib), title, "", 6.0, slows=True)
 
 
 class VllmTactics(Tactics):

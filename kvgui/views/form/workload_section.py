@@ -27,6 +27,10 @@ class WorkloadSection(Section):
         self.bind(batch, lambda scenario: scenario.workload.batch, _with_batch)
         self.add_field(context)
         self.add_field(batch)
+        response = TypedField(replace(inputs(Workload)["response_tokens"], unset="Not set"))
+        self.add_field(
+            self.bind(response, lambda scenario: scenario.workload.response_tokens, _with_response)
+        )
         self._caption = ElidedLabel(muted=True)
         self._table = LengthsTable(document)
         self.add_line(self._caption)
@@ -52,6 +56,10 @@ def _with_batch(scenario: Scenario, sequences: int) -> Scenario:
     return replace(scenario, workload=scenario.workload.with_batch(sequences))
 
 
+def _with_response(scenario: Scenario, tokens: int | None) -> Scenario:
+    return replace(scenario, workload=replace(scenario.workload, response_tokens=tokens))
+
+
 class LengthsTable(Section):
     """One row for each length."""
 
@@ -68,8 +76,9 @@ class LengthsTable(Section):
         self._add.setEnabled(count < MAX_LENGTHS)
 
     def _append(self) -> None:
-        lengths = self.document.scenario.workload.lengths
-        self.document.edit(workload=Workload((*lengths, Sequences(lengths[-1].tokens))))
+        workload = self.document.scenario.workload
+        lengths = workload.lengths
+        self.document.edit(workload=replace(workload, lengths=(*lengths, Sequences(lengths[-1].tokens))))
         added_row = self._lengths[len(lengths)]
         added_row.editors[0].setFocus(Qt.FocusReason.TabFocusReason)
 
@@ -101,9 +110,9 @@ class LengthRow(Section):
     def _write(self, name: str, scenario: Scenario, value: int) -> Scenario:
         lengths = enumerate(scenario.workload.lengths)
         changed = (replace(row, **{name: value}) if index == self._index else row for index, row in lengths)
-        return replace(scenario, workload=Workload(tuple(changed)))
+        return replace(scenario, workload=replace(scenario.workload, lengths=tuple(changed)))
 
     def _drop(self) -> None:
         lengths = list(self.document.scenario.workload.lengths)
         del lengths[self._index]
-        self.document.edit(workload=Workload(tuple(lengths)))
+        self.document.edit(workload=replace(self.document.scenario.workload, lengths=tuple(lengths)))

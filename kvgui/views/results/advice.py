@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QHBoxLayout, QSizePolicy, QWidget
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
 from kvgui.planning.advice import MOST_ADVICE, Advice
+from kvgui.reports.speed import advice_outcome
 from kvgui.viewmodels.advisor import Advisor
 from kvgui.viewmodels.document import Document
 from kvgui.views.labels import ElidedLabel, plain_tooltip, scaled
@@ -18,7 +19,7 @@ _NOTHING = "No change of one or two inputs makes this fit. Try the GPUs tab."
 _PADDING_X, _PADDING_Y = 13, 6
 _STALE_OPACITY = 0.45
 _NARROWEST_CHARACTERS = 34
-_ALL_LINES = 3  # title, gain and cost
+_ALL_LINES = 3  # title, gain, and speed with cost
 
 
 class AdviceStrip(QWidget):
@@ -74,12 +75,13 @@ class AdviceButton(QAbstractButton):
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def present(self, advice: Advice, units: Units, current: bool) -> None:
-        title, gain, cost = advice.title, advice.gain(units), advice.cost
+        title, gain, cost = advice.title, advice.gain(units), advice_outcome(advice)
         self._texts = (title, gain, cost)
         self._verdict, self._current = advice.verdict, current
         self.setText(title)
-        self.setAccessibleDescription(f"{gain}. {cost}.")
-        self.setToolTip(plain_tooltip(f"{title}\n{gain}.\n{cost}.\nClick to apply; Undo takes it back."))
+        sentences = [f"{line}." for line in (gain, cost) if line]
+        self.setAccessibleDescription(" ".join(sentences))
+        self.setToolTip(plain_tooltip("\n".join([title, *sentences, "Click to apply; Undo takes it back."])))
         self.setCursor(Qt.CursorShape.PointingHandCursor if current else Qt.CursorShape.ArrowCursor)
         self.update()
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import Device
 from kvgui.reports.insights import insights
+from kvgui.reports.speed import speed_rows
 from kvgui.reports.summary import (
     budget_words,
     device_title,
@@ -45,6 +46,9 @@ class Breakdown(Page):
         brief = [card for card in cards if card is not fullest] if len(cards) > _MOST_GPUS_IN_FULL else []
         rows = [row for device in devices if device not in brief for row in self._device_rows(device)]
         rows += _section("Other GPUs", [self._brief_row(card) for card in brief])
+        rows += _section(
+            "Speed", [_row(label, working, value) for label, value, working in speed_rows(estimate)]
+        )
         rows += _section(
             engine_name(estimate),
             [_row(fact.label, fact.help, fact_value(fact, units)) for fact in estimate.facts],

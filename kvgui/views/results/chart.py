@@ -13,10 +13,11 @@ from kvgui.views.labels import plain_label
 from kvgui.views.results.guides import draw_chip
 from kvgui.views.results.plot import Plot
 from kvgui.views.results.share_button import ShareButton
+from kvgui.views.results.speed_plot import SpeedPlot
 from kvgui.views.results.tabs import Page
 from kvgui.views.theme import MUTED, part_colour
 
-_MEMORY_ITEM, _CACHE_ITEM = range(2)  # of the vertical axis
+_MEMORY_ITEM, _CACHE_ITEM, _SPEED_ITEM = range(3)  # of the vertical axis
 _CHIP_ROOM = 15  # pixels before each name in the legend
 _SHORT_NAMES = {part: part.name.capitalize() for part in KV_PARTS}
 _ENTRY_PADDING, _TIGHT_ENTRY_PADDING = 32, 23  # the chip and the gap to the next entry
@@ -25,12 +26,12 @@ _ENTRY_PADDING, _TIGHT_ENTRY_PADDING = 32, 23  # the chip and the gap to the nex
 class Chart(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.plot, self.legend = Plot(), Legend()
+        self.plot, self.speed_plot, self.legend = Plot(), SpeedPlot(), Legend()
         self.subject = QComboBox()
         self.subject.setAccessibleName("Vertical axis")
-        self.subject.setToolTip("All that the card holds, or the cache alone by kind.")
+        self.subject.setToolTip("All that the card holds, the cache alone by kind, or one user’s speed.")
         self.subject.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.subject.addItems(["Memory", "Cache"])
+        self.subject.addItems(["Memory", "Cache", "Speed"])
         self.selector = axis_selector()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -42,10 +43,12 @@ class Chart(Page):
             (self.legend, self.subject, plain_label("by", muted=True), self.selector, ShareButton())
         ):
             grid.addWidget(widget, 0, column)
-        grid.addWidget(self.plot, 1, 0, 1, 5)
+        for plot in (self.plot, self.speed_plot):
+            grid.addWidget(plot, 1, 0, 1, 5)
+            plot.picked.connect(self._move_to)
+        self.speed_plot.hide()
         self.selector.currentIndexChanged.connect(self.refresh)
         self.subject.currentIndexChanged.connect(self.refresh)
-        self.plot.picked.connect(self._move_to)
 
     @property
     def axis(self) -> Axis:
@@ -55,11 +58,20 @@ class Chart(Page):
     def cache_alone(self) -> bool:
         return self.subject.currentIndex() == _CACHE_ITEM
 
+    @property
+    def shows_speed(self) -> bool:
+        return self.subject.currentIndex() == _SPEED_ITEM
+
     def refresh(self) -> None:
         estimate = self.document.estimate
-        self.plot.present(estimate, self.axis, self.document.units, self.cache_alone)
-        self.subject.setEnabled(bool(estimate.model.store_counts))
-        self.legend.present(list(self.plot.bands))
+        if self.shows_speed:
+            self.speed_plot.present(estimate, self.axis, self.document.units)
+        else:
+            self.plot.present(estimate, self.axis, self.document.units, self.cache_alone)
+        self.plot.setHidden(self.shows_speed)
+        self.speed_plot.setVisible(self.shows_speed)
+        self.subject.setEnabled(bool(estimate.model.store_counts) or self.shows_speed)
+        self.legend.present([] if self.shows_speed else list(self.plot.bands))
         subject = _charted_memory(estimate.usage)
         if subject != self.subject.itemText(_MEMORY_ITEM):
             self.subject.setItemText(_MEMORY_ITEM, subject)

@@ -11,9 +11,9 @@ from kvgui.views.results.tabs import Page
 from kvgui.views.theme import verdict_colour
 
 Align = Qt.AlignmentFlag
-_ALIGNMENTS = (Align.AlignLeft, Align.AlignRight, Align.AlignRight, Align.AlignRight)
+_ALIGNMENTS = (Align.AlignLeft, Align.AlignRight, Align.AlignRight, Align.AlignRight, Align.AlignRight)
 _PADDING = QMargins(0, 4, 0, 4)
-_CAPTION = "Click a type to use it. What the GPUs cannot hold goes to RAM; sizes are estimated."
+_CAPTION = "Click a type to use it. What the GPUs cannot hold goes to RAM; sizes and speeds are estimated."
 
 
 class Quantizations(Page):

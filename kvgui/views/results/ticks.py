@@ -11,7 +11,7 @@ def size_ticks(top_bytes: int, units: Units, most: int) -> dict[float, str]:
     """Bytes and their labels, all in one unit, with at most `most` steps."""
     name, scale = units.unit_for(top_bytes // 2)
     top = top_bytes / scale
-    step = _round_step(top, most)
+    step = round_step(top, most)
     sizes = [index * step for index in range(int(top / step) + 1)]
     return {size * scale: f"{significant(size, 4)} {name}" if size else "0" for size in sizes}
 
@@ -19,13 +19,13 @@ def size_ticks(top_bytes: int, units: Units, most: int) -> dict[float, str]:
 def percent_ticks(top: int, whole: int, most: int) -> dict[float, str]:
     """Heights up to `top` and their labels, where `whole` is 100%."""
     percent = 100 * top / whole
-    step = _round_step(percent, most)
+    step = round_step(percent, most)
     return {n * step * whole / 100: f"{significant(n * step)}%" for n in range(int(percent / step) + 1)}
 
 
 def decimal_ticks(end: int, most: int) -> dict[int, str]:
     """Whole multiples of 1, 2 or 5 times a power of ten, from 0 up to `end`."""
-    return {value: f"{value:,}" for value in range(0, end + 1, max(1, int(_round_step(end, most))))}
+    return {value: f"{value:,}" for value in range(0, end + 1, max(1, int(round_step(end, most))))}
 
 
 def count_ticks(axis: Axis, end: int, most: int) -> dict[int, str]:
@@ -36,7 +36,7 @@ def count_ticks(axis: Axis, end: int, most: int) -> dict[int, str]:
     return {value: _label(axis, value) for value in (1, *range(step, end + 1, step))}
 
 
-def _round_step(top: float, most: int) -> float:
+def round_step(top: float, most: int) -> float:
     return next(step for step in _STEPS if top / step <= most)
 
 
