@@ -37,7 +37,12 @@ def speed_details(estimate: Estimate) -> tuple[str, str]:
     if speed.is_ceiling:
         return "the bandwidth ceiling, for one user", "bandwidth ceiling"
     basis = ", from your figure" if speed.is_rescaled else ""
-    if estimate.workload.batch > 1:
+    if not estimate.usage.fits and not estimate.max_sequences:
+        return f"for one user, if it fitted{basis}", "if it fitted"
+    if speed.running < estimate.workload.batch:
+        at_once = f"{speed.running:,} at once"
+        return f"each, {at_once}; {total_words(speed)} in all{basis}", f"each, {at_once}"
+    if speed.running > 1:
         return f"each; {total_words(speed)} in all{basis}", f"each; {rate(speed.total_tokens_per_s)} in all"
     return f"for one user{basis}", "from your figure" if speed.is_rescaled else "for one user"
 
@@ -56,7 +61,8 @@ def speed_rows(estimate: Estimate) -> list[tuple[str, str, str]]:
         working += ", rescaled by the speed that you measured"
     rows.append(("One user", speed_words(speed), working))
     if estimate.workload.batch > 1:
-        rows.append(("All users", total_words(speed), "those who do not fit wait their turn"))
+        working = f"{speed.running:,} of {estimate.workload.batch:,} sequences run at once"
+        rows.append(("All users", total_words(speed), working))
     return rows
 
 

@@ -7,8 +7,11 @@ from PySide6.QtCore import Qt
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.speed import MeasuredSpeed
 from kvgui.domain.units import counted
 from kvgui.domain.workload import MAX_LENGTHS, Sequences, Workload
+from kvgui.planning.measured_speed import with_measured_speed
+from kvgui.reports.speed import UNIT
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.section import Section, tool_button
 from kvgui.views.form.typed_field import TypedField
@@ -27,14 +30,18 @@ class WorkloadSection(Section):
         self.bind(batch, lambda scenario: scenario.workload.batch, _with_batch)
         self.add_field(context)
         self.add_field(batch)
-        response = TypedField(replace(inputs(Workload)["response_tokens"], unset="Not set"))
-        self.add_field(
-            self.bind(response, lambda scenario: scenario.workload.response_tokens, _with_response)
-        )
         self._caption = ElidedLabel(muted=True)
         self._table = LengthsTable(document)
         self.add_line(self._caption)
         self.add_line(self._table)
+        response = TypedField(replace(inputs(Workload)["response_tokens"], unset="Not set"))
+        self.add_field(
+            self.bind(response, lambda scenario: scenario.workload.response_tokens, _with_response)
+        )
+        measured = TypedField(replace(inputs(MeasuredSpeed)["tokens_per_s"], optional=True, unset="Not set"))
+        self.add_field(
+            self.bind(measured, _measured_speed, with_measured_speed), plain_label(UNIT, muted=True)
+        )
 
     def refresh(self) -> None:
         super().refresh()
@@ -58,6 +65,10 @@ def _with_batch(scenario: Scenario, sequences: int) -> Scenario:
 
 def _with_response(scenario: Scenario, tokens: int | None) -> Scenario:
     return replace(scenario, workload=replace(scenario.workload, response_tokens=tokens))
+
+
+def _measured_speed(scenario: Scenario) -> float | None:
+    return speed.tokens_per_s if (speed := scenario.speed_in_force) else None
 
 
 class LengthsTable(Section):

@@ -58,7 +58,7 @@ class SpeedPlot(QWidget):
         words = (
             f"{counted(value, 'token' if self._axis is Axis.CONTEXT else 'sequence')}: {speed_words(speed)}"
         )
-        if self._axis.moved(self._estimate.workload, value).batch > 1:
+        if speed.running > 1:
             words += f" each, {total_words(speed)} in all"
         return f"{words} (bandwidth ceiling)" if speed.is_ceiling else words
 

@@ -58,5 +58,5 @@ def test_the_chart_can_show_the_cache_alone(window):
 def test_a_narrow_tile_words_its_caption_more_briefly(window, qtbot):
     window.document.edit(model=preset("gemma-4-e2b"))
     window.resize(window.minimumSizeHint())
-    caption = window.findChild(ElidedLabel, "detail_3")
+    caption = window.findChild(ElidedLabel, "detail_2")
     qtbot.waitUntil(lambda: QLabel.text(caption) == "model’s limit")

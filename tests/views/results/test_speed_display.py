@@ -46,3 +46,12 @@ def test_the_response_outlasts_an_added_length(qtbot, document, form):
     form["section"].findChild(QToolButton, "mixed_lengths").click()
     form["section"].findChild(QToolButton, "add_length").click()
     assert (len(document.scenario.workload.lengths), document.scenario.workload.response_tokens) == (2, 512)
+
+
+def test_a_typed_speed_rescales_the_estimate_until_it_is_cleared(qtbot, document, form):
+    before, field = document.estimate.speed, form["tokens_per_s"]
+    qtbot.keyClicks(field, "37.5")
+    assert document.estimate.speed.tokens_per_s == pytest.approx(37.5)
+    field.selectAll()
+    qtbot.keyClick(field, Qt.Key.Key_Delete)
+    assert document.estimate.speed.tokens_per_s == before.tokens_per_s
