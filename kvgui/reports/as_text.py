@@ -45,7 +45,8 @@ def _quantizations(rows: list[Row]) -> list[str]:
     marked = [(HEADINGS, False), *((row.cells, row.current) for row in rows)]
     width = max(len(cells[0]) for cells, _ in marked)
     return [
-        f"  {name:<{width}}  {size:>9}  {context:>15}  {speed:>17}  {verdict}{'  (chosen)' if current else ''}"
+        f"  {name:<{width}}  {size:>9}  {context:>15}  {speed:>17}  "
+        f"{verdict}{'  (chosen)' if current else ''}"
         for (name, size, context, speed, verdict), current in marked
     ]
 

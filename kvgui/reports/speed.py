@@ -43,7 +43,7 @@ def speed_details(estimate: Estimate) -> tuple[str, str]:
         at_once = f"{speed.running:,} at once"
         return f"each, {at_once}; {total_words(speed)} in all{basis}", f"each, {at_once}"
     if speed.running > 1:
-        return f"each; {total_words(speed)} in all{basis}", f"each; {rate(speed.total_tokens_per_s)} in all"
+        return f"each; {total_words(speed)} in all{basis}", f"{rate(speed.total_tokens_per_s)} in all"
     return f"for one user{basis}", "from your figure" if speed.is_rescaled else "for one user"
 
 

@@ -13,7 +13,7 @@ from kvgui.views.theme import verdict_colour
 Align = Qt.AlignmentFlag
 _ALIGNMENTS = (Align.AlignLeft, Align.AlignRight, Align.AlignRight, Align.AlignRight, Align.AlignRight)
 _PADDING = QMargins(0, 4, 0, 4)
-_CAPTION = "Click a type to use it. What the GPUs cannot hold goes to RAM; sizes and speeds are estimated."
+_CAPTION = "Click a type to use it. What the GPUs cannot hold goes to RAM; figures are estimated."
 
 
 class Quantizations(Page):
@@ -32,6 +32,7 @@ class Quantizations(Page):
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.header().setStretchLastSection(False)
         self.table.header().setSectionResizeMode(len(HEADINGS) - 1, QHeaderView.ResizeMode.ResizeToContents)
+        self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self.table.header().setSectionsMovable(False)
         self.table.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         _align(self.table.headerItem())

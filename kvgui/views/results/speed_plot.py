@@ -17,6 +17,7 @@ from kvgui.views.results.ticks import round_step
 from kvgui.views.theme import MUTED, faded
 
 _HEADROOM = 1.08
+_DOT_RADIUS = 5.5
 
 
 class _SpeedAxes(Axes):
@@ -70,7 +71,7 @@ class SpeedPlot(QWidget):
                 painter.setPen(palette.color(MUTED))
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.caption)
                 return
-            axes.arrange(QRectF(self.rect()))
+            axes.arrange(QRectF(self.rect()).adjusted(0, 0, -_DOT_RADIUS, 0))
             axes.draw_axes(painter)
             self._draw_curve(painter, axes)
             self._draw_limit(painter, axes)
@@ -78,7 +79,7 @@ class SpeedPlot(QWidget):
             for value, colour in ((self._hovered, palette.accent()), (current, palette.text())):
                 if value:
                     centre = axes.point(value, self.speeds[value].tokens_per_s)
-                    draw_dot(painter, centre, colour.color(), palette.base().color(), 5.5)
+                    draw_dot(painter, centre, colour.color(), palette.base().color(), _DOT_RADIUS)
             painter.setPen(palette.text().color())
             painter.drawText(axes.area.topLeft() - QPointF(0, 8), self.caption)
 

@@ -12,7 +12,7 @@ from kvgui.views.labels import ElidedLabel, plain_label, plain_tooltip, scaled
 from kvgui.views.results.card import Card
 from kvgui.views.theme import part_colour
 
-_VALUE_SCALES = (2.0, 1.7, 1.4, 1.1)
+_VALUE_SCALES = (2.0, 1.7, 1.4, 1.1, 0.95, 0.8)
 _BRIEF_VALUE_SCALES = _VALUE_SCALES[2:]
 _RULE_MARGIN, _SHORTEST_RULE, _RULE_GAP = 12, 2, 1  # pixels, of the rule that splits the cache by kind
 
