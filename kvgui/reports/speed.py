@@ -35,7 +35,7 @@ def speed_details(estimate: Estimate) -> tuple[str, str]:
         why = "will not start" if estimate.usage.will_not_start else "not estimated"
         return why, why
     if speed.is_ceiling:
-        return "the bandwidth ceiling, for one user", "bandwidth ceiling"
+        return "the bandwidth ceiling, for one user", "a ceiling"
     basis = ", from your figure" if speed.is_rescaled else ""
     if not estimate.usage.fits and not estimate.max_sequences:
         return f"for one user, if it fitted{basis}", "if it fitted"

@@ -34,11 +34,11 @@ class WorkloadSection(Section):
         self._table = LengthsTable(document)
         self.add_line(self._caption)
         self.add_line(self._table)
-        response = TypedField(replace(inputs(Workload)["response_tokens"], unset="Not set"))
+        response = TypedField(replace(inputs(Workload)["response_tokens"], unset="not set"))
         self.add_field(
             self.bind(response, lambda scenario: scenario.workload.response_tokens, _with_response)
         )
-        measured = TypedField(replace(inputs(MeasuredSpeed)["tokens_per_s"], optional=True, unset="Not set"))
+        measured = TypedField(replace(inputs(MeasuredSpeed)["tokens_per_s"], optional=True, unset="not set"))
         self.add_field(
             self.bind(measured, _measured_speed, with_measured_speed), plain_label(UNIT, muted=True)
         )
