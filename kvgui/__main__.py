@@ -22,6 +22,10 @@ def main() -> int:
             from kvgui.cli.estimate import run
 
             words = words[1:]
+        elif words[:1] == ["models"]:
+            from kvgui.cli.models import run
+
+            words = words[1:]
         else:
             from kvgui.views.app import run
     return run(words)

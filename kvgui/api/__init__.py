@@ -8,8 +8,9 @@ from kvgui.api.result import result_of
 from kvgui.domain.base import InputError
 from kvgui.domain.usage import Verdict
 from kvgui.reports.answer import Answer, DeviceMemory
+from kvgui.reports.model_row import ModelRow
 
-__all__ = ["Answer", "DeviceMemory", "InputError", "Verdict", "estimate"]
+__all__ = ["Answer", "DeviceMemory", "InputError", "ModelRow", "Verdict", "estimate", "models"]
 
 Count = int | str  # 4096 or "4k"
 Size = int | str  # bytes, or "24GiB"
@@ -57,3 +58,32 @@ def estimate(
     used raises `InputError`, with one sentence that names the cause.
     """
     return result_of(Options.parsed(locals())).answer
+
+
+def models(
+    matching: str = "",
+    *,
+    least_speed: float = 0,
+    top: int | None = None,
+    context: Count | None = None,
+    batch: Count | None = None,
+    lengths: str | Sequence[int] | None = None,
+    precision: str | None = None,
+    gpu: str | Sequence[str] | None = None,
+    gpus: Count | None = None,
+    vram: Size | None = None,
+    host_ram: Size | None = None,
+    host_bandwidth: float | str | None = None,
+    reserve: Size | None = None,
+    engine: str | None = None,
+    release: str | None = None,
+    flags: str | Sequence[str] = (),
+) -> list[ModelRow]:
+    """The models that this hardware, engine and workload can run, the largest at a usable speed first.
+
+    The keywords are the options of `kvgui models`. Without `top`, every model that runs is listed.
+    """
+    given = dict(locals())
+    from kvgui.api.model_search import model_rows, search_from  # late, so that `estimate` does not pay for it
+
+    return model_rows(search_from(given))

@@ -5,13 +5,11 @@ from argparse import Namespace
 from kvgui.api.options import Options
 from kvgui.api.result import result_of
 from kvgui.cli.options import parse_arguments
-from kvgui.cli.output import complain, write_output
+from kvgui.cli.output import BAD_INPUT, complain, write_output
 from kvgui.domain.base import InputError
 from kvgui.storage.gpus import catalogue
 from kvgui.storage.json_text import readable_json
 from kvgui.storage.presets import preset_names
-
-BAD_INPUT = 2
 
 
 def run(words: list[str]) -> int:

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from typing import TextIO
 
-CANNOT_WRITE = 1
+CANNOT_WRITE, BAD_INPUT = 1, 2
 
 
 def write_output(text: str) -> int:

@@ -31,6 +31,7 @@ class Tactics:
     tunings: ClassVar[tuple[Remedy, ...]] = ()  # settings that were left larger than the workload needs
     searches: ClassVar[tuple[Remedy, ...]] = ()  # remedies that find their own size
     fitters: ClassVar[tuple[Fitter, ...]] = ()
+    offloads: ClassVar[bool] = False  # it can keep weights in the host's RAM
     caveat: ClassVar[str] = ""  # about its layouts
 
     def cache_precisions(self, gpu: Gpu) -> Sequence[str]:
@@ -76,6 +77,11 @@ class Tactics:
 
     def with_draft(self, scenario: Scenario, draft: Model | None) -> Scenario:
         return replace(scenario, draft=draft)
+
+    def offloaded(self, scenario: Scenario) -> Scenario | None:
+        """With as little in the host's RAM as it takes. The last fitter is the mildest."""
+        fitters = (fitter for fitter in reversed(self.fitters) if fitter.applies(scenario))
+        return next(filter(None, (fitter.search(scenario) for fitter in fitters)), None)
 
     def unfitted(self, scenario: Scenario) -> tuple[Scenario, dict[str, object]]:
         """The scenario without what suits one machine only, and by name whether each such thing was set."""

@@ -42,7 +42,7 @@ def quantization_rows(scenario: Scenario, units: Units) -> list[Row]:
 
 def _row(name: str, asked: Scenario, is_current: bool, units: Units) -> Row:
     estimate = Estimate(asked)
-    if not estimate.usage.fits and (offloaded := _offloaded(asked)):
+    if not estimate.usage.fits and (offloaded := tactics_for(asked).offloaded(asked)):
         estimate = Estimate(offloaded)
     weights_bytes, context = estimate.model.weights_bytes, estimate.max_context
     cells = (
@@ -53,9 +53,3 @@ def _row(name: str, asked: Scenario, is_current: bool, units: Units) -> Row:
         brief_verdict(estimate.usage),
     )
     return Row(cells, estimate.usage.verdict, weights_bytes, estimate.scenario, is_current)
-
-
-def _offloaded(scenario: Scenario) -> Scenario | None:
-    """With as little in the host's RAM as it takes. The engine's last way of offloading is its mildest."""
-    fitters = (fitter for fitter in reversed(tactics_for(scenario).fitters) if fitter.applies(scenario))
-    return next(filter(None, (fitter.search(scenario) for fitter in fitters)), None)

@@ -1,6 +1,6 @@
 """Stock widgets, set up the one way that the whole window uses them."""
 
-from PySide6.QtWidgets import QComboBox, QFrame, QProgressBar, QPushButton, QTableWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QProgressBar, QPushButton, QTableView, QTableWidget,
 
 from kvgui.planning.limits import Axis
 
@@ -26,7 +26,7 @@ def slim_progress_bar(name: str, width: int) -> QProgressBar:
     return bar
 
 
-def make_plain(table: QTableWidget, name: str) -> None:
+def make_plain(table: QTableView, name: str) -> None:
     """To be read and clicked: no frame, grid, selection or editing, and Tab leaves it."""
     table.setAccessibleName(name)
     table.setFrameShape(QFrame.Shape.NoFrame)

@@ -13,11 +13,13 @@ from tests.bench.table import HEADER
 # because a child's peak memory counts the process it was forked from.
 BENCHMARKS = {
     "estimate": "tests.bench.processes:estimate",
+    "models": "tests.bench.processes:models",
     "start": "tests.bench.processes:start",
     "files": "tests.bench.files:files",
     "replay": "tests.bench.replay:replay",
     "actions": "tests.bench.actions:actions",
     "finder": "tests.bench.finder:finder",
+    "models-tab": "tests.bench.models_tab:models_tab",
     "picker": "tests.bench.picker:picker",
     "edit": "tests.bench.window:edit",
 }

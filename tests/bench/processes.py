@@ -26,6 +26,12 @@ FILE_ESTIMATES = (  # their time follows the file, so they have no target here
     *(f"qwen3-30b-a3b --gpu h100 --log @{size}.log" for size in ("small", "large")),
     *(f"llama-3.1-8b --gpu h100 --trace @{size}.csv" for size in ("small", "large")),
 )
+MODEL_SEARCHES = (
+    "models",
+    "models --engine llama.cpp --json",
+    "models --engine vllm --gpu h100 --json",
+    "models --engine llama.cpp --all --json",
+)
 
 
 class Cost(NamedTuple):
@@ -58,6 +64,15 @@ def estimate(options):
         ours, floor = median_costs(command, bare, rounds=options.rounds)
         title = f"`estimate {words.replace('@', '')}`"
         yield Row(title, ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=10 if words in ESTIMATES else None)
+
+
+def models(options):
+    venv.create(options.scratch / "empty", symlinks=True)
+    kvgui = options.executable or Path(sys.executable).with_name("kvgui")
+    bare = [options.scratch / "empty" / "bin" / "python", "-c", "pass"]
+    for words in MODEL_SEARCHES:
+        ours, floor = median_costs([kvgui, *words.split()], bare, rounds=options.rounds)
+        yield Row(f"`{words}`", ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=None if "--all" in words else 24)
 
 
 def start(options):

@@ -89,6 +89,7 @@ def _automatic_layers(now: Trial) -> Iterator[Change]:
 class LlamaCppTactics(Tactics):
     tunings = (_slots, _pinned_length, _flash_attention)
     searches = (_offloading,)
+    offloads = True
     fitters: ClassVar[tuple[Fitter, ...]] = (
         Fitter("n_gpu_layers", "Find the most layers that fit on the GPUs.", with_most_layers, _has_gpu),
         Fitter(

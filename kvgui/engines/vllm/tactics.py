@@ -76,6 +76,7 @@ class VllmTactics(Tactics):
     most_gpus = CLUSTER_GPUS
     tunings = (_sequence_limit, _pinned_length, _host_cache)
     searches = (_pool, _offloading)
+    offloads = True
 
     def cache_precisions(self, gpu: Gpu) -> Sequence[str]:
         return ["fp16", "fp8"] if stores_fp8(gpu) else ["fp16"]
@@ -153,6 +154,9 @@ class VllmTactics(Tactics):
     def with_draft(self, scenario: Scenario, draft: Model | None) -> Scenario:
         tokens = (_settings(scenario).draft_tokens or USUAL_DRAFT_TOKENS) if draft else 0
         return with_settings(super().with_draft(scenario, draft), draft_tokens=tokens, draft_by_ngram=False)
+
+    def offloaded(self, scenario: Scenario) -> Scenario | None:
+        return next((change.scenario for change in _offloading(Trial(scenario))), None)
 
     def unfitted(self, scenario: Scenario) -> tuple[Scenario, dict[str, object]]:
         bare, found = super().unfitted(with_settings(_unpinned(scenario), cpu_offload_gb=0.0))

@@ -48,6 +48,7 @@ class Results(QWidget):
         self.add_tab("gpus", "GPUs", _gpus)
         self.add_tab("compare", "Compare", _compare)
         self.add_tab("traffic", "Traffic", _traffic)
+        self.add_tab("models", "Models", _models)
         self._quantizations = self.add_tab("quantizations", "Quantizations", Quantizations)
         self.advice.advisor.changed.connect(self._share_height)
         document.changed.connect(self._refresh)
@@ -100,3 +101,9 @@ def _traffic(document: Document) -> Page:
     from kvgui.views.traffic.page import TrafficPage
 
     return TrafficPage(document)
+
+
+def _models(document: Document) -> Page:
+    from kvgui.views.models.page import ModelsPage
+
+    return ModelsPage(document)

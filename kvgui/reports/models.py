@@ -1,0 +1,75 @@
+"""The table of the models that a machine can run, for the window and the terminal."""
+
+from kvgui.domain.quantization import PUBLISHED
+from kvgui.domain.units import Units
+from kvgui.domain.usage import Verdict
+from kvgui.engines.trial import Trial
+from kvgui.planning.model_finder import Found
+
+HEADINGS = ("Model", "Parameters", "Type", "Weights", "Tokens/s", "Context", "Fit")
+MODEL, PARAMETERS, TYPE, WEIGHTS, SPEED, CONTEXT, FIT = range(len(HEADINGS))
+FIGURES = (PARAMETERS, WEIGHTS, SPEED, CONTEXT)
+NO_JUDGEMENT = "kvgui does not judge quality: larger is not always better."
+
+
+def cell(found: Found, column: int, units: Units) -> str:
+    candidate, trial = found.candidate, found.trial
+    if column == MODEL:
+        return f"{candidate.title} · {candidate.kept_by}" if candidate.kept_by else candidate.title
+    if column == PARAMETERS:
+        billions = candidate.parameters / 1e9
+        return f"{billions:,.0f} B" if billions >= 100 else f"{billions:.1f} B"
+    if trial is None:
+        return found.obstacle if column == FIT else ""
+    if column == TYPE:
+        return weight_type(trial)
+    if column == WEIGHTS:
+        return units.size(trial.plan.model.weights_bytes)
+    if column == SPEED:
+        return _speed(found)
+    return f"{found.max_context:,}" if column == CONTEXT else _fit(trial)
+
+
+def weight_type(trial: Trial) -> str:
+    model, precision = trial.plan.model, trial.scenario.weight_precision
+    if precision != PUBLISHED:
+        return precision.upper()
+    return model.gguf_type or model.quantization or model.precision.upper()
+
+
+def _speed(found: Found) -> str:
+    if (speed := found.speed) is None:
+        return "–"
+    if speed.is_ceiling:
+        return f"≤ {_rate(speed.tokens_per_s)}"
+    return f"{_rate(speed.low)}–{_rate(speed.high)}"
+
+
+def _rate(tokens_per_s: float) -> str:
+    return f"{tokens_per_s:,.0f}" if tokens_per_s >= 10 else f"{tokens_per_s:.1f}"
+
+
+def _fit(trial: Trial) -> str:
+    usage = trial.usage
+    words = usage.verdict.value
+    if usage.in_ram:
+        words = (
+            f"{usage.in_ram} in RAM" if usage.verdict is Verdict.FITS else f"{words}, {usage.in_ram} in RAM"
+        )
+    return f"{words} · unverified" if doubts(trial) else words
+
+
+def doubts(trial: Trial) -> list[str]:
+    return [*trial.plan.unverified, *trial.plan.doubts_on(trial.scenario.workload)]
+
+
+def as_table(rows: list[Found], units: Units) -> list[str]:
+    table = [HEADINGS, *(tuple(cell(row, column, units) for column in range(len(HEADINGS))) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        "  ".join(
+            text.rjust(widths[column]) if column in FIGURES else text.ljust(widths[column])
+            for column, text in enumerate(cells)
+        ).rstrip()
+        for cells in table
+    ]
