@@ -1,6 +1,6 @@
 """Stock widgets, set up the one way that the whole window uses them."""
 
-from PySide6.QtWidgets import QComboBox, QFrame, QProgressBar, QPushButton, QTableView, QTableWidget,
+from PySide6.QtWidgets import QComboBox, QFrame, QProgressBar, QPushButton, QTableView
 
 from kvgui.planning.limits import Axis
 
@@ -33,6 +33,6 @@ def make_plain(table: QTableView, name: str) -> None:
     table.setShowGrid(False)
     table.setWordWrap(False)
     table.setTabKeyNavigation(False)
-    table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
-    table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+    table.setSelectionMode(QTableView.SelectionMode.NoSelection)
+    table.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
     table.horizontalHeader().setHighlightSections(False)
