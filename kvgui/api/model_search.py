@@ -29,6 +29,8 @@ OPTIONS = (
 
 class ModelSearch(Struct, frozen=True):
     options: Options
+    asked: Scenario  # with any model
+    doubts: list[str]  # about whether that is the machine that was meant
     words: str = ""
     least_speed: float = 0
     top: int | None = None
@@ -45,15 +47,18 @@ class ModelSearch(Struct, frozen=True):
 def search_from(given: Mapping[str, Any]) -> ModelSearch:
     """The workload is spelled out, since an engine's flags would otherwise take it from each model."""
     options = Options.parsed({name: given.get(name) for name in (*OPTIONS, "flags")})
+    profile, machine_doubts = profile_from(options)
     if not options.lengths:
-        workload = _scenario(options).workload
+        workload = profile.scenario.workload
         options = replace(options, context=workload.context, batch=workload.batch)
-    return ModelSearch(options, given["matching"], given["least_speed"], given["top"])
+    return ModelSearch(
+        options, profile.scenario, machine_doubts, given["matching"], given["least_speed"], given["top"]
+    )
 
 
 def found_by(search: ModelSearch) -> list[Found]:
     """Those that run. Candidates come largest first, so the search ends with the last usable one wanted."""
-    finder, usable, slow = _finder(search.options), [], []
+    finder, usable, slow = _finder(search.options, search.asked), [], []
     for candidate in candidates():
         if candidate.matches(search.words) and (found := finder.find(candidate)).trial:
             if not found.reaches(search.least_speed):
@@ -68,21 +73,14 @@ def found_by(search: ModelSearch) -> list[Found]:
 
 
 def model_rows(search: ModelSearch) -> list[ModelRow]:
-    asked = _scenario(search.options)
-    shared = list(_option_words(search.options))
-    return [_row(found, found.trial, asked, shared, search) for found in found_by(search) if found.trial]
+    return [_row(found, found.trial, search) for found in found_by(search) if found.trial]
 
 
-def _scenario(options: Options) -> Scenario:
-    profile, _doubts = profile_from(options)
-    return profile.scenario
-
-
-def _finder(options: Options) -> ModelFinder:
-    asked = _scenario(options)
+def _finder(options: Options, asked: Scenario) -> ModelFinder:
     if not options.flags:
         return ModelFinder(asked)
-    plain = _scenario(replace(options, flags=()))
+    unflagged, _doubts = profile_from(replace(options, flags=()))
+    plain = unflagged.scenario
     is_fitted = question(asked, asked.model).settings != asked.with_model(asked.model).settings
     if is_fitted or asked.weight_precision != plain.weight_precision:
         raise InputError(
@@ -96,10 +94,11 @@ def _finder(options: Options) -> ModelFinder:
     return ModelFinder(asked, with_model)
 
 
-def _row(found: Found, trial: Trial, asked: Scenario, shared: list[str], search: ModelSearch) -> ModelRow:
+def _row(found: Found, trial: Trial, search: ModelSearch) -> ModelRow:
     candidate, scenario, speed = found.candidate, trial.scenario, found.speed
-    arguments = [candidate.name, *shared, spelled("weight_precision"), scenario.weight_precision]
-    if flags := [*search.options.flags, *_changed_flags(asked.with_model(scenario.model), scenario)]:
+    arguments = [candidate.name, *_option_words(search.options)]
+    arguments += [spelled("weight_precision"), scenario.weight_precision]
+    if flags := [*search.options.flags, *_changed_flags(search.asked.with_model(scenario.model), scenario)]:
         arguments += ["--", *flags]
     is_ceiling = bool(speed and speed.is_ceiling)
     return ModelRow(
@@ -116,7 +115,7 @@ def _row(found: Found, trial: Trial, asked: Scenario, shared: list[str], search:
         tokens_per_s=speed.tokens_per_s if speed else None,
         tokens_per_s_range=(speed.low, speed.high) if speed and not is_ceiling else None,
         speed_is_ceiling=is_ceiling,
-        unverified=doubts(trial),
+        unverified=[*doubts(trial), *search.doubts],
         arguments=arguments,
     )
 

@@ -23,7 +23,7 @@ def run(words: list[str]) -> int:
         return BAD_INPUT
     if not rows:
         return write_output("No model runs as asked.\n")
-    lines = [*as_table(rows, arguments.units), "", NO_JUDGEMENT]
+    lines = [*as_table(rows, arguments.units), "", *search.doubts, NO_JUDGEMENT]
     if len(rows) == search.top:
         lines.append(f"These are the first {search.top}; --all lists every model that runs.")
     return write_output("".join(f"{line}\n" for line in lines))

@@ -21,6 +21,13 @@ WEIGHT_PRECISIONS |= {name: grouped(bits).label for name, bits in MLX_BITS.items
 WEIGHT_PRECISIONS |= {name: f"GGUF {name}" for name in MIXES}
 
 
+def nominal_bits(precision: str) -> float:
+    """Of the linear weights, before a mix widens some of them."""
+    if precision in MIXES:
+        return float(MIXES[precision].base.bits)
+    return float(MLX_BITS[precision] if precision in MLX_BITS else _LINEAR_FORMATS[precision].bits)
+
+
 def requantized(model: Model, precision: str) -> Model:
     if precision == PUBLISHED:
         return model

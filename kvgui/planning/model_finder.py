@@ -6,12 +6,9 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.gguf_mixes import MIXES
 from kvgui.domain.hardware import CPU
-from kvgui.domain.mlx_weights import MLX_BITS
 from kvgui.domain.model import Model
-from kvgui.domain.precision import FORMATS
-from kvgui.domain.quantization import PUBLISHED
+from kvgui.domain.quantization import PUBLISHED, nominal_bits
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.weights import LINEAR_ROLES
 from kvgui.engines.registry import engine_of, tactics_for
@@ -68,7 +65,9 @@ class ModelFinder:
         self._engine, self._tactics = engine_of(scenario), tactics_for(scenario)
         hardware, self._context = scenario.hardware, scenario.workload.context
         precisions = self._engine.file_types or self._tactics.weight_precisions(hardware.gpu)
-        self._bits = dict(sorted(((name, _bits(name)) for name in precisions), key=lambda pair: -pair[1]))
+        self._bits = dict(
+            sorted(((name, nominal_bits(name)) for name in precisions), key=lambda pair: -pair[1])
+        )
         self._offloads = can_offload(hardware) and self._tactics.offloads
         self._gpu_bytes: float = sum(cards.card_bytes * cards.count for cards in hardware.cards)
         if hardware.cache_budget_bytes is not None:
@@ -157,9 +156,3 @@ class ModelFinder:
             return True
         widest = replace(scenario, weight_precision=next(iter(self._bits)))
         return self._engine.starting_weights(widest) == PUBLISHED
-
-
-def _bits(precision: str) -> float:
-    if precision in MIXES:
-        return float(MIXES[precision].base.bits)
-    return float(MLX_BITS[precision] if precision in MLX_BITS else FORMATS[precision].bits)
