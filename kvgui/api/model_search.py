@@ -58,18 +58,15 @@ def search_from(given: Mapping[str, Any]) -> ModelSearch:
 
 def found_by(search: ModelSearch) -> list[Found]:
     """Those that run. Candidates come largest first, so the search ends with the last usable one wanted."""
-    finder, usable, slow = _finder(search.options, search.asked), [], []
-    for candidate in candidates():
-        if candidate.matches(search.words) and (found := finder.find(candidate)).trial:
-            if not found.reaches(search.least_speed):
-                continue
-            if found.is_usable:
-                usable.append(found)
-            else:
-                slow.append(found)
-            if len(usable) == search.top:
+    matching = (each for each in candidates() if each.matches(search.words))
+    rows, usable = [], 0
+    for found in _finder(search.options, search.asked).find_all(matching):
+        if found.trial and found.reaches(search.least_speed):
+            rows.append(found)
+            usable += 1 if found.is_usable else 0
+            if usable == search.top:
                 break
-    return [*usable, *slow][: search.top]
+    return sorted(rows, key=lambda found: found.rank)[: search.top]
 
 
 def model_rows(search: ModelSearch) -> list[ModelRow]:
@@ -110,7 +107,7 @@ def _row(found: Found, trial: Trial, search: ModelSearch) -> ModelRow:
         weight_type=weight_type(trial),
         weights_bytes=trial.plan.model.weights_bytes,
         verdict=trial.usage.verdict,
-        in_ram=trial.usage.in_ram or None,
+        in_ram=found.in_ram or None,
         max_context=found.max_context,
         tokens_per_s=speed.tokens_per_s if speed else None,
         tokens_per_s_range=(speed.low, speed.high) if speed and not is_ceiling else None,

@@ -83,6 +83,10 @@ class Tactics:
         fitters = (fitter for fitter in reversed(self.fitters) if fitter.applies(scenario))
         return next(filter(None, (fitter.search(scenario) for fitter in fitters)), None)
 
+    def offloading_words(self, trial: Trial) -> str:
+        """What lies in the host's RAM; empty if nothing."""
+        return trial.usage.in_ram
+
     def unfitted(self, scenario: Scenario) -> tuple[Scenario, dict[str, object]]:
         """The scenario without what suits one machine only, and by name whether each such thing was set."""
         hardware = scenario.hardware

@@ -1,6 +1,6 @@
 """What can this machine run? For each model, the widest type of weights that fits, offloaded if need be."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -30,6 +30,7 @@ class Found:
     def __init__(self, candidate: Candidate, trial: Trial | None = None, obstacle: str = "") -> None:
         self.candidate, self.trial, self.obstacle = candidate, trial, obstacle
         self.speed = trial.speed if trial else None
+        self.in_ram = tactics_for(trial.scenario).offloading_words(trial) if trial else ""
 
     @cached_property
     def max_context(self) -> int:
@@ -39,9 +40,9 @@ class Found:
     @property
     def is_usable(self) -> bool:
         """Where the speed is unknown or only a ceiling, the GPUs must hold it whole."""
-        if self.speed and not (self.speed.is_ceiling and self.trial and self.trial.usage.in_ram):
+        if self.speed and not (self.speed.is_ceiling and self.in_ram):
             return self.speed.tokens_per_s >= USABLE_TOKENS_PER_S
-        return bool(self.trial and self.trial.held_by_gpus)
+        return self.trial is not None and not self.in_ram
 
     @property
     def rank(self) -> tuple[bool, bool, int]:
@@ -76,7 +77,17 @@ class ModelFinder:
             self._gpu_bytes = hardware.host_bytes
         self._all_bytes = self._gpu_bytes + (hardware.host_bytes if self._offloads else 0)
 
-    def find(self, candidate: Candidate) -> Found:
+    def find_all(self, candidates: Iterable[Candidate]) -> Iterator[Found]:
+        """In their order, but for those that can only run slowly: their search is long, so they come last."""
+        postponed = []
+        for candidate in candidates:
+            try:
+                yield self.find(candidate, postpones=True)
+            except _SurelySlow:
+                postponed.append(candidate)
+        yield from map(self.find, postponed)
+
+    def find(self, candidate: Candidate, postpones: bool = False) -> Found:
         narrowest_bytes = min(candidate.weights_bytes, candidate.parameters * min(self._bits.values()) / 8)
         if narrowest_bytes * _LEAST_LINEAR_SHARE > self._all_bytes:
             return Found(candidate, obstacle=TOO_LARGE)
@@ -86,11 +97,11 @@ class ModelFinder:
         if model.max_context and model.max_context < self._context:
             return Found(candidate, obstacle=f"Takes at most {model.max_context:,} tokens")
         try:
-            return self._best(candidate, self._with_model(model))
+            return self._best(candidate, self._with_model(model), postpones)
         except InputError as error:
             return Found(candidate, obstacle=str(error))
 
-    def _best(self, candidate: Candidate, scenario: Scenario) -> Found:
+    def _best(self, candidate: Candidate, scenario: Scenario, postpones: bool) -> Found:
         """Whole on the GPUs if any type allows it, else partly in RAM, else tight."""
         types, tried = list(self._types(scenario)), {}
         for name, _, least_bytes in types:
@@ -102,7 +113,7 @@ class ModelFinder:
         for name, _, least_bytes in narrow if self._offloads else ():
             if least_bytes <= self._all_bytes:
                 tried[name] = trial = tried.get(name) or self._trial(replace(scenario, weight_precision=name))
-                if offloaded := self._offloaded(trial):
+                if offloaded := self._offloaded(trial, postpones):
                     return Found(candidate, offloaded)
         for trial in reversed(tried.values()):
             if trial.usage.fits:
@@ -116,21 +127,16 @@ class ModelFinder:
             return Trial(raised)
         return trial
 
-    def _offloaded(self, trial: Trial) -> Trial | None:
+    def _offloaded(self, trial: Trial, postpones: bool) -> Trial | None:
         if trial.safe:  # the engine has offloaded by itself
             return trial
-        if sum(device.free_bytes * device.count for device in trial.usage.devices) < -self._slack_bytes(
-            trial
-        ):
+        if sum(device.used_bytes * device.count for device in trial.usage.devices) > self._all_bytes:
             return None
+        if postpones and _is_surely_slow(trial):
+            raise _SurelySlow
         scenario = self._tactics.offloaded(trial.scenario)
         offloaded = Trial(scenario) if scenario else None
         return offloaded if offloaded and offloaded.usage.fits else None
-
-    def _slack_bytes(self, trial: Trial) -> int:
-        """The RAM that a plan does not list, because it has put nothing there yet."""
-        usage = trial.usage
-        return trial.scenario.hardware.host_bytes if len(usage.cards) == len(usage.devices) else 0
 
     def _types(self, scenario: Scenario) -> Iterator[tuple[str, float, float]]:
         """Widest first: each precision, its bits, and a size that the weights on the GPUs cannot be below."""
@@ -156,3 +162,15 @@ class ModelFinder:
             return True
         widest = replace(scenario, weight_precision=next(iter(self._bits)))
         return self._engine.starting_weights(widest) == PUBLISHED
+
+
+class _SurelySlow(Exception):
+    """Breaks off the search for a model, to be done after the others."""
+
+
+def _is_surely_slow(trial: Trial) -> bool:
+    """Each token must read its share of what overflows the cards from RAM."""
+    model, hardware = trial.plan.model, trial.scenario.hardware
+    overflow_bytes = -sum(card.free_bytes * card.count for card in trial.usage.cards)
+    share = model.active_experts / model.experts if model.experts else 1
+    return overflow_bytes * share * USABLE_TOKENS_PER_S > hardware.host_bandwidth_gb_s * 1e9

@@ -2,7 +2,6 @@
 
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.units import Units
-from kvgui.domain.usage import Verdict
 from kvgui.engines.trial import Trial
 from kvgui.planning.model_finder import Found
 
@@ -27,7 +26,7 @@ def cell(found: Found, column: int, units: Units) -> str:
         return units.size(trial.plan.model.weights_bytes)
     if column == SPEED:
         return _speed(found)
-    return f"{found.max_context:,}" if column == CONTEXT else _fit(trial)
+    return f"{found.max_context:,}" if column == CONTEXT else _fit(trial, found.in_ram)
 
 
 def weight_type(trial: Trial) -> str:
@@ -49,13 +48,10 @@ def _rate(tokens_per_s: float) -> str:
     return f"{tokens_per_s:,.0f}" if tokens_per_s >= 10 else f"{tokens_per_s:.1f}"
 
 
-def _fit(trial: Trial) -> str:
-    usage = trial.usage
-    words = usage.verdict.value
-    if usage.in_ram:
-        words = (
-            f"{usage.in_ram} in RAM" if usage.verdict is Verdict.FITS else f"{words}, {usage.in_ram} in RAM"
-        )
+def _fit(trial: Trial, in_ram: str) -> str:
+    words = verdict = trial.usage.verdict.value
+    if in_ram:
+        words = f"{in_ram} in RAM" if trial.safe else f"{verdict}, {in_ram} in RAM"
     return f"{words} · unverified" if doubts(trial) else words
 
 

@@ -124,7 +124,7 @@ class ModelTable(QObject):
             WEIGHTS: lambda found: found.trial.plan.model.weights_bytes if found.trial else 0,
             SPEED: lambda found: found.speed.tokens_per_s if found.speed else 0,
             CONTEXT: lambda found: self.contexts.get(found, 0),
-            FIT: lambda found: not (found.trial and found.trial.safe and found.trial.held_by_gpus),
+            FIT: lambda found: bool(found.in_ram) or not (found.trial and found.trial.safe),
         }
         return figures[self._column]
 
@@ -132,9 +132,8 @@ class ModelTable(QObject):
 def _find(scenario: Scenario, known: list[Candidate], found: list[Found], progress: Progress) -> None:
     if not known:
         known[:] = candidates(progress)
-    finder = ModelFinder(scenario)
-    for candidate in known:
-        found.append(finder.find(candidate))
+    for each in ModelFinder(scenario).find_all(known):
+        found.append(each)
         progress(len(found) / len(known))
 
 

@@ -13,7 +13,7 @@ from kvgui.planning.model_candidates import candidates
 from kvgui.planning.model_finder import TOO_LARGE, USABLE_TOKENS_PER_S, ModelFinder
 from tests.scenarios import scenario
 
-SAME_KEYS = ("parameters", "weights_bytes", "verdict", "in_ram", "max_context", "unverified")
+SAME_KEYS = ("parameters", "weights_bytes", "verdict", "max_context", "unverified")
 FLAGS = {"vllm": "--max-model-len 16384", "llama.cpp": "-ctk q8_0 -ub 256", "sglang": "--page-size 16"}
 
 
@@ -21,6 +21,7 @@ def assert_arguments_give(row):
     result = result_of(Options.parsed(vars(parse_arguments(row.arguments))))
     answer, speed = result.answer, result.estimate.speed
     assert answer.fits, row
+    assert answer.in_ram == row.in_ram or "--cpu-offload-gb" in row.arguments
     assert [getattr(answer, key) for key in SAME_KEYS] == [getattr(row, key) for key in SAME_KEYS], row
     assert row.tokens_per_s == (speed.tokens_per_s if speed else None)
 
@@ -48,6 +49,11 @@ def test_the_widest_type_that_the_card_holds():
     assert (small.weight_type, small.in_ram) == ("Q8_0", None)
     assert large.weight_type == "Q4_K_M" and large.in_ram and "--n-gpu-layers" in large.arguments
     assert small.variants and "Llama 3.1 405B" not in rows
+
+
+def test_offloading_is_named_where_the_verdict_leaves_it_out():
+    [row] = kvgui.models("llama 3.3 70b", engine="vllm", gpu="4090", top=1)
+    assert row.arguments[-2] == "--cpu-offload-gb" and row.in_ram == f"{float(row.arguments[-1]):g} GiB"
 
 
 def test_a_batch_beyond_the_engines_limit_raises_that():

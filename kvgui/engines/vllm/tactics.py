@@ -158,6 +158,10 @@ class VllmTactics(Tactics):
     def offloaded(self, scenario: Scenario) -> Scenario | None:
         return next((change.scenario for change in _offloading(Trial(scenario))), None)
 
+    def offloading_words(self, trial: Trial) -> str:
+        gib = _settings(trial.scenario).cpu_offload_gb * trial.scenario.hardware.count
+        return f"{gib:g} GiB" if gib else ""
+
     def unfitted(self, scenario: Scenario) -> tuple[Scenario, dict[str, object]]:
         bare, found = super().unfitted(with_settings(_unpinned(scenario), cpu_offload_gb=0.0))
         own = {"pinned cache size": _is_pinned(scenario), "offloading": _settings(scenario).cpu_offload_gb}
