@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,6 +23,12 @@ TOO_LARGE = "Too large"
 _MOST_OFFLOADED_BITS = 5  # RAM is slow, so nothing wider than the 4-bit types is put there
 _LEAST_LINEAR_SHARE = 0.5  # of a model that is large enough to be ruled out unread
 _WORTHWHILE_SHRINK = 0.8  # a conversion that saves less is the same width under another name
+
+
+class _Type(NamedTuple):
+    name: str
+    bits: float
+    least_bytes: float  # the weights that belong on the GPUs take at least this
 
 
 class Found:
@@ -109,11 +116,11 @@ class ModelFinder:
                 tried[name] = trial = self._trial(replace(scenario, weight_precision=name))
                 if trial.safe and trial.held_by_gpus:
                     return Found(candidate, trial)
-        narrow = [each for each in types if each[1] <= _MOST_OFFLOADED_BITS] or types[-1:]
+        narrow = [each for each in types if each.bits <= _MOST_OFFLOADED_BITS] or types[-1:]
         for name, _, least_bytes in narrow if self._offloads else ():
             if least_bytes <= self._all_bytes:
                 tried[name] = trial = tried.get(name) or self._trial(replace(scenario, weight_precision=name))
-                if offloaded := self._offloaded(trial, postpones):
+                if offloaded := self._offloaded(trial, postpones, may_be_tight=name == narrow[-1].name):
                     return Found(candidate, offloaded)
         for trial in reversed(tried.values()):
             if trial.usage.fits:
@@ -127,10 +134,15 @@ class ModelFinder:
             return Trial(raised)
         return trial
 
-    def _offloaded(self, trial: Trial, postpones: bool) -> Trial | None:
+    def _offloaded(self, trial: Trial, postpones: bool, may_be_tight: bool) -> Trial | None:
         if trial.safe:  # the engine has offloaded by itself
             return trial
-        if sum(device.used_bytes * device.count for device in trial.usage.devices) > self._all_bytes:
+        needed_bytes = sum(
+            device.count * (term.size_bytes if may_be_tight else term.size_bytes + term.above_bytes)
+            for device in trial.usage.devices
+            for term in device.terms
+        )
+        if needed_bytes > self._all_bytes:
             return None
         if postpones and _is_surely_slow(trial):
             raise _SurelySlow
@@ -138,8 +150,8 @@ class ModelFinder:
         offloaded = Trial(scenario) if scenario else None
         return offloaded if offloaded and offloaded.usage.fits else None
 
-    def _types(self, scenario: Scenario) -> Iterator[tuple[str, float, float]]:
-        """Widest first: each precision, its bits, and a size that the weights on the GPUs cannot be below."""
+    def _types(self, scenario: Scenario) -> Iterator[_Type]:
+        """Widest first."""
         model = scenario.model
         linear = [
             (weight, count) for weight, count in model.weight_counts.items() if weight.role in LINEAR_ROLES
@@ -148,13 +160,13 @@ class ModelFinder:
         stored_bytes = sum(weight.stored_bytes * count for weight, count in linear)
         stored_bits = 8 * stored_bytes / max(parameters, 1)
         if self._is_final(scenario):
-            yield PUBLISHED, stored_bits, stored_bytes
+            yield _Type(PUBLISHED, stored_bits, stored_bytes)
             return
         if not self._engine.file_types:
-            yield PUBLISHED, stored_bits, min(stored_bytes, 2 * parameters)  # 32 bits may be loaded as 16
+            yield _Type(PUBLISHED, stored_bits, min(stored_bytes, 2 * parameters))  # FP32 may load as 16 bits
         for name, bits in self._bits.items():
             if self._engine.file_types or bits < stored_bits * _WORTHWHILE_SHRINK:
-                yield name, bits, min(stored_bytes, parameters * bits / 8)
+                yield _Type(name, bits, min(stored_bytes, parameters * bits / 8))
 
     def _is_final(self, scenario: Scenario) -> bool:
         """A converted file is run as it is, and so are experts that were trained in MXFP4."""

@@ -11,7 +11,7 @@ FIGURES = (PARAMETERS, WEIGHTS, SPEED, CONTEXT)
 NO_JUDGEMENT = "kvgui does not judge quality: larger is not always better."
 
 
-def cell(found: Found, column: int, units: Units) -> str:
+def cell(found: Found, column: int, units: Units, brief: bool = False) -> str:
     candidate, trial = found.candidate, found.trial
     if column == MODEL:
         return f"{candidate.title} · {candidate.kept_by}" if candidate.kept_by else candidate.title
@@ -26,7 +26,7 @@ def cell(found: Found, column: int, units: Units) -> str:
         return units.size(trial.plan.model.weights_bytes)
     if column == SPEED:
         return _speed(found)
-    return f"{found.max_context:,}" if column == CONTEXT else _fit(trial, found.in_ram)
+    return f"{found.max_context:,}" if column == CONTEXT else _fit(trial, found.in_ram, brief)
 
 
 def weight_type(trial: Trial) -> str:
@@ -48,9 +48,11 @@ def _rate(tokens_per_s: float) -> str:
     return f"{tokens_per_s:,.0f}" if tokens_per_s >= 10 else f"{tokens_per_s:.1f}"
 
 
-def _fit(trial: Trial, in_ram: str) -> str:
+def _fit(trial: Trial, in_ram: str, brief: bool) -> str:
     words = verdict = trial.usage.verdict.value
-    if in_ram:
+    if in_ram and brief:
+        words = "Offloads" if trial.safe else verdict
+    elif in_ram:
         words = f"{in_ram} in RAM" if trial.safe else f"{verdict}, {in_ram} in RAM"
     return f"{words} · unverified" if doubts(trial) else words
 

@@ -14,8 +14,14 @@ from kvgui.views.models.rows import ModelRows
 from kvgui.views.results.tabs import Page
 
 _PADDING = QMargins(8, 4, 8, 4)
-_WIDEST = {PARAMETERS: "Parameters ▼", TYPE: "    MLX-4BIT", WEIGHTS: "888.88 GiB", SPEED: "Tokens/s ▼"}
-_WIDEST[CONTEXT] = "8,888,888"
+_WIDEST = {
+    PARAMETERS: "Parameters ▼",
+    TYPE: "MLX-4BIT",
+    WEIGHTS: "888.8 GiB",
+    SPEED: "Tokens/s",
+    CONTEXT: "8,888,888",
+}
+_WIDEST_FIT, _WIDEST_BRIEF_FIT = "88 layers’ experts in RAM · unverified", "Offloads · unv…"
 _ALL_COLUMNS_CHARACTERS = 110
 _MOST_TOKENS_PER_S = 9999
 
@@ -65,6 +71,8 @@ class ModelsPage(Page):
         narrow = self.width() < self.fontMetrics().horizontalAdvance("x" * _ALL_COLUMNS_CHARACTERS)
         for column in (PARAMETERS, WEIGHTS):  # the names need the room
             self.table.setColumnHidden(column, narrow)
+        self.rows.brief = narrow
+        self.table.setColumnWidth(FIT, _width(self.table, _WIDEST_BRIEF_FIT if narrow else _WIDEST_FIT))
         self._measure()
 
     def _narrow(self) -> None:
@@ -111,7 +119,10 @@ def _table(rows: ModelRows) -> QTableView:
     header.setSortIndicatorClearable(True)
     header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
     for column, widest in _WIDEST.items():
-        header.resizeSection(column, metrics.size(0, widest).grownBy(_PADDING).width())
-    for column in (MODEL, FIT):
-        header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(column, _width(table, widest))
+    header.setSectionResizeMode(MODEL, QHeaderView.ResizeMode.Stretch)
     return table
+
+
+def _width(table: QTableView, text: str) -> int:
+    return table.fontMetrics().size(0, text).grownBy(_PADDING).width()

@@ -14,7 +14,7 @@ from kvgui.views.theme import MUTED, faded, verdict_colour
 Index = QModelIndex | QPersistentModelIndex
 Align, Role = Qt.AlignmentFlag, Qt.ItemDataRole
 _NO_PARENT = QModelIndex()
-_INDENTS = dict.fromkeys((TYPE, FIT), "    ")  # parts text from the figures before it
+_INDENTS = dict.fromkeys((TYPE, FIT), "  ")  # parts text from the figures before it
 _HELP = {
     TYPE: "The widest type that the GPUs hold whole, or else a 4-bit or narrower one partly in RAM.",
     SPEED: "For one user, at this context and batch. ≤ marks the ceiling that the memory’s bandwidth sets.",
@@ -27,6 +27,7 @@ class ModelRows(QAbstractTableModel):
         super().__init__(page)
         self._page, self._document, self._table = page, document, table
         self.shown: list[Found] = []
+        self.brief = False
 
     def take_rows(self) -> None:
         """Without a reset, which would lose the keyboard's place."""
@@ -76,7 +77,7 @@ class ModelRows(QAbstractTableModel):
     def _text(self, found: Found, column: int) -> str:
         if column == CONTEXT and found.trial and found not in self._table.contexts:
             return "…"
-        text = _INDENTS.get(column, "") + cell(found, column, self._document.units)
+        text = _INDENTS.get(column, "") + cell(found, column, self._document.units, self.brief)
         return f"{text}  ✓" if column == MODEL and self._is_in_use(found) else text
 
     def _tooltip(self, found: Found) -> str:

@@ -85,6 +85,10 @@ class _UnderlinedBar(QTabBar):
     def tabSizeHint(self, index: int) -> QSize:
         return self.fontMetrics().size(0, self.tabText(index)) + QSize(28, 18)
 
+    def minimumTabSizeHint(self, index: int) -> QSize:
+        """In a narrow window the padding gives way, so that every tab stays in sight."""
+        return self.fontMetrics().size(0, self.tabText(index)) + QSize(8, 18)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         palette = self.palette()
         with QPainter(self) as painter:

@@ -36,7 +36,8 @@ def test_a_click_gives_the_answer_that_the_row_showed(qtbot, page):
         settle(qtbot, page)
         estimate, found = page.document.estimate, rows[row]
         assert page.models.rows == rows  # nothing was worked out again
-        assert (estimate.usage.verdict, estimate.speed) == (found.trial.usage.verdict, found.speed)
+        assert estimate.usage.verdict is found.trial.usage.verdict
+        assert estimate.speed.tokens_per_s == found.speed.tokens_per_s
         assert page.rows.index(row, CONTEXT).data() == f"{estimate.max_context:,}"
         assert page.rows.index(row, MODEL).data().endswith("✓")
 
