@@ -1,4 +1,4 @@
-"""How near each back end comes to the hardware's nominal rates. `tools/fit_speed.py` writes the file."""
+"""How near each back end comes to the hardware's nominal rates. `tools/speed/fit.py` writes the file."""
 
 from functools import cache
 
@@ -23,6 +23,7 @@ class Constants(Struct, frozen=True, kw_only=True, omit_defaults=True):
     attention_share: float = 1
     prefill_share: float = 1
     link_share: float = 1
+    idle_rows: float = 0  # kernels unpack weights and work in whole tiles, as if for so many more tokens
     # Fixed times.
     layer_us: float = 0
     expert_layer_us: float = 0

@@ -14,6 +14,8 @@ from kvgui.storage.gpu_specs import specs_of
 
 GIGA, TERA = 1e9, 1e12
 PCIE_BYTES_PER_S = 25 * GIGA  # PCIe 4.0 x16 in one direction, in practice
+_INFINITY_FABRIC_BYTES_PER_S = 448 * GIGA  # seven links of an Instinct MI300X, in one direction
+_INSTINCTS = ("gfx942", "gfx950")
 # Operations for each byte of bandwidth, where the catalogue has no figure: typical of those that it has.
 _CARD_FLOPS_PER_BYTE, _APPLE_FLOPS_PER_BYTE, _CPU_FLOPS_PER_BYTE = 120, 35, 20
 
@@ -68,6 +70,8 @@ def card_rates(gpu: Gpu, hardware: Hardware, quantization: str = "") -> Rates | 
     narrow = {"FP8": specs.fp8_tflops, "FP4": specs.fp4_tflops}
     tflops = next((tflops for name, tflops in narrow.items() if name in quantization.upper()), None)
     link = specs.nvlink_gb_s * GIGA / 2 if specs.nvlink_gb_s else PCIE_BYTES_PER_S  # quoted for both ways
+    if gpu.architecture in _INSTINCTS:
+        link = _INFINITY_FABRIC_BYTES_PER_S
     return Rates(bytes_per_s, flops, tflops * TERA if tflops else flops, link)
 
 

@@ -66,10 +66,14 @@ def _computing(work: Work, constants: Constants) -> Iterator[Step]:
         + work.experts.seconds / constants.experts_share
         + work.ram.seconds / constants.ram_share
     )
+    compute = Load(
+        work.compute.amount + constants.idle_rows * work.idle_row.amount,
+        work.compute.seconds + constants.idle_rows * work.idle_row.seconds,
+    )
     yield Step(
         "Multiplying",
-        hypot(read_s, work.compute.seconds / constants.compute_share) - read_s,
-        lambda: f"{_computed(work.compute, constants.compute_share)}, less what overlaps with reading",
+        hypot(read_s, compute.seconds / constants.compute_share) - read_s,
+        lambda: f"{_computed(compute, constants.compute_share)}, less what overlaps with reading",
     )
     yield Step(
         "Attending",

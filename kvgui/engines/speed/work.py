@@ -52,7 +52,7 @@ class Anatomy(Struct, frozen=True):
             sum(n for layer, n in layers if any(weight.role in EXPERT_ROLES for weight in layer.weights)),
             sum(n for layer, n in layers if any(isinstance(store, Recurrent) for store in layer.stores)),
             flops_per_byte(of_experts=False),
-            flops_per_byte(of_experts=True) * woken_share(model, 1),
+            flops_per_byte(of_experts=True),
         )
 
 
@@ -66,6 +66,7 @@ class Work(Struct, frozen=True, kw_only=True):
     cache: Load
     ram: Load
     compute: Load
+    idle_row: Load  # one more row through every matrix that is read
     attention: Load
     link: Load
     prefill: Load  # one prompt, spread over the tokens of its response
@@ -82,16 +83,18 @@ def work_of(model: Model, anatomy: Anatomy, route: Route, workload: Workload) ->
     batch = max(1, prompts / route.stages)
     woken = woken_share(model, min(running, batch * route.expert_replicas))
     link_bytes = _link_bytes(model, route.tensor_gpus)
-    weights, experts, cache, ram, compute, attention, link, prefill, prefill_link = (Load() for _ in range(9))
+    weights, experts, cache, ram = Load(), Load(), Load(), Load()
+    compute, idle_row, attention = Load(), Load(), Load()
+    link, prefill, prefill_link = Load(), Load(), Load()
     for stop in route.stops:
         rates = stop.rates
-        token_flops = (
-            stop.dense_bytes * anatomy.dense_flops_per_byte
-            + stop.experts_bytes * anatomy.experts_flops_per_byte * route.expert_replicas
-        )
+        dense_flops = stop.dense_bytes * anatomy.dense_flops_per_byte
+        experts_flops = stop.experts_bytes * anatomy.experts_flops_per_byte
+        token_flops = dense_flops + experts_flops * woken_share(model, 1) * route.expert_replicas
         (ram if rates.is_ram else weights).add(stop.dense_bytes, rates.bytes_per_s)
         (ram if rates.is_ram else experts).add(stop.experts_bytes * woken, rates.bytes_per_s)
         compute.add(batch * token_flops, rates.weights_flops)
+        idle_row.add(dense_flops + experts_flops * woken, rates.weights_flops)
         for group in workload.lengths:
             generated, share = min(response, group.tokens), group.count / running
             size_bytes, flops = _attended(stop, group.tokens - generated / 2)
@@ -114,6 +117,7 @@ def work_of(model: Model, anatomy: Anatomy, route: Route, workload: Workload) ->
         cache=cache,
         ram=ram,
         compute=compute,
+        idle_row=idle_row,
         attention=attention,
         link=link,
         prefill=prefill,
