@@ -13,6 +13,7 @@ from kvgui.domain.units import Units, parse_count, parse_decimal, parse_size
 MAX_TOKENS = 2**27
 MAX_SEQUENCES = 2**20
 MAX_BYTES = 2**50
+MAX_PRICE = 1_000_000
 
 
 class Quantity(Enum):

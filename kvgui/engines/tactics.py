@@ -33,6 +33,8 @@ class Tactics:
     fitters: ClassVar[tuple[Fitter, ...]] = ()
     offloads: ClassVar[bool] = False  # it can keep weights in the host's RAM
     caveat: ClassVar[str] = ""  # about its layouts
+    # Whether a layout takes at least as much of a smaller card as of a larger one of the same kind.
+    smaller_cards_need_no_less: ClassVar[bool] = False
 
     def cache_precisions(self, gpu: Gpu) -> Sequence[str]:
         """Those worth suggesting on this card, widest first."""
@@ -51,6 +53,10 @@ class Tactics:
 
     def laid_out(self, scenario: Scenario, layout: Layout) -> Scenario:
         return replace(scenario, hardware=scenario.hardware.with_count(layout.count), measured=None)
+
+    def replicated(self, layout: Layout, times: int) -> Layout | None:
+        """The layout so many times over, each with its share of the users, if one launch can do that."""
+        return None
 
     def on_endless_card(self, scenario: Scenario) -> Scenario:
         """Set to start on a card of endless memory, by which the GPU finder bounds its search."""

@@ -48,10 +48,11 @@ class Layout(Struct, frozen=True):
     stages: int = 1  # groups of them, which take the layers in turn
     context: int = 1  # GPUs among the `tensor` that share each sequence's cache
     replicas: int = 1  # copies that serve their own requests, and share only the experts
+    copies: int = 1  # of all that, which share nothing
 
     @property
     def count(self) -> int:
-        return self.tensor * self.stages * self.replicas
+        return self.tensor * self.stages * self.replicas * self.copies
 
 
 class Change(Struct, frozen=True):

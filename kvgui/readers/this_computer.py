@@ -61,7 +61,7 @@ def cpu_only(ram_bytes: int) -> Gpu:
 def without_gpu(hardware: Hardware) -> Hardware:
     return Hardware.of(
         cpu_only(hardware.host_bytes), ram_bytes=hardware.host.ram_bytes or hardware.gpu.unified_ram_bytes
-    )
+    ).with_host_bandwidth(hardware.host.bandwidth_gb_s)
 
 
 def with_ram(hardware: Hardware, ram_bytes: int | None) -> Hardware:

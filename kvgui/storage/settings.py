@@ -3,11 +3,12 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from kvgui.domain.base import Frozen, InputError
+from kvgui.domain.inputs import MAX_PRICE
 from kvgui.domain.units import Units
 from kvgui.storage.atomic import write_atomically
 from kvgui.storage.folders import config_folder
@@ -21,6 +22,7 @@ class Settings(Frozen, frozen=True):
     theme: Theme = "system"
     geometry: bytes = b""
     recent: tuple[str, ...] = ()  # paths, newest first
+    prices: dict[str, Annotated[float, msgspec.Meta(ge=0, le=MAX_PRICE)]] = {}  # of a GPU-hour, by the card's name
 
 
 def settings_path() -> Path:
@@ -41,6 +43,12 @@ def update_settings(**changes: object) -> None:
     with suppress(InputError):
         content = _stored() | msgspec.to_builtins(changes)
         write_atomically(settings_path(), json.dumps(content, indent=2).encode(), make_folder=True)
+
+
+def remember_price(gpu_name: str, price: float | None) -> None:
+    """None forgets it."""
+    others = {name: known for name, known in load_settings().prices.items() if name != gpu_name}
+    update_settings(prices=others if price is None else others | {gpu_name: price})
 
 
 def _stored() -> dict[str, Any]:

@@ -120,12 +120,15 @@ class SglangTactics(Tactics):
             pp_size=layout.stages,
             attn_dp_size=layout.replicas,
             dcp_size=layout.context,
-            dp_size=1,
+            dp_size=layout.copies,
             ep_size=1 if layout.tensor * layout.replicas % expert_groups else expert_groups,
         )
         if layout.replicas == 1:
             return changed
         return with_settings(changed, max_running_requests=_requests(changed))
+
+    def replicated(self, layout: Layout, times: int) -> Layout | None:
+        return replace(layout, copies=times)
 
     def on_endless_card(self, scenario: Scenario) -> Scenario:
         """There the default share rounds to all of the card, which leaves nothing for the request table."""
@@ -133,7 +136,7 @@ class SglangTactics(Tactics):
 
     def layout_name(self, layout: Layout) -> str:
         """SGLang's TP counts the GPUs of all attention groups."""
-        sizes = {"TP": layout.tensor * layout.replicas, "PP": layout.stages}
+        sizes = {"TP": layout.tensor * layout.replicas, "PP": layout.stages, "DP": layout.copies}
         grid = " × ".join(f"{name} {size}" for name, size in sizes.items() if size > 1)
         return f"{grid}, attention DP {layout.replicas}" if layout.replicas > 1 else grid
 

@@ -74,6 +74,7 @@ def _offloading(now: Trial) -> Iterator[Change]:
 
 class VllmTactics(Tactics):
     most_gpus = CLUSTER_GPUS
+    smaller_cards_need_no_less = True
     tunings = (_sequence_limit, _pinned_length, _host_cache)
     searches = (_pool, _offloading)
     offloads = True
@@ -120,11 +121,14 @@ class VllmTactics(Tactics):
             super().laid_out(scenario, layout),
             pipeline_parallel_size=layout.stages,
             decode_context_parallel_size=layout.context,
-            data_parallel_size=layout.replicas,
+            data_parallel_size=layout.replicas * layout.copies,
         )
 
+    def replicated(self, layout: Layout, times: int) -> Layout | None:
+        return replace(layout, replicas=times)
+
     def layout_name(self, layout: Layout) -> str:
-        sizes = {"TP": layout.tensor, "PP": layout.stages, "DP": layout.replicas}
+        sizes = {"TP": layout.tensor, "PP": layout.stages, "DP": layout.replicas * layout.copies}
         grid = " × ".join(f"{name} {size}" for name, size in sizes.items() if size > 1)
         return f"{grid}, DCP {layout.context}" if layout.context > 1 else grid
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from kvgui.domain.hardware import ASSUMED_HOST_BYTES, CPU, MAX_CARD_GROUPS, Cards, Gpu, Hardware, Host
+from kvgui.domain.hardware import ASSUMED_HOST_BYTES, CPU, MAX_CARD_GROUPS, RAM_KINDS_GB_S, Cards, Gpu, Hardware, Host
 from kvgui.domain.inputs import inputs
 from kvgui.domain.macs import APPLE
 from kvgui.domain.scenario import Scenario
@@ -11,6 +11,7 @@ from kvgui.domain.units import Units
 from kvgui.engines.registry import engine_of, on_able_engine
 from kvgui.readers.this_computer import cpu_only, probe, with_ram, without_gpu
 from kvgui.storage import library
+from kvgui.storage.gpu_specs import specs_of
 from kvgui.storage.gpus import catalogue
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.jobs import Runner
@@ -38,6 +39,10 @@ _SPECS = inputs(Hardware) | inputs(Cards) | inputs(Host)
 _MAC_MEMORY = replace(
     _SPECS["ram_bytes"], name="mac_memory", label="Memory", help="The Mac’s unified memory."
 )
+_RAM_KIND = replace(
+    _SPECS["bandwidth_gb_s"], name="ram_kind", label="RAM kind", help="It sets the speed of whatever runs from RAM."
+)
+_BANDWIDTH = replace(inputs(Gpu)["bandwidth_gb_s"], name="gpu_bandwidth", unset="GB/s, for speed")
 _BUDGET = replace(_SPECS["cache_budget_bytes"], optional=False)
 
 
@@ -81,7 +86,11 @@ class HardwareSection(Section):
         self.add_line(cache_only, self._another)
         ram = TypedField(replace(_SPECS["ram_bytes"], name="host_ram_bytes"))
         self.bind(ram, lambda s: s.hardware.host.ram_bytes, _with_ram)
-        self._ram_line: tuple[QWidget, ...] = (self.add_field(ram), ram)
+        self._ram_kind = ChoiceBox(_RAM_KIND, {})
+        self.bind(self._ram_kind, lambda s: s.hardware.host_bandwidth_gb_s, _with_ram_bandwidth)
+        self._ram_line: tuple[QWidget, ...] = (self.add_field(ram), ram, self.add_field(self._ram_kind), self._ram_kind)
+        bandwidth = self.bind(TypedField(_BANDWIDTH), lambda s: _first(s).gpu.bandwidth_gb_s, _with_bandwidth)
+        self._bandwidth_line = (self.add_field(bandwidth), bandwidth)
 
     def refresh(self) -> None:
         super().refresh()
@@ -107,6 +116,9 @@ class HardwareSection(Section):
         gpu = _first(scenario).gpu
         self._box.describe("GPU", f"{HELP}\n{DERIVED}" if gpu.derived else HELP)
         self.setToolTip(plain_tooltip(DERIVED if gpu.derived else ""))
+        self._ram_kind.set_choices(_ram_kinds(hardware.host_bandwidth_gb_s))
+        for widget in self._bandwidth_line:
+            widget.setVisible(not no_gpu and specs_of(replace(gpu, bandwidth_gb_s=None)) is None)
         self._mac_memory.set_choices(macs := memory_choices(gpu))
         for widget in self._mac_line:
             widget.setVisible(bool(macs))
@@ -129,6 +141,7 @@ class HardwareSection(Section):
         return scenario
 
     def _take_this_computer(self, hardware: Hardware) -> None:
+        hardware = hardware.with_host_bandwidth(self.document.scenario.hardware.host.bandwidth_gb_s)
         self.document.apply(on_able_engine(replace(self.document.scenario, hardware=hardware)))
 
     def _entries(self) -> list[Entry]:
@@ -144,6 +157,8 @@ class HardwareSection(Section):
         cards = _first(self.document.scenario)
         derived = cards.gpu.derived and cards.vram_bytes is None
         gpu = replace(cards.gpu, name=name, memory_bytes=cards.card_bytes, derived=derived)
+        if specs := specs_of(cards.gpu):  # the new name would not find them
+            gpu = replace(gpu, bandwidth_gb_s=specs.bandwidth_gb_s)
         library.save_gpu(gpu)
         self.document.apply(_with_gpu(self.document.scenario, gpu))
 
@@ -176,6 +191,20 @@ def _with_cache_budget(scenario: Scenario, size_bytes: int | None) -> Scenario:
 
 def _with_ram(scenario: Scenario, ram_bytes: int | None) -> Scenario:
     return replace(scenario, hardware=with_ram(scenario.hardware, ram_bytes))
+
+
+def _ram_kinds(present_gb_s: float) -> dict[float, str]:
+    """A profile or the command line may have given a figure that is no listed kind."""
+    kinds = {gb_s: kind for kind, gb_s in RAM_KINDS_GB_S.items()}
+    return kinds if present_gb_s in kinds else kinds | {present_gb_s: f"{present_gb_s:g} GB/s"}
+
+
+def _with_ram_bandwidth(scenario: Scenario, bandwidth_gb_s: float) -> Scenario:
+    return replace(scenario, hardware=scenario.hardware.with_host_bandwidth(bandwidth_gb_s))
+
+
+def _with_bandwidth(scenario: Scenario, bandwidth_gb_s: float | None) -> Scenario:
+    return with_group(scenario, 0, gpu=replace(_first(scenario).gpu, bandwidth_gb_s=bandwidth_gb_s))
 
 
 def _memory(scenario: Scenario) -> int:
