@@ -8,10 +8,10 @@
 from typing import TYPE_CHECKING
 
 __version__ = "1.0.0"
-__all__ = ["Answer", "DeviceMemory", "InputError", "ModelRow", "Verdict", "estimate", "models"]
+__all__ = ["Answer", "DeviceMemory", "InputError", "ModelRow", "Verdict", "estimate", "gpus", "models"]
 
 if TYPE_CHECKING:
-    from kvgui.api import Answer, DeviceMemory, InputError, ModelRow, Verdict, estimate, models
+    from kvgui.api import Answer, DeviceMemory, InputError, ModelRow, Verdict, estimate, gpus, models
 else:
 
     def __getattr__(name: str) -> object:

@@ -26,6 +26,10 @@ def main() -> int:
             from kvgui.cli.models import run
 
             words = words[1:]
+        elif words[:1] == ["gpus"]:
+            from kvgui.cli.gpus import run
+
+            words = words[1:]
         else:
             from kvgui.views.app import run
     return run(words)

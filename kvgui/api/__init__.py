@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 from kvgui.api.options import Options
 from kvgui.api.result import result_of
@@ -10,7 +11,10 @@ from kvgui.domain.usage import Verdict
 from kvgui.reports.answer import Answer, DeviceMemory
 from kvgui.reports.model_row import ModelRow
 
-__all__ = ["Answer", "DeviceMemory", "InputError", "ModelRow", "Verdict", "estimate", "models"]
+if TYPE_CHECKING:
+    from kvgui.api.renting import Rental
+
+__all__ = ["Answer", "DeviceMemory", "InputError", "ModelRow", "Verdict", "estimate", "gpus", "models"]
 
 Count = int | str  # 4096 or "4k"
 Size = int | str  # bytes, or "24GiB"
@@ -37,6 +41,8 @@ def estimate(
     host_ram: Size | None = None,
     host_bandwidth: float | str | None = None,
     cache_budget: Size | None = None,
+    layout: str | None = None,
+    price: float | str | None = None,
     reserve: Size | None = None,
     engine: str | None = None,
     release: str | None = None,
@@ -87,3 +93,13 @@ def models(
     from kvgui.api.model_search import model_rows, search_from  # late, so that `estimate` does not pay for it
 
     return model_rows(search_from(given))
+
+
+def gpus(model: File | None = None, **options: Any) -> "list[Rental]":
+    """For each card, the fewest GPUs that serve a workload, with their speed and cost; the fewest first.
+
+    The keywords are the options of `kvgui gpus`: most of those of `estimate`, `least_speed` and `market`.
+    """
+    from kvgui.api.renting import compared
+
+    return compared({"model": model, **options}).rentals

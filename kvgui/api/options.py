@@ -22,6 +22,8 @@ from kvgui.domain.speed import MeasuredSpeed
 from kvgui.domain.traffic import Traffic
 from kvgui.domain.workload import MAX_LENGTHS, Sequences, Workload
 from kvgui.engines.registry import ENGINES
+from kvgui.engines.trial import Layout
+from kvgui.planning.cost import PRICE
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -45,6 +47,8 @@ class Options(Struct, frozen=True, kw_only=True):
     host_ram: int | None = None
     host_bandwidth: float | None = None
     cache_budget: int | None = None
+    layout: Layout | None = None
+    price: float | None = None
     reserve: int | None = None
     engine: str | None = None
     release: str | None = None
@@ -83,6 +87,8 @@ class Options(Struct, frozen=True, kw_only=True):
             raise InputError("--users belongs to a replay; add --trace or --replay, or use --batch.")
         if self.gpu and len(self.gpu) > 1 and self.vram:
             raise InputError("--vram is for one kind of card; give it with a single --gpu.")
+        if self.layout and (self.gpus or self.vram or self.cache_budget or len(self.gpu or ()) > 1):
+            raise InputError("--layout takes one --gpu, and neither --gpus, --vram nor --cache-budget.")
         if self.lengths and (self.context or self.batch):
             raise InputError("--lengths takes the place of --context and --batch; give one or the other.")
 
@@ -130,8 +136,12 @@ def declared_options() -> dict[str, Option]:
         "gpus": _number(inputs(Cards)["count"]),
         "vram": _number(inputs(Cards)["vram_bytes"]),
         "host_ram": _number(inputs(Host)["ram_bytes"]),
-        "host_bandwidth": _decimal(inputs(Host)["bandwidth_gb_s"]),
+        "host_bandwidth": decimal_option(inputs(Host)["bandwidth_gb_s"]),
         "cache_budget": _number(inputs(Hardware)["cache_budget_bytes"]),
+        "layout": Option(
+            "tensor=N,…", "Use whole cards of one --gpu as a row of kvgui gpus does.", _layout
+        ),
+        "price": decimal_option(PRICE),
         "reserve": _number(RESERVE),
         "engine": Option(
             "NAME", f"{engine.help} One of: {', '.join(ENGINES)}.", lambda name: engine.parse(_text(name))
@@ -140,7 +150,7 @@ def declared_options() -> dict[str, Option]:
         "launch": Option("FILE", "Take the model and settings from a command, script or deployment.", _path),
         "server": Option("NAME", "Which one, if the --launch file starts several.", _text),
         "log": Option("FILE", "Take settings, weights and overhead from a start-up log.", _path),
-        "measured_speed": _decimal(inputs(MeasuredSpeed)["tokens_per_s"]),
+        "measured_speed": decimal_option(inputs(MeasuredSpeed)["tokens_per_s"]),
         "trace": Option("FILE", "Replay a CSV or JSON Lines trace of requests.", _path),
         "users": _number(inputs(Traffic)["users"]),
         "save": Option("FILE", "Also write the scenario as a profile.", _path),
@@ -158,11 +168,11 @@ def _number(declared: Input) -> Option:
     return Option("SIZE" if declared.quantity is Quantity.BYTES else "N", declared.help, parse)
 
 
-def _decimal(declared: Input) -> Option:
+def decimal_option(declared: Input) -> Option:
     def parse(value: Any) -> float:
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise InputError(f"{value!r:.40} is not a number.")
-        return float(declared.parse(str(value)))
+        return float(declared.parse(value if isinstance(value, str) else f"{value:f}"))
 
     return Option("N", declared.help, parse)
 
@@ -207,6 +217,16 @@ def _weight_precision(name: Any) -> str:
     return str(
         replace(inputs(Scenario)["weight_precision"], choices=tuple(WEIGHT_PRECISIONS)).parse(_text(name))
     )
+
+
+def _layout(given: Any) -> Layout:
+    size, sizes = _number(inputs(Cards)["count"]).parse, {}
+    for item in _text(given).split(","):
+        name, _, number = item.strip().partition("=")
+        if name not in Layout.__struct_fields__:
+            raise InputError(f"{name[:40]!r} is not one of {', '.join(Layout.__struct_fields__)}.")
+        sizes[name] = size(number)
+    return Layout(**sizes)
 
 
 def _lengths(given: Any) -> Workload:

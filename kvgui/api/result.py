@@ -4,12 +4,14 @@ import os.path
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kvgui.api.options import Options
 from kvgui.api.scenario import profile_from
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
 from kvgui.domain.traffic import Trace
+from kvgui.planning.cost import Cost, cost_of
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.answer import Answer, answer_of
 
@@ -18,14 +20,26 @@ class Result(Struct, frozen=True):
     estimate: Estimate
     replay: dict[str, int] | None = None
     trace: Trace | None = None  # the one that was replayed
+    price: float | None = None
+
+    @property
+    def cost(self) -> Cost | None:
+        if self.price is None:
+            return None
+        return cost_of(self.price, self.estimate.scenario.hardware.count, self.estimate.speed)
 
     @property
     def answer(self) -> Answer:
-        return answer_of(self.estimate, self.replay, self.trace)
+        return replace(answer_of(self.estimate, self.replay, self.trace), cost=self.cost)
 
 
 def result_of(options: Options) -> Result:
-    profile, doubts = profile_from(options)
+    if options.layout:
+        from kvgui.api.renting import laid_out_profile
+
+        profile, doubts = laid_out_profile(options, options.layout)
+    else:
+        profile, doubts = profile_from(options)
     figures = None
     if options.trace or options.replay:
         from kvgui.reports.replay import replayed
@@ -34,7 +48,7 @@ def result_of(options: Options) -> Result:
         doubts += replay_doubts
     trace = profile.traffic.trace if figures else None
     # First, so that a refusal saves nothing.
-    result = Result(Estimate(profile.scenario, doubts), figures, trace)
+    result = Result(Estimate(profile.scenario, doubts), figures, trace, options.price)
     if options.save:
         _save(options.save, profile)
     return result

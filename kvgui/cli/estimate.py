@@ -40,6 +40,10 @@ def _answer(options: Options, arguments: Namespace) -> list[str]:
         from kvgui.reports.as_text import as_text
 
         lines = [as_text(result.estimate, arguments.units)]
+    if cost := result.cost:
+        from kvgui.reports.cost import cost_sentence
+
+        lines += ["", cost_sentence(cost)]
     if result.replay:
         from kvgui.reports.replay import replay_lines
 

@@ -156,6 +156,12 @@ class Search:
     def layouts(self) -> Iterator[Layout]:
         return self.tactics.layouts(self.scenario, self.endless.plan.model, self.most)
 
+    def offers(self, layout: Layout) -> bool:
+        times = layout.replicas * layout.copies
+        return layout.count <= self.most and any(
+            layout in (base, self.tactics.replicated(base, times)) for base in self.layouts()
+        )
+
     def obstacle(self, units: Units) -> str:
         """Why `fitting` found nothing."""
         usage, last = self.endless.usage, self._last

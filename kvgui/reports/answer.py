@@ -9,6 +9,7 @@ from kvgui.domain.stores import KV_PARTS, Part
 from kvgui.domain.traffic import LeftOut, Trace
 from kvgui.domain.usage import GPU, Device, Verdict
 from kvgui.engines.registry import command_for
+from kvgui.planning.cost import Cost
 from kvgui.planning.estimate import Estimate
 
 
@@ -59,6 +60,7 @@ class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     command: str | None
     devices: list[DeviceMemory]
     engine: dict[str, Any]  # its name, its release and its own figures
+    cost: Cost | None = None
     replay: dict[str, int] | None = None
     trace: TraceRows | None = None
 

@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QApplication
 from kvgui.domain.workload import Workload
 from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.storage.presets import preset
+from kvgui.viewmodels.jobs import is_working
 from tests.bench.table import Row
 from tests.bench.window import open_window, settle
 
 LARGEST_PRESETS = ("kimi-k3", "deepseek-v4-pro")
-FILL_MS, STALL_MS = 500, 50
-GPUS_TAB = 2
+FILL_MS, STALL_MS = 217, 50  # half of the 434 ms that kvgui 1.0 took for Kimi K3 on vLLM
+FIRST_ROWS_MS = 100
 
 
 def fill_ms(window, scenario):
@@ -24,7 +25,7 @@ def fill_ms(window, scenario):
     window.document.apply(scenario)
     settle()
     started = time.process_time()
-    tabs.setCurrentIndex(GPUS_TAB)
+    tabs.show_tab("gpus")
     page, done = tabs.currentWidget().page, False
     while not done:
         done, before = page.current, time.thread_time()
@@ -34,9 +35,23 @@ def fill_ms(window, scenario):
     return 1000 * (time.process_time() - started), 1000 * longest
 
 
+def first_rows_ms(window, scenario):
+    window.document.apply(scenario)
+    while is_working(window):
+        QApplication.processEvents()
+    started = time.process_time()
+    window.results.tabs.show_tab("gpus")
+    while not window.results.tabs.currentWidget().page.rows:
+        QApplication.processEvents()
+        time.sleep(0.002)
+    return 1000 * (time.process_time() - started)
+
+
 def finder(options):
     window, stalls = open_window(), []
     first = window.document.scenario
+    largest = switch_engine(first.with_model(preset(LARGEST_PRESETS[0])), "vllm")
+    yield Row("First rows of the GPUs tab", first_rows_ms(window, largest), "ms", max_value=FIRST_ROWS_MS)
     for engine in ENGINES:
         medians = {}
         for name in LARGEST_PRESETS:

@@ -11,7 +11,7 @@ from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.gpu_finder import Search, find, stands_alone, unfitted
 from kvgui.storage.gpus import find_gpu, shortlist
-from kvgui.viewmodels.gpu_table import gpu_rows
+from kvgui.reports.gpu_rows import compared_gpus, gpu_rows
 from tests.scenarios import scenario, scenarios
 
 H100 = find_gpu("h100")
@@ -22,8 +22,8 @@ H100 = find_gpu("h100")
 @given(data=st.data())
 def test_every_row_fits_when_applied(engine, data):
     asked = data.draw(scenarios([engine]))
-    rows = gpu_rows(asked, Units.BINARY)
-    assert [row.gpu for row in rows] == list(dict.fromkeys((*shortlist(), asked.hardware.gpu)))
+    rows = list(gpu_rows(asked, compared_gpus(asked), Units.BINARY))
+    assert {row.gpu for row in rows} == {*shortlist(), asked.hardware.gpu}
     for row in (row for row in rows if row.scenario):
         usage, hardware = Estimate(row.scenario).usage, row.scenario.hardware
         assert usage.fits and usage.verdict is row.verdict
@@ -70,5 +70,31 @@ def test_it_says_why_no_number_will_do(gpu, context, cause):
 
 def test_the_cache_of_plans_is_left_alone():
     before = _cached_plan.cache_info()
-    gpu_rows(scenario(engine="vllm"), Units.BINARY)
+    list(gpu_rows(scenario(engine="vllm"), shortlist(), Units.BINARY))
     assert _cached_plan.cache_info() == before
+
+
+@pytest.mark.parametrize(
+    ("model", "context", "batch"),
+    [("kimi-k3", 32768, 64), ("llama-3.1-70b", 8192, 300), ("gpt-oss-120b", 65536, 32), ("llama-3.1-8b", 64, 1500)],
+)
+def test_what_larger_cards_rule_out_changes_no_row(model, context, batch):
+    asked = scenario(model, context, batch, engine="vllm")
+    for row in gpu_rows(asked, shortlist(), Units.BINARY):
+        alone = find(asked, row.gpu)
+        assert (row.layout, row.safe_count) == (alone.fewest and alone.fewest[0], alone.safe_count), row.gpu
+
+
+def test_it_says_when_no_wider_split_starts():
+    obstacle = find(scenario("qwen3.8-flash-next", engine="vllm"), find_gpu("l40s")).obstacle
+    assert "Too large for 8" in obstacle and "no pipeline parallelism" in obstacle
+
+
+@pytest.mark.parametrize("engine", ["vllm", "sglang"])
+def test_a_least_speed_takes_more_gpus_than_memory(engine):
+    asked = scenario("llama-3.1-8b", 4096, 64, engine=engine)
+    layout, trial = find(asked, H100).fewest
+    wanted = 1.5 * trial.speed.tokens_per_s
+    wider, faster = find(asked, H100, least_speed=wanted).fewest
+    assert layout.count == 1 < wider.count and faster.speed.tokens_per_s >= wanted
+    assert find(asked, H100, least_speed=50_000).obstacle.startswith("Too slow")

@@ -47,6 +47,7 @@ class GpusPage(Page):
         self.market.currentIndexChanged.connect(self._fill)
         self.least_speed = TypedField(LEAST_SPEED)
         self.least_speed.commit = self._take_least_speed
+        self.least_speed.report = lambda problem: document.noticed.emit(problem) if problem else None
         self.caption = ElidedLabel(muted=True)
         self.table = GpuGrid()
         self.table.horizontalHeader().sortIndicatorChanged.connect(self._fill)

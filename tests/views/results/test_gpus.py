@@ -5,7 +5,8 @@ from kvgui.domain.hardware import Gpu
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
 from kvgui.storage.library import save_gpu
-from kvgui.viewmodels.gpu_table import CARD, COUNT, LAYOUT, USABLE
+from kvgui.reports.gpu_rows import CARD, COUNT, LAYOUT, MONTH, PRICE, USABLE
+from kvgui.storage.settings import load_settings
 from tests.scenarios import scenario
 
 ASKED = scenario("deepseek-v3", 32768, 64, engine="vllm")
@@ -75,3 +76,36 @@ def test_the_tick_goes_when_the_count_is_changed(qtbot, page):
     click_first_row(qtbot, page)
     page.document.edit(hardware=page.document.scenario.hardware.with_count(32))
     assert page.table.item(0, CARD).text() == "H100 80GB HBM3"
+
+
+def type_price(qtbot, page, text, key=Qt.Key.Key_Return):
+    point = page.table.visualItemRect(page.table.item(0, PRICE)).center()
+    qtbot.mouseClick(page.table.viewport(), Qt.MouseButton.LeftButton, pos=point)
+    page.table.price_field.clear()
+    qtbot.keyClicks(page.table.price_field, text)
+    qtbot.keyClick(page.table.price_field, key)
+
+
+def test_a_typed_price_is_remembered_and_chooses_nothing(qtbot, page):
+    qtbot.keyClicks(page.filter, "h100 80gb")
+    type_price(qtbot, page, "2.5")
+    assert page.table.item(0, MONTH).text() == "29,200"  # 16 × 2.5 × 730
+    type_price(qtbot, page, "cheap")
+    type_price(qtbot, page, "9", Qt.Key.Key_Escape)
+    assert load_settings().prices == {"NVIDIA H100 80GB HBM3": 2.5}
+    type_price(qtbot, page, "")
+    assert load_settings().prices == {} and page.document.scenario == ASKED
+
+
+def test_every_click_gives_what_its_row_showed(qtbot, page):
+    page.market.setCurrentText("Data centre")
+    qtbot.keyClicks(page.least_speed, "20")
+    qtbot.waitUntil(lambda: page.current, timeout=20_000)
+    rows = [row for row in page.rows if row.scenario]
+    assert rows and not any("GeForce" in row.gpu.name for row in page.rows)
+    for index, row in enumerate(rows):
+        page.table.setCurrentCell(index, CARD)
+        qtbot.keyClick(page.table, Qt.Key.Key_Return)
+        estimate = page.document.estimate
+        assert (estimate.scenario.hardware.count, estimate.usage.verdict) == (row.layout.count, row.verdict)
+        assert estimate.speed is None or 20 <= estimate.speed.tokens_per_s == row.speed.tokens_per_s
