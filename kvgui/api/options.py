@@ -138,9 +138,7 @@ def declared_options() -> dict[str, Option]:
         "host_ram": _number(inputs(Host)["ram_bytes"]),
         "host_bandwidth": decimal_option(inputs(Host)["bandwidth_gb_s"]),
         "cache_budget": _number(inputs(Hardware)["cache_budget_bytes"]),
-        "layout": Option(
-            "tensor=N,…", "Use whole cards of one --gpu as a row of kvgui gpus does.", _layout
-        ),
+        "layout": Option("tensor=N,…", "Use whole cards of one --gpu as a row of kvgui gpus does.", _layout),
         "price": decimal_option(PRICE),
         "reserve": _number(RESERVE),
         "engine": Option(

@@ -115,7 +115,9 @@ def laid_out_profile(options: Options, layout: Layout) -> tuple[Profile, list[st
     scenario = moved(profile.scenario, gpu)
     if not Search(scenario).offers(layout):
         engine = engine_of(scenario).label
-        raise InputError(f"--layout: {engine} has no such layout for this model; kvgui gpus gives those it has.")
+        raise InputError(
+            f"--layout: {engine} has no such layout for this model; kvgui gpus gives those it has."
+        )
     return replace(profile, scenario=tuned(scenario, layout).scenario), doubts
 
 
@@ -150,7 +152,9 @@ def _words(options: Options) -> list[str]:
 def _spelling(value: object) -> str:
     match value:
         case Layout():
-            return ",".join(f"{name}={size}" for name, size in asdict(value).items() if size > 1) or "tensor=1"
+            return (
+                ",".join(f"{name}={size}" for name, size in asdict(value).items() if size > 1) or "tensor=1"
+            )
         case Workload():
             return ",".join(f"{length.count}x{length.tokens}" for length in value.lengths)
         case float():

@@ -104,7 +104,7 @@ class Host(Frozen, frozen=True):
             float,
             declare(
                 "RAM speed",
-                f"The nominal bandwidth of the computer’s RAM, in GB/s; that of {ASSUMED_RAM_KIND} unless given.",
+                f"The RAM’s nominal bandwidth in GB/s; that of {ASSUMED_RAM_KIND} unless given.",
                 between=(1, MAX_BANDWIDTH_GB_S),
             ),
         ]

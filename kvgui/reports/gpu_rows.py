@@ -22,7 +22,18 @@ from kvgui.storage.gpu_specs import Market, specs_of
 from kvgui.storage.gpus import shortlist
 from kvgui.storage.library import user_gpus
 
-HEADINGS = ("Card", "Usable", "GPUs", "Headroom", "Tokens/s", "Price/h", "A month", "1M tokens", "Layout", "Verdict")
+HEADINGS = (
+    "Card",
+    "Usable",
+    "GPUs",
+    "Headroom",
+    "Tokens/s",
+    "Price/h",
+    "A month",
+    "1M tokens",
+    "Layout",
+    "Verdict",
+)
 CARD, USABLE, COUNT, HEADROOM, SPEED, PRICE, MONTH, TOKENS_COST, LAYOUT, VERDICT = range(len(HEADINGS))
 FIGURES = (USABLE, COUNT, HEADROOM, SPEED, PRICE, MONTH, TOKENS_COST)
 NOTHING = "–"

@@ -15,6 +15,7 @@ from kvgui.storage.folders import config_folder
 from kvgui.storage.json_text import read_json
 
 Theme = Literal["system", "light", "dark"]
+Price = Annotated[float, msgspec.Meta(ge=0, le=MAX_PRICE)]
 
 
 class Settings(Frozen, frozen=True):
@@ -22,7 +23,7 @@ class Settings(Frozen, frozen=True):
     theme: Theme = "system"
     geometry: bytes = b""
     recent: tuple[str, ...] = ()  # paths, newest first
-    prices: dict[str, Annotated[float, msgspec.Meta(ge=0, le=MAX_PRICE)]] = {}  # of a GPU-hour, by the card's name
+    prices: dict[str, Price] = msgspec.field(default_factory=dict)  # of a GPU-hour, by the card's name
 
 
 def settings_path() -> Path:

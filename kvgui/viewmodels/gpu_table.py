@@ -6,7 +6,17 @@ from kvgui.planning.cost import HOURS_PER_MONTH
 from kvgui.planning.gpu_finder import moved, unfitted
 from kvgui.reports.cost import cost_sentence
 from kvgui.reports.gpu_rows import (
-    COUNT, HEADROOM, LAYOUT, MONTH, PRICE, SPEED, TOKENS_COST, USABLE, VERDICT, GpuRow, rate,
+    COUNT,
+    HEADROOM,
+    LAYOUT,
+    MONTH,
+    PRICE,
+    SPEED,
+    TOKENS_COST,
+    USABLE,
+    VERDICT,
+    GpuRow,
+    rate,
 )
 from kvgui.storage.gpus import shortlist
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from shiboken6 import isValid
 
 from kvgui.domain.base import InputError
 from kvgui.readers.files import Progress
@@ -23,13 +24,22 @@ class Cancelled(BaseException):
     """Unwinds a job. Not an `Exception`, so that the work cannot swallow it by accident."""
 
 
+class _Relay(QObject):
+    """It outlives every runner: a signal sent from an object that the UI thread is deleting would crash."""
+
+    reported = Signal(object, object)  # a job, and its fraction done or None at its end
+
+
+_RELAY = _Relay()
+
+
 class _Job(threading.Thread):
-    def __init__(self, work: Work, report: Callable[["_Job", object], None]) -> None:
+    def __init__(self, work: Work, runner: "Runner") -> None:
         super().__init__(daemon=True)  # a read stuck on a dead network drive must not keep the app alive
         self.cancelled = False
         self.result: object = None
         self.error: Exception | None = None
-        self._work, self._report, self._percent = work, report, -1
+        self._work, self._runner, self._percent = work, runner, -1
 
     def run(self) -> None:
         with suppress(Cancelled):
@@ -47,10 +57,9 @@ class _Job(threading.Thread):
     def _send(self, fraction: float | None) -> None:
         if self.cancelled:
             raise Cancelled
-        try:
-            self._report(self, fraction)
-        except RuntimeError as error:  # the runner was deleted with its parent
-            raise Cancelled from error
+        if not isValid(self._runner):  # it was deleted with its parent
+            raise Cancelled
+        _RELAY.reported.emit(self, fraction)
 
 
 class Runner(QObject):
@@ -60,12 +69,11 @@ class Runner(QObject):
     progressed = Signal(float)
     finished = Signal(object)  # the result
     failed = Signal(str)  # the message of an `InputError`
-    _reported = Signal(object, object)  # a job, and its fraction done or None at its end
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._job: _Job | None = None
-        self._reported.connect(self._receive, Qt.ConnectionType.QueuedConnection)
+        _RELAY.reported.connect(self._receive, Qt.ConnectionType.QueuedConnection)
 
     @property
     def busy(self) -> bool:
@@ -74,7 +82,7 @@ class Runner(QObject):
     def start(self, work: Work) -> None:
         self.cancel()
         sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
-        self._job = _Job(work, self._reported.emit)
+        self._job = _Job(work, self)
         self._job.start()
         self.busy_changed.emit(True)
 

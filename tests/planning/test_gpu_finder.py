@@ -10,8 +10,8 @@ from kvgui.engines.trial import Layout, Trial
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.gpu_finder import Search, find, stands_alone, unfitted
-from kvgui.storage.gpus import find_gpu, shortlist
 from kvgui.reports.gpu_rows import compared_gpus, gpu_rows
+from kvgui.storage.gpus import find_gpu, shortlist
 from tests.scenarios import scenario, scenarios
 
 H100 = find_gpu("h100")
@@ -76,7 +76,12 @@ def test_the_cache_of_plans_is_left_alone():
 
 @pytest.mark.parametrize(
     ("model", "context", "batch"),
-    [("kimi-k3", 32768, 64), ("llama-3.1-70b", 8192, 300), ("gpt-oss-120b", 65536, 32), ("llama-3.1-8b", 64, 1500)],
+    [
+        ("kimi-k3", 32768, 64),
+        ("llama-3.1-70b", 8192, 300),
+        ("gpt-oss-120b", 65536, 32),
+        ("llama-3.1-8b", 64, 1500),
+    ],
 )
 def test_what_larger_cards_rule_out_changes_no_row(model, context, batch):
     asked = scenario(model, context, batch, engine="vllm")

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from heapq import merge
 
+from msgspec.structs import replace
+
 from kvgui.domain.generations import stores_fp8
 from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model

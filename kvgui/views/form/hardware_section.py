@@ -3,7 +3,16 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from kvgui.domain.hardware import ASSUMED_HOST_BYTES, CPU, MAX_CARD_GROUPS, RAM_KINDS_GB_S, Cards, Gpu, Hardware, Host
+from kvgui.domain.hardware import (
+    ASSUMED_HOST_BYTES,
+    CPU,
+    MAX_CARD_GROUPS,
+    RAM_KINDS_GB_S,
+    Cards,
+    Gpu,
+    Hardware,
+    Host,
+)
 from kvgui.domain.inputs import inputs
 from kvgui.domain.macs import APPLE
 from kvgui.domain.scenario import Scenario
@@ -40,7 +49,10 @@ _MAC_MEMORY = replace(
     _SPECS["ram_bytes"], name="mac_memory", label="Memory", help="The Mac’s unified memory."
 )
 _RAM_KIND = replace(
-    _SPECS["bandwidth_gb_s"], name="ram_kind", label="RAM kind", help="It sets the speed of whatever runs from RAM."
+    _SPECS["bandwidth_gb_s"],
+    name="ram_kind",
+    label="RAM kind",
+    help="It sets the speed of whatever runs from RAM.",
 )
 _BANDWIDTH = replace(inputs(Gpu)["bandwidth_gb_s"], name="gpu_bandwidth", unset="GB/s, for speed")
 _BUDGET = replace(_SPECS["cache_budget_bytes"], optional=False)
@@ -88,7 +100,12 @@ class HardwareSection(Section):
         self.bind(ram, lambda s: s.hardware.host.ram_bytes, _with_ram)
         self._ram_kind = ChoiceBox(_RAM_KIND, {})
         self.bind(self._ram_kind, lambda s: s.hardware.host_bandwidth_gb_s, _with_ram_bandwidth)
-        self._ram_line: tuple[QWidget, ...] = (self.add_field(ram), ram, self.add_field(self._ram_kind), self._ram_kind)
+        self._ram_line: tuple[QWidget, ...] = (
+            self.add_field(ram),
+            ram,
+            self.add_field(self._ram_kind),
+            self._ram_kind,
+        )
         bandwidth = self.bind(TypedField(_BANDWIDTH), lambda s: _first(s).gpu.bandwidth_gb_s, _with_bandwidth)
         self._bandwidth_line = (self.add_field(bandwidth), bandwidth)
 

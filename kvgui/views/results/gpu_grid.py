@@ -9,7 +9,20 @@ from kvgui.domain.hardware import Gpu
 from kvgui.domain.scenario import Scenario
 from kvgui.planning import cost
 from kvgui.reports.gpu_rows import (
-    CARD, COUNT, FIGURES, HEADINGS, HEADROOM, LAYOUT, MONTH, PRICE, SPEED, TOKENS_COST, USABLE, VERDICT, GpuRow, ordered,
+    CARD,
+    COUNT,
+    FIGURES,
+    HEADINGS,
+    HEADROOM,
+    LAYOUT,
+    MONTH,
+    PRICE,
+    SPEED,
+    TOKENS_COST,
+    USABLE,
+    VERDICT,
+    GpuRow,
+    ordered,
 )
 from kvgui.viewmodels.gpu_table import HELP, details
 from kvgui.views.controls import make_plain
@@ -37,7 +50,9 @@ class GpuGrid(QTableWidget):
         self.setAlternatingRowColors(True)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().size(0, "x").grownBy(_PADDING).height())
+        self.verticalHeader().setDefaultSectionSize(
+            self.fontMetrics().size(0, "x").grownBy(_PADDING).height()
+        )
         self._add_headings()
         self.price_field = _PriceField(self.viewport(), alignment=Align.AlignRight)
         self.price_field.hide()
@@ -116,7 +131,10 @@ class GpuGrid(QTableWidget):
         """Items are reused, so that the keyboard keeps its place."""
         palette, marked = self.palette(), row.gpu == open_scenario.hardware.gpu
         ink = palette.text().color() if row.scenario else palette.color(MUTED)
-        inks = {VERDICT: verdict_colour(row.verdict, palette), PRICE: ink if row.cost else palette.color(MUTED)}
+        inks = {
+            VERDICT: verdict_colour(row.verdict, palette),
+            PRICE: ink if row.cost else palette.color(MUTED),
+        }
         fill = QBrush(faded(palette.accent().color(), 0.16)) if marked else QBrush()
         tooltip, texts = plain_tooltip(details(row)), _texts(row, in_use=row.scenario == open_scenario)
         items = []
@@ -175,7 +193,9 @@ class _PriceField(QLineEdit):
 def _texts(row: GpuRow, in_use: bool) -> dict[int, str]:
     if not row.scenario:
         return row.cells | {SPEED: _INDENT + row.obstacle}
-    texts = {PRICE: _NO_PRICE} | row.cells | {column: _INDENT + row.cells[column] for column in (LAYOUT, VERDICT)}
+    texts = (
+        {PRICE: _NO_PRICE} | row.cells | {column: _INDENT + row.cells[column] for column in (LAYOUT, VERDICT)}
+    )
     return texts | {CARD: f"{row.cells[CARD]}  ✓"} if in_use else texts
 
 

@@ -20,7 +20,7 @@ from kvgui.views.results.tabs import Page
 
 _PAUSE_MS = 120
 _FIRST_ROWS = 12  # shown while the rest are worked out
-_MARKETS = {None: "All cards", **{market: market.capitalize() for market in Market}}
+_MARKETS = (None, *Market)
 
 
 class GpusPage(Page):
@@ -43,7 +43,7 @@ class GpusPage(Page):
         self.filter.textChanged.connect(self._fill)
         self.market = QComboBox()
         self.market.setAccessibleName("Kind of card")
-        self.market.addItems(list(_MARKETS.values()))
+        self.market.addItems([market.capitalize() if market else "All cards" for market in _MARKETS])
         self.market.currentIndexChanged.connect(self._fill)
         self.least_speed = TypedField(LEAST_SPEED)
         self.least_speed.commit = self._take_least_speed
@@ -140,7 +140,7 @@ class GpusPage(Page):
         self.caption.setText(caption if self.current else "Working it out…")
 
     def _fill(self) -> None:
-        words, market = self.filter.text(), list(_MARKETS)[self.market.currentIndex()]
+        words, market = self.filter.text(), _MARKETS[self.market.currentIndex()]
         matching = (row for row in self._all_rows if row.matches(words, market))
         self._marked = self.document.scenario
         self.table.show_rows([row.priced(self._prices.get(row.gpu.name)) for row in matching], self._marked)

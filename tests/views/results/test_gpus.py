@@ -4,8 +4,8 @@ from PySide6.QtCore import QPoint, Qt
 from kvgui.domain.hardware import Gpu
 from kvgui.domain.units import GIB
 from kvgui.domain.usage import Verdict
-from kvgui.storage.library import save_gpu
 from kvgui.reports.gpu_rows import CARD, COUNT, LAYOUT, MONTH, PRICE, USABLE
+from kvgui.storage.library import save_gpu
 from kvgui.storage.settings import load_settings
 from tests.scenarios import scenario
 
