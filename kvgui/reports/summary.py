@@ -240,7 +240,10 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
 
 def figure_rows(estimate: Estimate, units: Units) -> list[tuple[str, str, str]]:
     """The key figures and then the engine's own, each as label, value and note."""
-    rows = [(figure.label, figure.value, figure.detail) for figure in key_figures(estimate, units)]
+    cache, *others = key_figures(estimate, units)
+    other_units = Units.DECIMAL if units is Units.BINARY else Units.BINARY
+    rows = [(cache.label, cache.value, f"{other_units.size(estimate.kv_bytes)}; {cache.detail}")]
+    rows += [(figure.label, figure.value, figure.detail) for figure in others]
     return rows + [(fact.label, fact_value(fact, units), fact.help) for fact in estimate.facts]
 
 
