@@ -1,6 +1,6 @@
 """A model's weights in another precision, or at a size that the user knows."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec.structs import replace
 
@@ -28,6 +28,7 @@ def nominal_bits(precision: str) -> float:
     return float(MLX_BITS[precision] if precision in MLX_BITS else _LINEAR_FORMATS[precision].bits)
 
 
+@lru_cache(maxsize=8)  # a search plans the same weights many times
 def requantized(model: Model, precision: str) -> Model:
     if precision == PUBLISHED:
         return model

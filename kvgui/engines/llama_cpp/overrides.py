@@ -39,6 +39,10 @@ class Overrides:
             elif not (pattern and pattern.search(_ON_HOST_ANYWAY) and "embd" in entry):
                 self.unfollowed.append(entry)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._patterns
+
     def host_bytes(self, index: int, layer: Layer, weight: Weight) -> int:
         if not self._patterns:
             return 0

@@ -48,7 +48,12 @@ class Pieces:
         self.output_copy_bytes = (
             model.bytes_by_role[Role.EMBEDDING] if model.ties_embeddings and not one_memory else 0
         )
+        first_alike: dict[int, Slot] = {}
         for index, (layer, slot) in enumerate(zip(model.layers, self.slots, strict=False)):
+            first = first_alike.setdefault(model.layer_order[index], slot)
+            if first is not slot and overrides.is_empty:  # equal layers are cut equally
+                slot.weights_bytes, slot.experts_bytes = first.weights_bytes, first.experts_bytes
+                continue
             for weight in layer.weights:
                 kept_bytes = overrides.host_bytes(index, layer, weight)
                 slot.overridden_bytes += kept_bytes
