@@ -13,7 +13,7 @@ from kvgui.reports.models import CONTEXT, FIT, MODEL, PARAMETERS, SPEED, TYPE, W
 from kvgui.storage.defaults import default_scenario
 from kvgui.viewmodels.jobs import Pause, Runner
 
-_TYPING_PAUSE_MS, _PUBLISH_PAUSE_MS = 120, 40
+_TYPING_PAUSE_MS, _PUBLISH_PAUSE_MS = 120, 60
 
 
 class ModelTable(QObject):

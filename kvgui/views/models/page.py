@@ -5,6 +5,7 @@ from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QHeaderView, QLineEdit, QSpinBox, QTableView
 
 from kvgui.domain.units import counted
+from kvgui.planning.model_finder import Found
 from kvgui.reports.models import CONTEXT, FIT, MODEL, NO_JUDGEMENT, PARAMETERS, SPEED, TYPE, WEIGHTS
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.model_table import ModelTable
@@ -29,6 +30,7 @@ _MOST_TOKENS_PER_S = 9999
 class ModelsPage(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
+        self._sight: tuple[bool, list[Found]] = (False, [])  # what was last painted
         self.models = ModelTable(self)
         self.rows = ModelRows(self, document, self.models)
         self.filter = QLineEdit(placeholderText="Filter: qwen coder", clearButtonEnabled=True)
@@ -44,7 +46,7 @@ class ModelsPage(Page):
         self.filter.textChanged.connect(self._narrow)
         self.least_speed.valueChanged.connect(self._narrow)
         self.table.horizontalHeader().sortIndicatorChanged.connect(self._sort)
-        self.table.verticalScrollBar().valueChanged.connect(self._measure)
+        self.table.verticalScrollBar().valueChanged.connect(self._scrolled)
         self.table.clicked.connect(self._choose)
         self.table.activated.connect(self._choose)
         self.models.changed.connect(self._show)
@@ -90,16 +92,25 @@ class ModelsPage(Page):
             self.caption.setText(f"{NO_JUDGEMENT} {counted(self.models.running, 'model')} can run.")
         else:
             self.caption.setText("No model matches.")
-        self._repaint_rows()
+        if (sight := (self.models.current, self._in_view())) != self._sight:  # most rows arrive out of sight
+            self._sight = sight
+            self._repaint_rows()
         self._measure()
 
     def _repaint_rows(self) -> None:
         self.table.viewport().update()
 
-    def _measure(self) -> None:
+    def _in_view(self) -> list[Found]:
         first = max(self.table.rowAt(0), 0)
-        in_view = self.height() // self.table.verticalHeader().defaultSectionSize()
-        self.models.measure(self.rows.shown[first : first + in_view])
+        most = self.height() // self.table.verticalHeader().defaultSectionSize()
+        return self.rows.shown[first : first + most]
+
+    def _measure(self) -> None:
+        self.models.measure(self._in_view())
+
+    def _scrolled(self) -> None:
+        self._sight = self.models.current, self._in_view()
+        self._measure()
 
     def _choose(self, index: QModelIndex) -> None:
         if self.models.current and (trial := self.rows.shown[index.row()].trial):
