@@ -30,7 +30,7 @@ Values = dict[str, float]
 # Where each fit starts, and what it is pulled back to.
 _READING = {"weights_share": 0.82, "experts_share": 0.8, "cache_share": 0.8}
 _LOCAL = _READING | {"ram_share": 0.63, "compute_share": 0.4, "attention_share": 0.4}
-_LOCAL |= {"layer_us": 45, "expert_layer_us": 45, "recurrent_layer_us": 45, "handover_us": 60}
+_LOCAL |= {"layer_us": 45, "expert_us": 7, "recurrent_layer_us": 45, "handover_us": 60}
 _LOCAL |= {"idle_rows": 4}
 _SERVER = _READING | {"compute_share": 0.55, "attention_share": 0.7, "prefill_share": 0.55, "link_share": 0.8}
 _SERVER |= {"layer_us": 45, "expert_layer_us": 45, "recurrent_layer_us": 20}
@@ -38,9 +38,10 @@ _SERVER |= {"exchange_us": 8, "sequence_us": 15, "idle_rows": 24}
 PHYSICAL = {"llama.cpp": _LOCAL, "vllm": _SERVER, "sglang": _SERVER}
 
 _MOST_SHARE = 0.95
-_SHARE_LEEWAY, _TIME_LEEWAY = 0.15, 0.4  # how far a constant is expected to stray, as a logarithm
+# How far a constant is expected to stray, as a logarithm. Shares of the bandwidth are the best known.
+_READING_LEEWAY, _OTHER_LEEWAY = 0.05, 0.3
 _NOISE = 0.15  # of one measurement, as a logarithm; those much further off count for little
-_FULL_SAY_ROWS = 40  # a publisher with more rows than this has less say in each
+_FULL_SAY_ROWS = 20  # a publisher’s runs err together, so more of them than this add no weight
 _ROUNDS, _NUDGE = 6, 1e-3
 _ENDS = 0.1, 0.9
 
@@ -84,7 +85,7 @@ def fit(runs: list[Run], prior: Values) -> Values:
     if not runs:
         return prior
     is_share = np.array([name.endswith("_share") for name in prior])
-    pull = np.diag(np.where(is_share, _SHARE_LEEWAY, _TIME_LEEWAY) ** -2.0)
+    pull = np.diag(np.array([_READING_LEEWAY if name in (*_READING, "ram_share") else _OTHER_LEEWAY for name in prior]) ** -2.0)
     most = np.where(is_share, np.log(_MOST_SHARE), np.inf)
     rows = Counter(run.publisher for run in runs)
     say = np.array([min(1, _FULL_SAY_ROWS / rows[run.publisher]) for run in runs]) / _NOISE**2

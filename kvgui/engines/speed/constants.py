@@ -27,6 +27,7 @@ class Constants(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # Fixed times.
     layer_us: float = 0
     expert_layer_us: float = 0
+    expert_us: float = 0  # for each expert that a token chooses, in each layer
     recurrent_layer_us: float = 0
     handover_us: float = 0  # to the CPU and back, for a layer whose experts are in RAM
     exchange_us: float = 0  # for each layer and each doubling of the GPUs that share it

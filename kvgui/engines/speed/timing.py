@@ -87,6 +87,7 @@ def _waiting(work: Work, constants: Constants) -> Iterator[Step]:
     fixed = (
         (anatomy.layers, "layer", constants.layer_us),
         (anatomy.expert_layers, "expert layer", constants.expert_layer_us),
+        (anatomy.expert_layers * anatomy.active_experts, "chosen expert", constants.expert_us),
         (anatomy.recurrent_layers, "recurrent layer", constants.recurrent_layer_us),
         (work.handovers, "trip", constants.handover_us),
         (round(work.batch), "sequence", constants.sequence_us),

@@ -31,6 +31,7 @@ class Anatomy(Struct, frozen=True):
 
     layers: int
     expert_layers: int
+    active_experts: int
     recurrent_layers: int
     dense_flops_per_byte: float  # for one token
     experts_flops_per_byte: float
@@ -50,6 +51,7 @@ class Anatomy(Struct, frozen=True):
         return cls(
             len(model.layers),
             sum(n for layer, n in layers if any(weight.role in EXPERT_ROLES for weight in layer.weights)),
+            model.active_experts,
             sum(n for layer, n in layers if any(isinstance(store, Recurrent) for store in layer.stores)),
             flops_per_byte(of_experts=False),
             flops_per_byte(of_experts=True),
