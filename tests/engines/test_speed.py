@@ -110,11 +110,15 @@ def test_two_gpus_share_four_sequences(settings, gigabytes, sequences):
 def test_users_who_do_not_fit_wait():
     crowded = estimate(batch=200, engine="vllm")
     assert 1 < crowded.speed.running == crowded.max_sequences < 200
-    assert crowded.speed.tokens_per_s == estimate(batch=crowded.max_sequences, engine="vllm").speed.tokens_per_s
+    assert (
+        crowded.speed.tokens_per_s == estimate(batch=crowded.max_sequences, engine="vllm").speed.tokens_per_s
+    )
 
 
 def test_what_was_never_measured_gets_the_ceiling_or_nothing():
-    assert Estimate(toy(engine="llama.cpp", cards=(Cards(replace(CARD, architecture="xe")),))).speed.is_ceiling
+    assert Estimate(
+        toy(engine="llama.cpp", cards=(Cards(replace(CARD, architecture="xe")),))
+    ).speed.is_ceiling
     assert Estimate(toy(engine="transformers")).speed.is_ceiling
     assert Estimate(toy(engine="vllm", cpu_offload_gb=2)).speed.is_ceiling
     assert Estimate(toy(engine="vllm", draft_tokens=2, draft_by_ngram=True)).speed is None
@@ -133,7 +137,11 @@ def test_a_measured_speed_rescales_the_rest_and_is_saved(tmp_path):
 
 def test_a_measured_speed_holds_only_for_its_engine_model_and_cards():
     measured = with_measured_speed(toy(), 40)
-    for other in replace(measured, engine="vllm"), measured.with_count(2), measured.with_model(scenario().model):
+    for other in (
+        replace(measured, engine="vllm"),
+        measured.with_count(2),
+        measured.with_model(scenario().model),
+    ):
         assert not Estimate(other).speed.is_rescaled
         assert any("is not used" in remark for remark in Estimate(other).remarks)
 

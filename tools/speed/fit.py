@@ -85,7 +85,10 @@ def fit(runs: list[Run], prior: Values) -> Values:
     if not runs:
         return prior
     is_share = np.array([name.endswith("_share") for name in prior])
-    pull = np.diag(np.array([_READING_LEEWAY if name in (*_READING, "ram_share") else _OTHER_LEEWAY for name in prior]) ** -2.0)
+    pull = np.diag(
+        np.array([_READING_LEEWAY if name in (*_READING, "ram_share") else _OTHER_LEEWAY for name in prior])
+        ** -2.0
+    )
     most = np.where(is_share, np.log(_MOST_SHARE), np.inf)
     rows = Counter(run.publisher for run in runs)
     say = np.array([min(1, _FULL_SAY_ROWS / rows[run.publisher]) for run in runs]) / _NOISE**2
