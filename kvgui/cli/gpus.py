@@ -2,9 +2,8 @@
 
 from kvgui.api.options import spelled
 from kvgui.api.renting import Comparison, compared, renting_options
-from kvgui.cli.estimate import BAD_INPUT
 from kvgui.cli.options import Parser
-from kvgui.cli.output import complain, write_output
+from kvgui.cli.output import BAD_INPUT, complain, write_output
 from kvgui.domain.base import InputError
 from kvgui.domain.units import Units
 from kvgui.reports.gpu_rows import CARD, FIGURES, HEADINGS, HEADROOM, USABLE
