@@ -36,16 +36,24 @@ def _kind(page: Page) -> Hashable:
     return page.retention, page.window, page.block_tokens, page.variety
 
 
+def _distinct(pages: Placed) -> dict[int, Page]:
+    """By identity, which is much quicker than hashing them: layers that are alike share their pages."""
+    return {id(page): page for _, page in pages}
+
+
 def _gathered(pages: Placed, key: Callable[[Page], Hashable]) -> list[Placed]:
     found: dict[Hashable, Placed] = defaultdict(list)
-    for index, page in pages:
-        found[key(page)].append((index, page))
+    lists = {identity: found[key(page)] for identity, page in _distinct(pages).items()}
+    for placed in pages:
+        _, page = placed
+        lists[id(page)].append(placed)
     return list(found.values())
 
 
 def _equalized(pages: Placed, padding_limit: float) -> list[Placed]:
     """Pages all grow to the largest, by holding more tokens or else by padding; then kinds are dealt out."""
-    largest_bytes = max(1, *(page.size_bytes for _, page in pages))
+    distinct = _distinct(pages)
+    largest_bytes = max(1, *(page.size_bytes for page in distinct.values()))
 
     def grown(page: Page) -> Page:
         ratio, rest = divmod(largest_bytes, page.size_bytes or largest_bytes)
@@ -54,7 +62,10 @@ def _equalized(pages: Placed, padding_limit: float) -> list[Placed]:
             page, size_bytes=largest_bytes, block_tokens=page.block_tokens * (ratio if holds_more else 1)
         )
 
-    kinds = _gathered([(index, grown(page)) for index, page in pages], lambda page: (_kind(page), page.heads))
+    larger = {identity: grown(page) for identity, page in distinct.items()}
+    kinds = _gathered(
+        [(index, larger[id(page)]) for index, page in pages], lambda page: (_kind(page), page.heads)
+    )
     fewest, most = min(map(len, kinds)), max(map(len, kinds))
     layers_per_group = most if most < padding_limit * fewest else fewest
     return [group for kind in kinds for group in _dealt([kind], ceil_div(len(kind), layers_per_group))]

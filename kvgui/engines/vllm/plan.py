@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from kvgui.domain.inputs import MAX_TOKENS
 from kvgui.domain.measured import MeasuredCard
-from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Model
+from kvgui.domain.model import PLAIN_PRECISIONS, Grade, Layer, Model
 from kvgui.domain.scenario import Scenario
 from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.units import GIB, ceil_div, counted
@@ -21,6 +21,7 @@ from kvgui.engines.measured import measured_weights
 from kvgui.engines.plan import Plan
 from kvgui.engines.protocol import Engine
 from kvgui.engines.speed.route import Route
+from kvgui.engines.sharding import Shard
 from kvgui.engines.vllm.additions import LORA_KEY, additions
 from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.evidence import EVIDENCE, features
@@ -49,6 +50,9 @@ class VllmPlan(Plan):
         self.cache, self.tensor_gpus = config.cache.format, config.tensor_gpus
         self.doubts += doubts(config)
         self.share_bytes = ceil(self.hardware.card_bytes * config.utilization)
+        # Stages that are alike share these.
+        self._overheads: dict[tuple[int, MeasuredCard], list[Term]] = {}
+        self._shards: dict[tuple[tuple[Layer, ...], bool, bool], Shard] = {}
         self.cards = [
             self._card(stage, self.measured_card(rank)) for rank, stage in enumerate(stages(config))
         ]
@@ -222,7 +226,7 @@ class VllmPlan(Plan):
 
     def _card(self, stage: Stage, measured: MeasuredCard) -> Card:
         settings = self.config.settings
-        overhead = overhead_terms(self.config, len(stage.layers), self.hardware.card_bytes, measured)
+        overhead = self._overhead(len(stage.layers), measured)
         estimated_weights, offloaded_bytes = self._weights(stage)
         weights = measured_weights(measured, estimated_weights)
         # A log's figure for the weights has these in it.
@@ -247,9 +251,21 @@ class VllmPlan(Plan):
             overhead=list(map(_certain, overhead)),
         )
 
+    def _overhead(self, layers: int, measured: MeasuredCard) -> list[Term]:
+        if (key := (layers, measured)) not in self._overheads:
+            self._overheads[key] = overhead_terms(self.config, layers, self.hardware.card_bytes, measured)
+        return self._overheads[key]
+
+    def _shard(self, layers: range) -> Shard:
+        all_layers = self.model.layers
+        key = all_layers[layers.start : layers.stop], layers.start == 0, layers.stop == len(all_layers)
+        if (known := self._shards.get(key)) is None:
+            known = self._shards[key] = shard(self.config, layers)
+        return known
+
     def _weights(self, stage: Stage) -> tuple[Term, int]:
         """What stays on one GPU, and the bytes that it leaves on the host."""
-        config, part = self.config, shard(self.config, stage.layers)
+        config, part = self.config, self._shard(stage.layers)
         offloaded_bytes = min(int(config.settings.cpu_offload_gb * GIB), part.split_bytes)
         if config.gpu.unified_ram_bytes:
             offloaded_bytes = 0  # the host's memory is the card's own

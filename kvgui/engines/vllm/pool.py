@@ -105,10 +105,11 @@ def _stage(layers: range, groups: list[Placed], config: Resolved) -> Stage:
     counts: Counter[Demand] = Counter()
     widest: dict[Demand, Counter[Part]] = {}
     for group in groups:
-        sizes: Counter[Part] = Counter()
-        for index, page in group:
-            sizes[page.part] += page.size_bytes if index in layers else 0
         _, first = group[0]
+        sizes = Counter({first.part: 0})
+        for index, page in group:
+            if index in layers:
+                sizes[page.part] += page.size_bytes
         demand = Demand(first.retention, first.block_tokens, first.window, first.checkpoints)
         counts[demand] += 1  # a group with no layer here still takes its blocks
         widest[demand] = max(widest.get(demand, sizes), sizes, key=Counter.total)
