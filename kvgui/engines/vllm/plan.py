@@ -20,8 +20,8 @@ from kvgui.engines.gaps import keyed_bytes
 from kvgui.engines.measured import measured_weights
 from kvgui.engines.plan import Plan
 from kvgui.engines.protocol import Engine
-from kvgui.engines.speed.route import Route
 from kvgui.engines.sharding import Shard
+from kvgui.engines.speed.route import Route
 from kvgui.engines.vllm.additions import LORA_KEY, additions
 from kvgui.engines.vllm.cache_types import FP8_TYPES
 from kvgui.engines.vllm.evidence import EVIDENCE, features
