@@ -9,6 +9,7 @@ import kvgui
 from kvgui.domain.base import InputError
 from kvgui.domain.hardware import Cards, Gpu, Hardware, Host
 from kvgui.domain.scenario import Adapters, Profile
+from kvgui.domain.speed import MeasuredSpeed
 from kvgui.domain.traffic import LeftOut, Omission, Trace, Traffic
 from kvgui.domain.units import GIB
 from kvgui.domain.workload import Sequences, Workload
@@ -30,6 +31,7 @@ EVERYTHING = replace(
     hardware=UNLIKE,
     draft=preset("llama-3.2-1b"),
     adapters=Adapters(4, 64),
+    measured_speed=MeasuredSpeed(40.0, 0.8, "vllm", "Llama 3.1 8B", UNLIKE.label),
     workload=Workload((Sequences(4096, 2),), response_tokens=512),
 )
 
