@@ -1,6 +1,7 @@
 """Long work, off the UI thread."""
 
 import atexit
+import gc
 import sys
 import threading
 from collections.abc import Callable
@@ -17,6 +18,8 @@ Work = Callable[[Progress], object]
 # The UI thread gives up the interpreter lock at each call into Qt. Beside busy Python code it would
 # wait the default 5 ms to get it back, hundreds of times per repaint.
 SWITCH_INTERVAL_SECONDS = 0.00005
+# Searches make many short-lived plans. At the default of 700, looking for garbage takes a third of the time.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 EXIT_WAIT_SECONDS = 1.0
 
 
@@ -82,6 +85,7 @@ class Runner(QObject):
     def start(self, work: Work) -> None:
         self.cancel()
         sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         self._job = _Job(work, self)
         self._job.start()
         self.busy_changed.emit(True)

@@ -19,7 +19,7 @@ from kvgui.views.results.gpu_grid import GpuGrid
 from kvgui.views.results.tabs import Page
 
 _PAUSE_MS = 120
-_FIRST_ROWS = 12  # shown while the rest are worked out
+_FIRST_ROWS = 8  # shown while the rest are worked out
 _MARKETS = (None, *Market)
 
 
