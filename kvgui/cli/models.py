@@ -5,7 +5,7 @@ from kvgui.cli.options import Parser, add_declared
 from kvgui.cli.output import BAD_INPUT, complain, write_output
 from kvgui.domain.base import InputError
 from kvgui.domain.units import Units
-from kvgui.reports.models import NO_JUDGEMENT, as_table
+from kvgui.reports.models import NO_JUDGEMENT, as_table, assumed_ram
 from kvgui.storage.json_text import readable_json
 
 USUAL_TOP = 20
@@ -23,7 +23,10 @@ def run(words: list[str]) -> int:
         return BAD_INPUT
     if not rows:
         return write_output("No model runs as asked.\n")
-    lines = [*as_table(rows, arguments.units), "", *search.doubts, NO_JUDGEMENT]
+    lines = [*as_table(rows, arguments.units), "", *search.doubts]
+    if any(found.in_ram for found in rows):
+        lines += assumed_ram(search.asked.hardware, arguments.units)
+    lines.append(NO_JUDGEMENT)
     if len(rows) == search.top:
         lines.append(f"These are the first {search.top}; --all lists every model that runs.")
     return write_output("".join(f"{line}\n" for line in lines))

@@ -1,9 +1,11 @@
 """The table of the models that a machine can run, for the window and the terminal."""
 
+from kvgui.domain.hardware import ASSUMED_RAM_KIND, Hardware
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.units import Units
 from kvgui.engines.trial import Trial
 from kvgui.planning.model_finder import Found
+from kvgui.reports.speed import rate
 
 HEADINGS = ("Model", "Parameters", "Type", "Weights", "Tokens/s", "Context", "Fit")
 MODEL, PARAMETERS, TYPE, WEIGHTS, SPEED, CONTEXT, FIT = range(len(HEADINGS))
@@ -40,12 +42,8 @@ def _speed(found: Found) -> str:
     if (speed := found.speed) is None:
         return "–"
     if speed.is_ceiling:
-        return f"≤ {_rate(speed.tokens_per_s)}"
-    return f"{_rate(speed.low)}–{_rate(speed.high)}"
-
-
-def _rate(tokens_per_s: float) -> str:
-    return f"{tokens_per_s:,.0f}" if tokens_per_s >= 10 else f"{tokens_per_s:.1f}"
+        return f"≤ {rate(speed.tokens_per_s)}"
+    return f"{rate(speed.low)}–{rate(speed.high)}"
 
 
 def _fit(trial: Trial, in_ram: str, brief: bool) -> str:
@@ -59,6 +57,18 @@ def _fit(trial: Trial, in_ram: str, brief: bool) -> str:
 
 def doubts(trial: Trial) -> list[str]:
     return [*trial.plan.unverified, *trial.plan.doubts_on(trial.scenario.workload)]
+
+
+def assumed_ram(hardware: Hardware, units: Units) -> list[str]:
+    """What the rows that lie partly in RAM rest on, where the user has not said."""
+    if hardware.gpu.unified_ram_bytes:
+        return []
+    lines = []
+    if not hardware.host.ram_bytes:
+        lines.append(f"Assumes {units.size(hardware.host_bytes)} of RAM; give yours with --host-ram.")
+    if not hardware.host.bandwidth_gb_s:
+        lines.append(f"Assumes that the RAM is {ASSUMED_RAM_KIND}; give its GB/s with --host-bandwidth.")
+    return lines
 
 
 def as_table(rows: list[Found], units: Units) -> list[str]:
