@@ -18,12 +18,20 @@ FILL_MS, STALL_MS = 217, 50  # half of the 434 ms that kvgui 1.0 took for Kimi K
 FIRST_ROWS_MS = 100
 
 
+def apply_and_wait(window, scenario):
+    """Until the advice has come, whose time is not the page's."""
+    window.document.apply(scenario)
+    settle()
+    while is_working(window):
+        time.sleep(0.005)
+        QApplication.processEvents()
+
+
 def fill_ms(window, scenario):
     """From opening the tab, in processor time, which other programs do not disturb."""
     tabs, longest = window.results.tabs, 0
     tabs.setCurrentIndex(0)
-    window.document.apply(scenario)
-    settle()
+    apply_and_wait(window, scenario)
     started = time.process_time()
     tabs.show_tab("gpus")
     page, done = tabs.currentWidget().page, False
@@ -36,9 +44,7 @@ def fill_ms(window, scenario):
 
 
 def first_rows_ms(window, scenario):
-    window.document.apply(scenario)
-    while is_working(window):
-        QApplication.processEvents()
+    apply_and_wait(window, scenario)
     started = time.process_time()
     window.results.tabs.show_tab("gpus")
     while not window.results.tabs.currentWidget().page.rows:
