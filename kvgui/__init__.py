@@ -7,7 +7,7 @@
 
 from typing import TYPE_CHECKING
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = ["Answer", "DeviceMemory", "InputError", "ModelRow", "Verdict", "estimate", "gpus", "models"]
 
 if TYPE_CHECKING:

@@ -17,6 +17,7 @@ BUNDLE_ID = "local.kvgui"
 PROFILE_TYPE = f"{BUNDLE_ID}.profile"
 INFO_PLIST = {
     "CFBundleVersion": VERSION,
+    "LSMinimumSystemVersion": "14.0",  # as Qt's wheel needs
     "LSApplicationCategoryType": "public.app-category.developer-tools",
     "CFBundleDocumentTypes": [
         {

@@ -28,6 +28,12 @@ CONFIG = {
 }
 # 2 × layers × KV heads × head dimension × tokens × 2 bytes
 EXPECTED_KV_BYTES = {(): 2_147_483_648, ("config.json",): 2 * 12 * 4 * 64 * 4096 * 2}
+COMPOSE = """
+services:
+  llm:
+    image: lmsysorg/sglang
+    command: sglang serve --model-path Qwen/Qwen3-8B --tp-size 2
+"""
 MIN_COLOURS = 50  # a blank window has a handful
 
 
@@ -48,6 +54,14 @@ def check(executable: Path, folder: Path) -> None:
         found = json.loads(start(executable, folder, "estimate", *model, "--json"))["kv_bytes"]
         if found != expected:
             sys.exit(f"kvgui estimate {' '.join(model)} gave {found:,} bytes, not {expected:,}")
+
+    (folder / "compose.yml").write_text(COMPOSE)
+    launched = json.loads(start(executable, folder, "estimate", "--launch", "compose.yml", "--json"))
+    if launched["gpus"] != 2 or not launched["speed"]:
+        sys.exit("The compose file did not give two GPUs and a speed")
+    for question in (["models"], ["gpus", "qwen3-8b"]):
+        if not json.loads(start(executable, folder, *question, "--engine", "vllm", "--json")):
+            sys.exit(f"kvgui {question[0]} listed nothing")
 
     window = executable.with_suffix(".exe") if sys.platform == "win32" else executable  # not kvgui.com
     start(window, folder, "config.json", "--screenshot", "window.png", "-platform", "offscreen")
