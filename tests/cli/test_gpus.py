@@ -73,3 +73,16 @@ def test_specs_are_found_by_name_or_chip_unless_typed():
     assert [specs_of(find_gpu(f"m4 max {size}gb")).bandwidth_gb_s for size in (36, 128)] == [410, 546]
     assert specs_of(Gpu("Mine", 2**30)) is None
     assert specs_of(Gpu("Mine", 2**30, bandwidth_gb_s=700)).bandwidth_gb_s == 700
+
+
+@pytest.mark.parametrize(
+    ("name", "bus_bits", "gigabits_per_s"),
+    [
+        ("rtx 2080", 256, 14),
+        ("rtx 4070 super", 192, 21),
+        ("rtx 4080 laptop", 192, 18),
+        ("rtx a5000", 384, 16),
+    ],
+)
+def test_cards_beyond_the_shortlist_have_a_bandwidth(name, bus_bits, gigabits_per_s):
+    assert specs_of(find_gpu(name)).bandwidth_gb_s == bus_bits * gigabits_per_s / 8
