@@ -144,3 +144,8 @@ def test_an_encoder_that_every_gpu_runs_alone_is_not_split():
 
     more_bytes = weights_bytes("-tp 2 --mm-encoder-tp-mode data") - weights_bytes("-tp 2")
     assert more_bytes == pytest.approx(456e6, rel=0.03)  # as vLLM 0.36 built it
+
+
+def test_the_ram_chooses_among_the_sizes_of_a_mac():
+    by_ram = kvgui.estimate("qwen3-8b", gpu="m4 max", host_ram="64GiB")
+    assert by_ram.as_dict() == kvgui.estimate("qwen3-8b", gpu="m4 max 64gb").as_dict()

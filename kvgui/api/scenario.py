@@ -93,7 +93,7 @@ def _open_sizes(hardware: Hardware, options: Options) -> Iterator[str]:
     in_use = {cards.gpu for cards in hardware.cards if cards.vram_bytes is None}
     for name in dict.fromkeys(options.gpu or ()):
         taken = next(iter(gpus_named(name)), None)
-        if taken is None or taken not in in_use:
+        if taken is None or taken not in in_use or _with_that_ram(name, options.host_ram):
             continue
         if others := other_sizes(name):
             rest = " or ".join(gpu.short_name for gpu in others)
@@ -153,7 +153,7 @@ def _machine(hardware: Hardware, options: Options) -> Hardware:
         case [name] if name.lower() in ("none", "cpu"):
             hardware = this_computer.without_gpu(hardware)
         case [name]:
-            hardware = hardware.with_gpu(_gpu(name))
+            hardware = hardware.with_gpu(_with_that_ram(name, options.host_ram) or _gpu(name))
         case [*names]:
             hardware = hardware.with_cards(grouped([_gpu(name) for name in names]))
     if options.host_ram:
@@ -161,6 +161,11 @@ def _machine(hardware: Hardware, options: Options) -> Hardware:
     if options.host_bandwidth:
         hardware = hardware.with_host_bandwidth(options.host_bandwidth)
     return hardware.with_vram(options.vram) if options.vram else hardware
+
+
+def _with_that_ram(name: str, ram_bytes: int | None) -> Gpu | None:
+    """The RAM says which size of a Mac is meant."""
+    return next((gpu for gpu in gpus_named(name) if ram_bytes and gpu.unified_ram_bytes == ram_bytes), None)
 
 
 def _gpu(name: str) -> Gpu:

@@ -18,6 +18,7 @@ from kvgui.engines.trial import Layout
 from kvgui.planning.cost import Cost, cost_of
 from kvgui.planning.gpu_finder import Finding, Precedents, find, layout_words
 from kvgui.reports.cost import money
+from kvgui.reports.speed import rate
 from kvgui.storage.gpu_specs import Market, specs_of
 from kvgui.storage.gpus import shortlist
 from kvgui.storage.library import user_gpus
@@ -120,10 +121,6 @@ def ordered(rows: Iterable[GpuRow], column: int = COUNT, descending: bool = Fals
         has_it = column in (row.figures if column in FIGURES else row.cells)
         (having if has_it else lacking).append(row)
     return [*sorted(having, key=key, reverse=descending), *lacking]
-
-
-def rate(tokens_per_s: float) -> str:
-    return f"{tokens_per_s:,.0f}" if tokens_per_s >= 10 else f"{tokens_per_s:.1f}"
 
 
 def _row(finding: Finding, asked: Scenario, units: Units) -> GpuRow:

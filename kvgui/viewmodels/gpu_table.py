@@ -18,6 +18,7 @@ from kvgui.reports.gpu_rows import (
     GpuRow,
     rate,
 )
+from kvgui.reports.speed import rate
 from kvgui.storage.gpus import shortlist
 
 HELP = {
