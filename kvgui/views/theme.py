@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 from kvgui.domain.stores import Part
 from kvgui.domain.usage import Verdict
 from kvgui.storage.settings import Theme
+from kvgui.views.style import style_sheet
 
 Role = QPalette.ColorRole
 
@@ -20,7 +21,7 @@ _ROLES = {
     Role.Base: ("#ffffff", "#26292f"),
     Role.AlternateBase: ("#eef0f3", "#31353d"),
     Role.Text: ("#1b1f27", "#e8eaee"),
-    Role.Button: ("#f7f8fa", "#30343c"),
+    Role.Button: ("#ffffff", "#30343c"),
     Role.ButtonText: ("#1b1f27", "#e8eaee"),
     Role.BrightText: ("#ffffff", "#ffffff"),
     Role.ToolTipBase: ("#ffffff", "#31353d"),
@@ -31,8 +32,8 @@ _ROLES = {
     Role.Link: ("#1d5fbf", "#82b4fa"),
     Role.LinkVisited: ("#6f42c1", "#b9a0f5"),
     Role.Light: ("#ffffff", "#4a505b"),
-    Role.Mid: ("#b9bfc9", "#565d69"),
-    Role.Dark: ("#8d95a2", "#14161a"),
+    Role.Mid: ("#cdd2da", "#474d58"),
+    Role.Dark: ("#8d95a2", "#7b8391"),
     Role.Shadow: ("#5d6573", "#0b0c0e"),
     MUTED: ("#5d6573", "#a0a7b4"),
     HAIRLINE: ("#dfe2e8", "#3a3f48"),
@@ -74,13 +75,20 @@ class _Theme(QObject):
 
     def __init__(self, app: QApplication) -> None:
         super().__init__(app)
-        self.name = "system"
+        self.name, self._app = "system", app
+        app.setAttribute(Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles)
         app.setStyle("Fusion")
         app.styleHints().colorSchemeChanged.connect(self.recolour)
 
     def recolour(self) -> None:
         system_is_dark = QApplication.styleHints().colorScheme() is Qt.ColorScheme.Dark
-        QApplication.setPalette(_palette(system_is_dark if self.name == "system" else self.name == "dark"))
+        palette = _palette(system_is_dark if self.name == "system" else self.name == "dark")
+        sheet = style_sheet(palette)
+        if sheet == self._app.styleSheet():
+            return
+        self._app.setStyleSheet("")  # while there is a sheet, widgets keep the palette that they have
+        self._app.setPalette(palette)
+        self._app.setStyleSheet(sheet)
 
 
 def apply_theme(app: QApplication, name: Theme) -> None:

@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy, QStyle, QStyleOptionButton
+from PySide6.QtWidgets import QCheckBox, QComboBox, QSizePolicy
 
 from kvgui.domain.inputs import Input
 from kvgui.domain.precision import FORMATS
 from kvgui.domain.units import Units
 from kvgui.views.form.editor import Editor, help_for
 from kvgui.views.form.typed_field import TypedField
-from kvgui.views.theme import MUTED, is_dark
 
 _TITLES = {"auto": "Automatic", "on": "On", "off": "Off", "as K": "Same as K"}
 
@@ -83,15 +81,6 @@ class Switch(QCheckBox, Editor):
         self.set_problem("")
         self._value = value
         self.setChecked(value)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)
-        if is_dark(self.palette()):  # Fusion's outline is darker than the window
-            self.initStyleOption(option := QStyleOptionButton())
-            box = self.style().subElementRect(QStyle.SubElement.SE_CheckBoxIndicator, option, self)
-            with QPainter(self) as painter:
-                painter.setPen(self.palette().color(MUTED))
-                painter.drawRect(box.adjusted(0, 0, -1, -1))
 
     def _toggled(self, checked: bool) -> None:
         if checked != self._value and not self.attempt(lambda: self.commit(checked, None)):
