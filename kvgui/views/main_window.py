@@ -54,7 +54,16 @@ class MainWindow(QMainWindow):
         if self.recovery:
             layout.addWidget(self.recovery, 1, 0, 1, 2)
         intake = Intake(self, self.files)
-        self.menus = Menus(self, self.document, preferences, self.files, self.recovery, intake, self.notify)
+        self.menus = Menus(
+            self,
+            self.document,
+            preferences,
+            self.files,
+            self.recovery,
+            intake,
+            self.results.tabs,
+            self.notify,
+        )
         self.form.open_requested.connect(self.files.choose_file)
         self.form.paste_requested.connect(intake.paste)
         self.results.command_bar.paste_requested.connect(self.files.paste_command)

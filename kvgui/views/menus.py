@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QToolButton
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QTabWidget, QToolButton
 
 from kvgui.domain.units import Units
 from kvgui.planning.compare import pin, why_not_pin
@@ -39,6 +39,7 @@ class Menus(QObject):
         files: FileActions,
         recovery: RecoveryBar | None,
         intake: Intake,
+        pages: QTabWidget,
         notify: Callable[[str], None],
     ) -> None:
         super().__init__(window)
@@ -77,6 +78,11 @@ class Menus(QObject):
         self.edit.addSeparator()
         self._pin_action = add_action(self.edit, "Pin for &Comparison", self._pin, "Ctrl+D")
 
+        for index in range(pages.count()):
+            add_action(
+                self.view, pages.tabText(index), partial(pages.setCurrentIndex, index), f"Ctrl+{index + 1}"
+            )
+        self.view.addSeparator()
         _add_choice(self.view, UNIT_TITLES, document.units, self._set_units)
         self.view.addSeparator()
         theme_titles = {theme: theme.title() for theme in get_args(Theme)}
@@ -109,7 +115,7 @@ class Menus(QObject):
         profile = self._document.profile
         if not (obstacle := why_not_pin(profile, profile.scenario)):
             self._document.commit(pin(profile, profile.scenario))
-        self._notify(obstacle or "Pinned. Change anything, and the Compare tab shows the difference.")
+        self._notify(obstacle or "Pinned. Change anything, and the Compare page shows the difference.")
 
     def _enable_actions(self) -> None:
         self._undo.setEnabled(self._document.can_undo)

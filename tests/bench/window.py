@@ -71,13 +71,15 @@ def edit(options):
     window = open_window()
     tabs, document = window.results.tabs, window.document
     first, rounds = document.scenario, max(1, options.rounds // 4)
-    cases = [(tab, "workload", workload_ms) for tab in range(tabs.count())] + [(0, "GPU count", plan_ms)]
+    cases = [(tab, "workload", workload_ms) for tab in tabs.names() if tab != "fit"] + [
+        ("chart", "GPU count", plan_ms)
+    ]
     for engine in ENGINES:
         for tab, kind, measure in cases:
             document.apply(switch_engine(first, engine))
-            if not tabs.isTabVisible(tab):
+            if tab not in tabs.names(offered_only=True):
                 continue
-            tabs.setCurrentIndex(tab)
+            tabs.show_tab(tab)
             p95 = {}
             for model in map(preset, preset_names()):
                 hardware = first.hardware.with_count(8).with_vram(180 * 2**30)  # so that most start
@@ -85,6 +87,6 @@ def edit(options):
                 settle()
                 p95[model.name] = quantiles(measure(window, rounds), n=20, method="inclusive")[-1]
             worst = max(p95, key=p95.get)
-            title = f"{ENGINES[engine].label}, {kind}, {tabs.tabText(tab)} tab (worst: {worst})"
+            title = f"{ENGINES[engine].label}, {kind}, {tab} tab (worst: {worst})"
             yield Row(f"Edit to repaint, 95th percentile: {title}", p95[worst], "ms", max_value=FRAME_MS)
     window.close()

@@ -78,8 +78,8 @@ def test_every_tab_is_named_and_in_reading_order(qtbot, window, engine):
     window.notify("A notice.")
     qtbot.waitUntil(lambda: window.results.advice.advisor.current)
     tabs = window.results.tabs
-    for index in filter(tabs.isTabVisible, reversed(range(tabs.count()))):
-        tabs.setCurrentIndex(index)
+    for name in reversed(tabs.names(offered_only=True)):
+        tabs.show_tab(name)
         wait_for_answers(window)
         check(qtbot, window, window.findChild(QWidget, "model"))
 

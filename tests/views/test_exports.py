@@ -29,7 +29,7 @@ def test_send_it_to_my_lead(window, monkeypatch, tmp_path):
         dialogs, "choose_save_path", lambda _parent, _title, suggested, _suffix: tmp_path / suggested.name
     )
     window.document.load(Profile(scenario(engine="vllm"), (scenario(engine="vllm", batch=2),)))
-    window.results.tabs.setCurrentIndex(1)
+    window.results.details.setCurrentIndex(1)
     share(window, "Copy Summary as Markdown")
     summary = QApplication.clipboard().text()
     for part in (

@@ -51,7 +51,7 @@ def test_bars_and_fields_follow_the_hardware_and_model(laptop):
 
 
 def test_a_click_chooses_a_quantization(qtbot, laptop):
-    tabs = laptop.results.tabs
+    tabs = laptop.results.details
     tabs.setCurrentIndex(index := tabs.count() - 1)
     page = tabs.currentWidget().page
     qtbot.waitUntil(lambda: bool(page.rows))

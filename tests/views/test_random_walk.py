@@ -20,7 +20,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QMenu,
-    QTabWidget,
     QWidget,
 )
 
@@ -146,8 +145,8 @@ class Walker:
         return self.trigger("Redo")
 
     def change_tab(self):
-        tabs = self.window.findChild(QTabWidget)
-        tabs.setCurrentIndex(self.random.choice([i for i in range(tabs.count()) if tabs.isTabVisible(i)]))
+        tabs = self.window.results.tabs
+        tabs.show_tab(self.random.choice(tabs.names(offered_only=True)))
 
     def change_units(self):
         self.trigger(self.random.choice(("GiB", "GB")))
@@ -247,9 +246,9 @@ def footprint(walker):
     window = walker.window
     walker.close_dialogs()
     window.files.new()
-    tabs = window.findChild(QTabWidget)
-    for index in reversed(range(tabs.count())):
-        tabs.setCurrentIndex(index)
+    tabs = window.results.tabs
+    for name in reversed(tabs.names()):
+        tabs.show_tab(name)
         settle()
     while jobs.is_working(window) or jobs.running_jobs():
         QTest.qWait(5)

@@ -1,4 +1,4 @@
-"""The answer first, then the tabs that explain it."""
+"""The pages. Fit gives the whole answer; each of the others has the verdict in one line."""
 
 from collections.abc import Callable
 
@@ -14,9 +14,9 @@ from kvgui.views.results.chart import Chart
 from kvgui.views.results.command_bar import CommandBar
 from kvgui.views.results.memory_bars import MemoryBars
 from kvgui.views.results.quantizations import Quantizations
-from kvgui.views.results.tabs import LazyTab, Page, Tabs
+from kvgui.views.results.tabs import LazyTab, Page, PillBar, Tabs, UnderlinedBar
 from kvgui.views.results.tiles import Tiles
-from kvgui.views.results.verdict import VerdictHeader
+from kvgui.views.results.verdict import VerdictHeader, VerdictLine
 from kvgui.views.tab_order import order_tab_stops
 
 # For the sake of the tabs, advice takes the bars’ place below one height, and all is brief below another.
@@ -30,26 +30,33 @@ class Results(QWidget):
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
         self.setMinimumSize(560, 440)  # fixed, so that no edit resizes the window
-        self.verdict, self.tiles, self.bars, self.tabs = VerdictHeader(), Tiles(), MemoryBars(), Tabs()
+        self.verdict, self.tiles, self.bars = VerdictHeader(), Tiles(), MemoryBars()
+        self.tabs, self.details, self.verdict_line = Tabs(UnderlinedBar()), Tabs(PillBar()), VerdictLine()
         self.advice, self.command_bar = AdviceStrip(document), CommandBar()
-        self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(24, 14, 24, 10)
+        frame = QVBoxLayout(self)
+        frame.setContentsMargins(24, 4, 24, 10)
+        frame.addWidget(self.tabs)
+        self._fit = QWidget()
+        self.column = QVBoxLayout(self._fit)
+        self.column.setContentsMargins(0, 12, 0, 0)
         self.column.setSpacing(0)
         self.column.addWidget(self.verdict)
         self.column.addWidget(self.advice)
         self.column.addWidget(self.tiles)
         self.column.addSpacing(6)
         self.column.addWidget(self.bars)
-        self.column.addWidget(self.tabs, stretch=1)
+        self.column.addWidget(self.details, stretch=1)
         self.column.addSpacing(10)
         self.column.addWidget(self.command_bar)
-        self.add_tab("chart", "Chart", Chart)
-        self.add_tab("breakdown", "Breakdown", Breakdown)
+        self._add_detail("chart", "Chart", Chart)
+        self._add_detail("breakdown", "Breakdown", Breakdown)
+        self._quantizations = self._add_detail("quantizations", "Quantizations", Quantizations)
+        self.tabs.add_tab("fit", "Fit", self._fit, inner=self.details)
+        self.add_tab("models", "Models", _models)
         self.add_tab("gpus", "GPUs", _gpus)
         self.add_tab("compare", "Compare", _compare)
         self.add_tab("traffic", "Traffic", _traffic)
-        self.add_tab("models", "Models", _models)
-        self._quantizations = self.add_tab("quantizations", "Quantizations", Quantizations)
+        self.tabs.currentChanged.connect(self._refresh)
         self.advice.advisor.changed.connect(self._share_height)
         document.changed.connect(self._refresh)
         self._refresh()
@@ -57,6 +64,9 @@ class Results(QWidget):
     def add_tab(self, name: str, title: str, build: Callable[[Document], Page]) -> int:
         """The page is built when it is first shown, and refreshed only while it is visible."""
         return self.tabs.add_tab(name, title, LazyTab(self.document, build))
+
+    def _add_detail(self, name: str, title: str, build: Callable[[Document], Page]) -> int:
+        return self.details.add_tab(name, title, LazyTab(self.document, build))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._share_height()
@@ -75,13 +85,21 @@ class Results(QWidget):
         self.bars.setHidden(self.advice.advisor.wanted and self.height() < _TALL_HEIGHT)
 
     def _refresh(self) -> None:
+        offered = has_quantizations(self.document.scenario)
+        if offered != self.details.isTabVisible(self._quantizations):
+            self.details.setTabVisible(self._quantizations, offered)
+        if isinstance(tab := self.tabs.currentWidget(), LazyTab):
+            if self.verdict_line.parent() is not tab:
+                tab.put_on_top(self.verdict_line)
+            self.verdict_line.present(self.document.estimate, self.document.units)
+        else:
+            self._refresh_fit()
+
+    def _refresh_fit(self) -> None:
         for widget in (self.verdict, self.tiles, self.bars):
             widget.present(self.document.estimate, self.document.units)
         self.verdict.look_up.setVisible(to_look_up(self.document) is not None)
         self.command_bar.present(self.document.estimate)
-        offered = has_quantizations(self.document.scenario)
-        if offered != self.tabs.isTabVisible(self._quantizations):
-            self.tabs.setTabVisible(self._quantizations, offered)
 
 
 # These pages are imported when first shown, so that they cost nothing at start-up.

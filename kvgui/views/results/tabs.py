@@ -1,4 +1,4 @@
-"""Flat, underlined tabs whose pages cost nothing until they are looked at."""
+"""Flat tabs whose pages cost nothing until they are looked at."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QTabBar, QTabWidget, QVBoxLayout, QWi
 from kvgui.domain.base import InputError
 from kvgui.viewmodels.document import Document
 from kvgui.views.labels import scaled
-from kvgui.views.theme import HAIRLINE, MUTED
+from kvgui.views.theme import HAIRLINE, MUTED, faded
 
 
 class Page(QWidget):
@@ -33,6 +33,9 @@ class LazyTab(QWidget):
         self._column.setContentsMargins(0, 10, 0, 0)
         document.changed.connect(self._invalidate)
 
+    def put_on_top(self, widget: QWidget) -> None:
+        self._column.insertWidget(0, widget)
+
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self._refresh()
@@ -45,42 +48,59 @@ class LazyTab(QWidget):
     def _refresh(self) -> None:
         if self.page is None:
             self.page = self._build(self._document)
-            self._column.addWidget(self.page)
+            self._column.addWidget(self.page, stretch=1)
         self.page.refresh()
         self.page.show()
         self._stale = False
 
 
 class Tabs(QTabWidget):
-    def __init__(self) -> None:
+    def __init__(self, bar: QTabBar) -> None:
         super().__init__()
-        self.setTabBar(_UnderlinedBar())
+        self._inner: dict[int, Tabs] = {}
+        self.setTabBar(bar)
         self.setDocumentMode(True)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)  # gives way to the verdict
         self.setUsesScrollButtons(False)
         self.tabBar().setExpanding(False)
 
-    def add_tab(self, name: str, title: str, tab: QWidget) -> int:
-        """`name` is what `show_tab` and the command line know it by."""
+    def add_tab(self, name: str, title: str, tab: QWidget, inner: "Tabs | None" = None) -> int:
+        """`name` is what `show_tab` and the command line know it by. `inner` are tabs that lie within it."""
         index = self.addTab(tab, title)
         self.tabBar().setTabData(index, name)
+        if inner:
+            self._inner[index] = inner
         return index
 
+    def names(self, offered_only: bool = False) -> list[str]:
+        """Of these tabs and those within them."""
+        names = []
+        for index in range(self.count()):
+            if self.isTabVisible(index) or not offered_only:
+                names.append(self.tabBar().tabData(index))
+            if index in self._inner:
+                names += self._inner[index].names(offered_only)
+        return names
+
     def show_tab(self, name: str) -> None:
-        names = [self.tabBar().tabData(index) for index in range(self.count())]
-        if name.lower() not in names:
-            raise InputError(f"No tab is called {name!r}; choose from {', '.join(names)}.")
-        self.setCurrentIndex(names.index(name.lower()))
+        if name.lower() not in self.names():
+            raise InputError(f"No tab is called {name!r}; choose from {', '.join(self.names())}.")
+        for index in range(self.count()):
+            if self.tabBar().tabData(index) == name.lower():
+                self.setCurrentIndex(index)
+            elif index in self._inner and name.lower() in self._inner[index].names():
+                self._inner[index].show_tab(name)
+                self.setCurrentIndex(index)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """No frame: the bar draws the only rule."""
 
 
-class _UnderlinedBar(QTabBar):
+class UnderlinedBar(QTabBar):
     def __init__(self) -> None:
         super().__init__()
-        self.setFont(scaled(self.font(), 1, bold=True))
-        self.setAccessibleName("Details")
+        self.setFont(scaled(self.font(), 1.1, bold=True))
+        self.setAccessibleName("Pages")
 
     def tabSizeHint(self, index: int) -> QSize:
         return self.fontMetrics().size(0, self.tabText(index)) + QSize(28, 18)
@@ -95,12 +115,41 @@ class _UnderlinedBar(QTabBar):
             painter.fillRect(0, self.height() - 1, self.width(), 1, palette.color(HAIRLINE))
             for index in range(self.count()):
                 box, current = self.tabRect(index), index == self.currentIndex()
-                if current and self.hasFocus() and self._keyboard_in_use():
+                if current and self.hasFocus() and _keyboard_in_use(self):
                     painter.fillRect(box, palette.alternateBase())
                 if current:
                     painter.fillRect(box.adjusted(0, box.height() - 2, 0, 0), palette.accent())
                 painter.setPen(palette.color(QPalette.ColorRole.Text if current else MUTED))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self.tabText(index))
 
-    def _keyboard_in_use(self) -> bool:
-        return self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+
+class PillBar(QTabBar):
+    """For tabs within a page, which must not look like more pages."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Details")
+
+    def tabSizeHint(self, index: int) -> QSize:
+        return self.fontMetrics().size(0, self.tabText(index)) + QSize(22, 10)
+
+    def minimumTabSizeHint(self, index: int) -> QSize:
+        return self.tabSizeHint(index)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        palette = self.palette()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for index in range(self.count()):
+                box, current = self.tabRect(index), index == self.currentIndex()
+                if current:
+                    focused = self.hasFocus() and _keyboard_in_use(self)
+                    painter.setPen(Qt.PenStyle.NoPen)
+                    painter.setBrush(faded(palette.accent().color(), 0.4 if focused else 0.16))
+                    painter.drawRoundedRect(box, 6, 6)
+                painter.setPen(palette.color(QPalette.ColorRole.Text if current else MUTED))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self.tabText(index))
+
+
+def _keyboard_in_use(widget: QWidget) -> bool:
+    return widget.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)

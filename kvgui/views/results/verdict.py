@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPalette, QPen
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QWidget
 
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
@@ -13,7 +13,7 @@ from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip,
 from kvgui.views.results.card import Card
 from kvgui.views.theme import faded, verdict_colour
 
-_ICON_SIZE = 40
+_ICON_SIZE, _SMALL_ICON_SIZE = 40, 18
 # Each verdict's outline (none for a disc) and the strokes of its mark.
 _GLYPHS: dict[Verdict, tuple[list[tuple[int, int]], list[tuple[float, float, float, float]]]] = {
     Verdict.FITS: ([], [(12.5, 20.5, 17.5, 25.5), (17.5, 25.5, 27.5, 15)]),
@@ -55,11 +55,36 @@ class VerdictHeader(QWidget):
         self._doubts.present(estimate.unverified)
 
 
-class VerdictIcon(QWidget):
+class VerdictLine(QWidget):
+    """The verdict away from Fit."""
+
     def __init__(self) -> None:
         super().__init__()
+        self.icon, self._reason = VerdictIcon(_SMALL_ICON_SIZE), ElidedLabel(muted=True)
+        self.headline = plain_label()
+        self.headline.setFont(scaled(self.font(), 1, bold=True))
+        self.headline.setMinimumWidth(1)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 4)
+        row.setSpacing(8)
+        row.addWidget(self.icon)
+        row.addWidget(self.headline)
+        row.addWidget(self._reason, stretch=1)
+
+    def present(self, estimate: Estimate, units: Units) -> None:
+        self.icon.present(estimate.usage.verdict)
+        self.headline.setText(
+            f"Unverified: {headline(estimate)}" if estimate.unverified else headline(estimate)
+        )
+        self._reason.setText(reason(estimate, units))
+        self.headline.setToolTip(plain_tooltip("\n".join([headline(estimate), *estimate.unverified])))
+
+
+class VerdictIcon(QWidget):
+    def __init__(self, size: int = _ICON_SIZE) -> None:
+        super().__init__()
         self.verdict = Verdict.FITS
-        self.setFixedSize(_ICON_SIZE, _ICON_SIZE)
+        self.setFixedSize(size, size)
         self.setAccessibleName(self.verdict)
 
     def present(self, verdict: Verdict) -> None:

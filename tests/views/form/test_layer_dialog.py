@@ -49,7 +49,7 @@ def test_undo_removes_a_new_group_in_which_nonsense_was_typed(window, qtbot, fin
 
 def test_the_chart_can_show_the_cache_alone(window):
     window.document.edit(model=preset("deepseek-v4-flash"))
-    chart = window.results.tabs.currentWidget().page
+    chart = window.results.details.currentWidget().page
     chart.subject.setCurrentIndex(1)
     assert len(chart.plot.bands) == 4
     assert set(chart.plot.bands) <= CACHE_PARTS

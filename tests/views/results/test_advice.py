@@ -30,13 +30,13 @@ def test_it_does_not_fit_what_now(qtbot, window):
 def test_stale_advice_is_inert_and_a_keystroke_moves_nothing(qtbot, qapp, window):
     strip = advised(qtbot, window, scenario(batch=6))
     qapp.processEvents()
-    geometry = window.results.tabs.geometry()
+    geometry = window.results.details.geometry()
     for batch in (1, 60):
         window.document.edit(workload=Workload.uniform(4096, batch))
         qtbot.mouseClick(strip.buttons[0], Qt.MouseButton.LeftButton)
         qapp.processEvents()
         assert window.document.scenario == scenario(batch=batch)
-        assert window.results.tabs.geometry() == geometry
+        assert window.results.details.geometry() == geometry
 
 
 def test_it_says_so_when_nothing_helps(qtbot, window):
@@ -51,7 +51,7 @@ def test_advice_takes_next_to_no_height_from_the_tabs(qtbot, window, size):
     for batch in (1, 6):
         strip = advised(qtbot, window, scenario(batch=batch))
         qtbot.wait(20)
-        heights.append(window.results.tabs.height())
+        heights.append(window.results.details.height())
     assert strip.isVisible() and heights[1] > heights[0] - 2 * strip.fontMetrics().height()
     window.resize(1280, 900)
     qtbot.waitUntil(window.results.bars.isVisible)

@@ -43,8 +43,8 @@ def text(results, name):
 
 
 def page(results, index=0):
-    results.tabs.setCurrentIndex(index)
-    return results.tabs.widget(index).page
+    results.details.setCurrentIndex(index)
+    return results.details.widget(index).page
 
 
 def click(qtbot, plot, point):
@@ -59,7 +59,7 @@ def test_figures_follow_edits_and_units(results, document):
 
 
 def test_a_hidden_tab_does_no_work_and_catches_up(results, document):
-    assert results.tabs.widget(1).page is None
+    assert results.details.widget(1).page is None
     breakdown = page(results, 1).text
     page(results, 0)
     document.edit(workload=Workload.uniform(4096, 4))
@@ -76,12 +76,12 @@ def test_doubts_are_shown_as_text(results, document):
     assert "<b>odd</b> & co" in page(results, 1).text.toPlainText()
 
 
-def test_a_low_window_leaves_half_its_height_to_the_tabs(results, document, qtbot):
+def test_a_low_window_leaves_its_height_to_the_chart(results, document, qtbot):
     document.apply(scenario("llama-3.1-70b", 4096, 1, "h100", 8, engine="llama.cpp"))
     detail = results.findChild(QLabel, "detail_0")
     results.resize(920, 540)
     qtbot.wait(20)
-    assert results.tabs.height() >= 250 and detail.isHidden()
+    assert results.details.height() >= 210 and detail.isHidden()
     assert detail.text() in detail.parent().toolTip()
     results.resize(920, 690)
     assert detail.isVisible() and len(results.bars.devices) == 4
@@ -95,11 +95,11 @@ def test_the_whisker_is_put_into_words(results):
 def test_a_remark_moves_nothing(results, document, qapp, qtbot, height):
     results.resize(920, height)
     qtbot.wait(20)
-    before = results.tabs.geometry()
+    before = results.details.geometry()
     document.edit(workload=Workload.uniform(8192, 1))
     qapp.processEvents()
     assert "beyond the model’s limit" in text(results, "remarks")
-    assert results.tabs.geometry() == before
+    assert results.details.geometry() == before
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_the_tile_and_the_chart_agree_and_a_click_sets_the_context(qtbot, docume
     results.resize(920, 690)
     with qtbot.waitExposed(results):
         results.show()
-    chart = results.tabs.widget(0).page
+    chart = results.details.widget(0).page
     chart.subject.setCurrentText("Speed")
     plot, words = chart.speed_plot, speed_words(document.estimate.speed)
     assert results.findChild(QLabel, "figure_3").text() == words
