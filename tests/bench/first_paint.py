@@ -1,4 +1,4 @@
-"""An ordinary start of kvgui that, like the floor, quits once its chart has been painted."""
+"""An ordinary start of kvgui that, like the floor, quits once painted: with `verdict` at the first paint."""
 
 import sys
 
@@ -6,19 +6,28 @@ from kvgui.__main__ import loading
 
 with loading():
     from PySide6.QtCore import QTimer
-    from PySide6.QtWidgets import QApplication, QGraphicsView
+    from PySide6.QtWidgets import QApplication
 
     from kvgui.views import app
 
+PLOTTING = {"pyqtgraph", "numpy"}
+
 
 class Window(app.MainWindow):
+    painted = False
+
     def paintEvent(self, event):
         super().paintEvent(event)
-        QTimer.singleShot(0, self.finish)
+        if not self.painted:
+            self.painted = True
+            QTimer.singleShot(0, self.stop_at_verdict if "verdict" in sys.argv else self.finish)
+
+    def stop_at_verdict(self):
+        QApplication.exit(1 if PLOTTING & sys.modules.keys() else 0)
 
     def finish(self):
-        has_chart = any(view.isVisible() for view in self.findChildren(QGraphicsView))
-        QApplication.exit(0 if has_chart else 1)
+        app.wait_for_answers(self)
+        QApplication.exit(0 if sys.modules.keys() >= PLOTTING else 1)
 
 
 if __name__ == "__main__":

@@ -64,6 +64,7 @@ def write_workloads(folder):
     from tests.scenarios import scenario
 
     served = "INFO 01-02 10:00:00 [loggers.py:123] Engine 000: Avg prompt throughput: 812.4 tokens/s\n"
+    (folder / "launch.txt").write_text("vllm serve Qwen/Qwen3-32B -tp 2 --max-model-len 32768")
     (folder / "small.log").write_text(OLD_MOE)
     (folder / "large.log").write_text(f"{OLD_MOE}\n{served * 100_000}")
     for size, count in TRACE_REQUESTS.items():

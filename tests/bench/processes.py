@@ -19,6 +19,9 @@ ESTIMATES = (
     "deepseek-v4-pro --engine transformers --gpus 8",
     "kimi-k3 --engine vllm --gpu b200 --gpus 16 --json",
     "kimi-k3 --engine llama.cpp --weight-precision Q4_K_M",
+    *(f"qwen3-32b --engine {engine} --gpu h100" for engine in ("sglang", "ollama", "lm-studio")),
+    "qwen3-32b --engine mlx",
+    "--launch @launch.txt --gpu h100",
     *("@config.json", "@small.gguf", "@small", "@small.kvprofile"),
 )
 FILE_ESTIMATES = (  # their time follows the file, so they have no target here
@@ -80,6 +83,11 @@ def start(options):
     if options.executable:  # a screenshot is the only way to make it quit by itself
         measure += ", with a second paint and a PNG"
         command = [options.executable, "--screenshot", options.scratch / "window.png"]
-    ours, floor = median_costs(command, [sys.executable, FOLDER / "floor.py"], rounds=options.rounds)
-    yield Row(f"{measure}, against an empty plot", ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=1.25)
+    empty_plot = [sys.executable, FOLDER / "floor.py"]
+    to_verdict = [sys.executable, FOLDER / "first_paint.py", "verdict"]
+    ours, floor, verdict = median_costs(command, empty_plot, to_verdict, rounds=options.rounds)
+    if not options.executable:
+        title = "Start to form and verdict, against an empty plot"
+        yield Row(title, verdict.cpu_ms, "ms", floor.cpu_ms, max_ratio=0.6)
+    yield Row(f"{measure}, against an empty plot", ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=1.1)
     yield Row("Peak memory of that start", ours.peak_mib, "MiB", floor.peak_mib, max_value=160)

@@ -26,7 +26,7 @@ _ENTRY_PADDING, _TIGHT_ENTRY_PADDING = 32, 23  # the chip and the gap to the nex
 class Chart(Page):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.plot, self.speed_plot, self.legend = Plot(), SpeedPlot(), Legend()
+        self.plot, self.speed_plot, self.legend = Plot(defers_bands=True), SpeedPlot(), Legend()
         self.subject = QComboBox()
         self.subject.setAccessibleName("Vertical axis")
         self.subject.setToolTip("All that the card holds, the cache alone by kind, or one user’s speed.")

@@ -1,33 +1,38 @@
-"""Memory stacked against context or batch. The bands are pyqtgraph's; `Guides` draws around them."""
+"""Memory stacked against context or batch. `Bands` fills it, and `Guides` draws around them."""
 
-import numpy as np
-import pyqtgraph as pg
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPen, QResizeEvent
-from PySide6.QtWidgets import QFrame, QGraphicsPathItem, QGraphicsScene, QGraphicsView
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
 
 from kvgui.domain.stores import CACHE_PARTS, Part
 from kvgui.domain.units import Units
 from kvgui.planning.estimate import Estimate
 from kvgui.planning.limits import Axis
-from kvgui.planning.sweep import sweep
+from kvgui.planning.sweep import Sweep, sweep
+from kvgui.viewmodels.jobs import Pause
 from kvgui.views.results.guides import Guides
-from kvgui.views.theme import part_colour
+
+if TYPE_CHECKING:
+    from kvgui.views.results.bands import Bands
+
+_FIRST_PAINT_PATIENCE_MS = 500  # a covered window is never painted
 
 
 class Plot(QGraphicsView):
     picked = Signal(int)
 
-    def __init__(self) -> None:
+    def __init__(self, defers_bands: bool = False) -> None:
+        """With `defers_bands`, the window is painted once before the plotting library is loaded."""
         super().__init__()
-        self.bands: dict[Part, QGraphicsPathItem] = {}
         self.guides: Guides | None = None
+        self._curve: Sweep | None = None
+        self._bands: Bands | None = None
         self._pointer_x: float | None = None
-        self._box = pg.ViewBox(enableMouse=False, enableMenu=False)
-        self._box.disableAutoRange()
+        self._first_paint = Pause(self, self._add_bands)
         self.setScene(QGraphicsScene(self))
-        self.scene().addItem(self._box)
         self.setInteractive(False)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -39,24 +44,32 @@ class Plot(QGraphicsView):
         self.setAccessibleName("Memory chart")
         self.viewport().setMouseTracking(True)
         self.viewport().setCursor(Qt.CursorShape.CrossCursor)
+        if not defers_bands:
+            self._add_bands()
+
+    @property
+    def bands(self) -> list[Part]:
+        """From the bottom up."""
+        return list(self._curve.bytes_by_part) if self._curve else []
 
     def present(self, estimate: Estimate, axis: Axis, units: Units, cache_alone: bool = False) -> None:
         curve = sweep(estimate, axis)
         if cache_alone and estimate.model.store_counts:
             caches = {part: sizes for part, sizes in curve.bytes_by_part.items() if part in CACHE_PARTS}
             curve = replace(curve, bytes_by_part=caches, budget_bytes=0)
-        self.guides = Guides(self, estimate, curve, units)
+        self._curve, self.guides = curve, Guides(self, estimate, curve, units)
         self.setAccessibleDescription(self.guides.limit_caption)
-        if list(self.bands) != list(curve.bytes_by_part):
-            self._replace_bands(list(curve.bytes_by_part))
-        values = np.array(curve.values, dtype=float)
-        outline_x, floor = np.concatenate([values, values[::-1]]), np.zeros_like(values)
-        for part, sizes in curve.bytes_by_part.items():
-            roof = floor + np.array(sizes, dtype=float)
-            outline_y = np.concatenate([roof, floor[::-1]]) / self.guides.top_bytes
-            self.bands[part].setPath(pg.arrayToQPath(outline_x, outline_y, finiteCheck=False))
-            floor = roof
         self._arrange()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._bands is None:
+            self._first_paint.start(_FIRST_PAINT_PATIENCE_MS)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self._bands is None:
+            self._first_paint.start(0)
 
     def drawBackground(self, painter: QPainter, rect: QRectF) -> None:  # type: ignore[override]
         if self.guides:
@@ -92,28 +105,20 @@ class Plot(QGraphicsView):
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() is QEvent.Type.PaletteChange:
-            self._recolour()
+            self._arrange()
 
-    def _replace_bands(self, parts: list[Part]) -> None:
-        for band in self.bands.values():
-            self._box.removeItem(band)
-        self.bands = {part: QGraphicsPathItem() for part in parts}
-        for band in self.bands.values():
-            band.setPen(QPen(Qt.PenStyle.NoPen))
-            self._box.addItem(band, ignoreBounds=True)
-        self._recolour()
+    def _add_bands(self) -> None:
+        from kvgui.views.results.bands import Bands
 
-    def _recolour(self) -> None:
-        for part, band in self.bands.items():
-            band.setBrush(part_colour(part, self.palette()))
+        self._bands = Bands(self.scene())
+        self._arrange()
 
     def _arrange(self) -> None:
-        if self.guides is None:
+        if self.guides is None or self._curve is None:
             return
         whole = QRectF(self.viewport().rect())
         self.setSceneRect(whole)
         self.guides.arrange(whole)
-        self._box.setGeometry(self.guides.area.adjusted(0, 0, -0.5, -0.5))  # a ViewBox adds half a pixel
-        self._box.setRange(xRange=(1, self.guides.end), yRange=(0, 1), padding=0)
-        self._box.updateMatrix()
+        if self._bands:
+            self._bands.present(self._curve, self.guides, self.palette())
         self.viewport().update()
