@@ -32,6 +32,7 @@ def estimate(
     batch: Count | None = None,
     lengths: str | Sequence[int] | None = None,
     response: Count | None = None,
+    prefix: Count | None = None,
     precision: str | None = None,
     weight_precision: str | None = None,
     weights: Size | None = None,

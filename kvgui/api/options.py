@@ -38,6 +38,7 @@ class Options(Struct, frozen=True, kw_only=True):
     batch: int | None = None
     lengths: Workload | None = None
     response: int | None = None
+    prefix: int | None = None
     precision: str | None = None
     weight_precision: str | None = None
     weights: int | None = None
@@ -119,6 +120,7 @@ def declared_options() -> dict[str, Option]:
             "A,B,…", "Sequences of different lengths; 8x4k is eight of 4,096 tokens.", _lengths
         ),
         "response": _number(inputs(Workload)["response_tokens"]),
+        "prefix": _number(inputs(Workload)["prefix_tokens"]),
         "precision": Option(
             "NAME", "The cache’s format: fp16, fp8, q8_0, nvfp4, …", lambda name: _text(name).lower()
         ),

@@ -70,11 +70,12 @@ def profile_from(options: Options) -> tuple[Profile, list[str]]:
         scenario, about_the_log = _with_log(scenario, log)
         doubts += about_the_log
     _check_count(scenario.hardware, machine, options)
-    if options.response and options.response > scenario.workload.context:
-        raise InputError(
-            f"--response: {options.response:,} tokens are more than the context of "
-            f"{scenario.workload.context:,}, which includes them."
-        )
+    for option, tokens in (("--response", options.response), ("--prefix", options.prefix)):
+        if tokens and tokens > scenario.workload.context:
+            raise InputError(
+                f"{option}: {tokens:,} tokens are more than the context of "
+                f"{scenario.workload.context:,}, which includes them."
+            )
     if options.measured_speed:
         scenario = with_measured_speed(scenario, options.measured_speed)
     return replace(profile, scenario=scenario), [*doubts, *_open_sizes(scenario.hardware, options)]
@@ -239,6 +240,8 @@ def _with_precisions(scenario: Scenario, options: Options) -> Scenario:
 def _workload(workload: Workload, options: Options) -> Workload:
     if options.response:
         workload = replace(workload, response_tokens=options.response)
+    if options.prefix is not None:
+        workload = replace(workload, prefix_tokens=options.prefix)
     if options.lengths:
         return replace(workload, lengths=options.lengths.lengths)
     if options.context:

@@ -3,6 +3,7 @@
 from typing import Annotated, Self
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from kvgui.domain.base import Frozen
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
@@ -40,6 +41,15 @@ class Workload(Frozen, frozen=True):
         ]
         | None
     ) = None
+    prefix_tokens: Annotated[
+        int,
+        declare(
+            "Shared prefix",
+            "How many of the context’s tokens all sequences begin with, such as a system prompt.",
+            between=(0, MAX_TOKENS),
+            quantity=Quantity.TOKENS,
+        ),
+    ] = 0
 
     @classmethod
     def uniform(cls, context: int, batch: int) -> Self:
@@ -58,15 +68,15 @@ class Workload(Frozen, frozen=True):
     def tokens(self) -> int:
         return sum([group.tokens * group.count for group in self.lengths])
 
+    def prefix_in(self, tokens: int) -> int:
+        """What a sequence of `tokens` can share. The last token of its prompt is always its own."""
+        return max(0, min(self.prefix_tokens, tokens - (self.response_tokens or 0) - 1))
+
     def with_context(self, context: int) -> "Workload":
         """Every length stretched in proportion, so that the longest is `context`."""
         longest = self.context
-        return Workload(
-            tuple(
-                Sequences(ceil_div(group.tokens * context, longest), group.count) for group in self.lengths
-            ),
-            self.response_tokens,
-        )
+        groups = [Sequences(ceil_div(group.tokens * context, longest), group.count) for group in self.lengths]
+        return replace(self, lengths=tuple(groups))
 
     def halfway(self) -> "Workload":
         """The sequences as they are in the middle of their responses."""
@@ -74,7 +84,8 @@ class Workload(Frozen, frozen=True):
         return Workload(
             tuple(
                 Sequences(each.tokens - min(response, each.tokens) // 2, each.count) for each in self.lengths
-            )
+            ),
+            prefix_tokens=self.prefix_in(self.context),
         )
 
     def with_batch(self, batch: int) -> "Workload":
@@ -85,4 +96,4 @@ class Workload(Frozen, frozen=True):
             if count := ceil_div(seen * batch, total) - placed:
                 groups.append(Sequences(group.tokens, count))
                 placed += count
-        return Workload(tuple(groups), self.response_tokens)
+        return replace(self, lengths=tuple(groups))

@@ -23,6 +23,7 @@ from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.weights import Role
 from kvgui.domain.workload import Workload
 from kvgui.engines.evidence import Evidence, Feature, family_feature, parameters_were_counted, release_feature
+from kvgui.engines.prefix import Sharing
 from kvgui.engines.protocol import Engine
 from kvgui.engines.speed.constants import CEILING, fitted
 from kvgui.engines.speed.route import Route, even_stop
@@ -159,6 +160,11 @@ class Plan(ABC):
     @cached_property
     def _anatomy(self) -> Anatomy:
         return Anatomy.of(self.model)
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        """What becomes of a prefix that the sequences have in common."""
+        return Sharing(obstacle=f"kvgui follows no sharing for {self.engine.label}")
 
     def facts(self, workload: Workload) -> list[Fact]:
         return []

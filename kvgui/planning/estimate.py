@@ -51,7 +51,8 @@ class Estimate:
 
     @property
     def unverified(self) -> list[str]:
-        return [*self.plan.unverified, *self.plan.doubts_on(self.workload), *self._doubts]
+        plan, workload = self.plan, self.workload
+        return [*plan.unverified, *plan.doubts_on(workload), *plan.sharing.doubts(workload), *self._doubts]
 
     @cached_property
     def remarks(self) -> list[str]:
@@ -59,6 +60,8 @@ class Estimate:
         remarks = [*self.plan.remarks, *self.plan.remarks_on(self.workload, self.max_sequences)]
         if not model.store_counts:
             remarks.append("This model generates nothing token by token, so it keeps no cache.")
+        elif self.workload.prefix_tokens:
+            remarks.append(self.plan.sharing.remark(self.workload))
         beyond = self.workload.context > max(model.max_context or MAX_TOKENS, self.plan.context_limit)
         if beyond and not self.usage.will_not_start:
             remarks.append(f"The context is beyond the model’s limit of {model.max_context:,} tokens.")

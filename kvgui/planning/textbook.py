@@ -43,7 +43,7 @@ def textbook(estimate: Estimate) -> Textbook | None:
     )
     if not _differ(size_bytes, estimate.kv_bytes):
         return Textbook(size_bytes, working, "")
-    causes = [*_clauses(model, heads, dim, estimate.workload.context), *_with_a_draft(estimate)]
+    causes = [*_clauses(model, heads, dim, estimate.workload.context), *_with_a_prefix(estimate)]
     *first, last = causes or ["each row is rounded up to whole blocks of the cache’s format"]
     reason = f"{', '.join(first)}, and {last}." if first else f"{last}."
     return Textbook(size_bytes, working, reason)
@@ -98,6 +98,16 @@ def _geometry(store: KeyValue, textbook_heads: int) -> str:
             f"{counted(store.heads, 'KV head')} with keys of {store.key_dim} and values of {store.value_dim}"
         )
     return f"{counted(store.heads, 'KV head')} of width {store.key_dim}"
+
+
+def _with_a_prefix(estimate: Estimate) -> Iterator[str]:
+    """A shared prefix is set aside first, or it would pass for tighter storage."""
+    apart = estimate
+    if estimate.workload.prefix_tokens:
+        apart = Estimate(replace(estimate.scenario, workload=replace(estimate.workload, prefix_tokens=0)))
+    yield from _with_a_draft(apart)
+    if estimate.kv_bytes < apart.kv_bytes:
+        yield f"{estimate.plan.engine.label} holds the shared prefix once"
 
 
 def _with_a_draft(estimate: Estimate) -> Iterator[str]:

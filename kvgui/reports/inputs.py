@@ -43,6 +43,8 @@ def _general(scenario: Scenario, units: Units) -> list[Stated]:
         Stated("Context", f"{workload.context:,}", workload.context),
         Stated("Batch", f"{workload.batch:,}", workload.batch),
         Stated("Lengths", mix if len(workload.lengths) > 1 else ""),
+        Stated("Response", f"{workload.response_tokens:,}" if workload.response_tokens else ""),
+        Stated("Shared prefix", f"{workload.prefix_tokens:,}" if workload.prefix_tokens else ""),
         Stated("Cache precision", caches.get(scenario.cache_precision, scenario.cache_precision)),
         Stated("Weight precision", WEIGHT_PRECISIONS[scenario.weight_precision]),
         size("Weights size", scenario.weights_bytes),

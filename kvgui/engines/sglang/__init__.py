@@ -21,7 +21,7 @@ class Sglang(Engine):
     label = "SGLang"
     releases = RELEASES
     cache_precisions: ClassVar = {name: kind.label for name, kind in CACHE_TYPES.items()}
-    leaves_out = "Prefixes that requests share, and other programs on the card."
+    leaves_out = "Whatever requests share beyond one common prefix, and other programs on the card."
     takes_draft = True
 
     def plan(self, scenario: Scenario) -> "Plan":

@@ -7,6 +7,7 @@ from kvgui.domain.stores import Part
 from kvgui.domain.units import ceil_div, counted, round_up
 from kvgui.domain.usage import Term
 from kvgui.domain.workload import Workload
+from kvgui.engines.prefix import Sharing
 from kvgui.engines.sglang.cells import Cell
 from kvgui.engines.sglang.pools import Stage
 from kvgui.engines.sglang.resolved import Resolved
@@ -37,7 +38,21 @@ class Demand(Struct, frozen=True):
         return [Term(Part.STATE, "Recurrent states", state_bytes, working), *terms]
 
 
-def demand_of(config: Resolved, workload: Workload) -> Demand:
+def sharing_of(config: Resolved, stages: list[Stage]) -> Sharing:
+    """The radix cache matches whole pages."""
+    if config.settings.disable_radix_cache:
+        return Sharing(obstacle="the radix cache is off")
+    if all(cell.slides for stage in stages for cell in stage.cells):
+        return Sharing(obstacle="no layer keeps every token")
+    return Sharing(
+        config.page_tokens * config.settings.dcp_size,
+        config.replicas * config.attention_groups,
+        has_sliding=config.window is not None,
+        has_recurrent=any(stage.slot_bytes for stage in stages),
+    )
+
+
+def demand_of(config: Resolved, workload: Workload, sharing: Sharing) -> Demand:
     if (groups := config.replicas * config.attention_groups) > 1:
         workload = workload.with_batch(ceil_div(workload.batch, groups))
     page, sharers = config.page_tokens, config.settings.dcp_size
@@ -47,6 +62,7 @@ def demand_of(config: Resolved, workload: Workload) -> Demand:
         kept = kept_tokens(config)
         reading = in_flight_tokens(config) if config.step_tokens > 0 else workload.context
         sliding_tokens = min(tokens, sum([min(each, kept) * count for each, count in held]) + reading)
+    tokens -= sharing.saved_tokens(workload) // sharers
     return Demand(workload.batch, tokens, sliding_tokens, slots_per_request(config))
 
 

@@ -15,10 +15,11 @@ from kvgui.domain.usage import GPU, Device, Fact, Term, Usage
 from kvgui.domain.workload import Workload
 from kvgui.engines.evidence import Feature
 from kvgui.engines.plan import Plan
+from kvgui.engines.prefix import Sharing
 from kvgui.engines.protocol import Engine
 from kvgui.engines.sglang.budget import WHOLE_PROMPT_TOKENS, media_reserve_mib, memory_share
 from kvgui.engines.sglang.cells import token_bytes
-from kvgui.engines.sglang.demand import Demand, demand_of
+from kvgui.engines.sglang.demand import Demand, demand_of, sharing_of
 from kvgui.engines.sglang.doubts import doubts
 from kvgui.engines.sglang.evidence import EVIDENCE, features
 from kvgui.engines.sglang.free_memory import FreeMemory, free_memory
@@ -82,7 +83,7 @@ class SglangPlan(Plan):
         yield from features(self.config)
 
     def allocate(self, workload: Workload) -> Usage:
-        demand = demand_of(self.config, workload)
+        demand = demand_of(self.config, workload, self.sharing)
         devices = [self._device(rank, demand) for rank in range(len(self.stages))]
         if reason := self._start.will_not_start:
             return Usage(devices, reason)
@@ -93,6 +94,10 @@ class SglangPlan(Plan):
     @cached_property
     def fixed_route(self) -> Route | None:
         return route_of(self.config, self.hardware)
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        return sharing_of(self.config, self.stages)
 
     def counts_as_cache(self, term: Term) -> bool:
         return term.part in CACHE_PARTS or term.part is Part.IDLE
@@ -197,7 +202,7 @@ class SglangPlan(Plan):
         each_bytes = max(token_bytes(stage.cells) for stage in self.stages)
         pool_bytes, needed_bytes = (
             self.pools.tokens * each_bytes,
-            demand_of(self.config, workload).tokens * each_bytes,
+            demand_of(self.config, workload, self.sharing).tokens * each_bytes,
         )
         return [
             Fact("preallocated_bytes", "Preallocated", round(pool_bytes), "Per GPU, whatever the load."),

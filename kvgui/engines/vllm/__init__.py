@@ -24,7 +24,7 @@ class Vllm(Engine):
     label = "vLLM"
     releases = RELEASES
     cache_precisions: ClassVar = {name: kind.label for name, kind in CACHE_TYPES.items()}
-    leaves_out = "Prefixes that requests share, and other programs on the card."
+    leaves_out = "Whatever requests share beyond one common prefix, and other programs on the card."
     replays_traffic = True
     takes_draft = True
     takes_adapters = True

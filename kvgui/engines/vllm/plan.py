@@ -19,6 +19,7 @@ from kvgui.engines.evidence import Feature
 from kvgui.engines.gaps import keyed_bytes
 from kvgui.engines.measured import measured_weights
 from kvgui.engines.plan import Plan
+from kvgui.engines.prefix import Sharing
 from kvgui.engines.protocol import Engine
 from kvgui.engines.sharding import Shard
 from kvgui.engines.speed.route import Route
@@ -28,7 +29,7 @@ from kvgui.engines.vllm.evidence import EVIDENCE, features
 from kvgui.engines.vllm.offloading import HostCache, offloaded_weights
 from kvgui.engines.vllm.overhead import overhead_remarks, overhead_terms
 from kvgui.engines.vllm.pages import Retention
-from kvgui.engines.vllm.pool import Demand, Stage, stages
+from kvgui.engines.vllm.pool import Demand, Stage, sharing_of, stages
 from kvgui.engines.vllm.quirks import QUIRKS, Quirk
 from kvgui.engines.vllm.refusals import doubts
 from kvgui.engines.vllm.releases import Rule
@@ -93,8 +94,7 @@ class VllmPlan(Plan):
         yield from features(self.config, confirmed_by_log=confirmed)
 
     def allocate(self, workload: Workload) -> Usage:
-        config, share = self.config, self._share(workload)
-        needs = [(demand, count, *demand.needed(share, config)) for demand, count in self.groups.items()]
+        config, needs = self.config, self._needs(workload)
         gpus = config.tensor_gpus * config.replicas
         devices = [
             Device(
@@ -119,6 +119,10 @@ class VllmPlan(Plan):
     def fixed_route(self) -> Route | None:
         return route_of(self.config, self.hardware, sum(card.offloaded_bytes for card in self.cards))
 
+    @cached_property
+    def sharing(self) -> Sharing:
+        return sharing_of(self.config, self.groups)
+
     def doubts_on(self, workload: Workload) -> list[str]:
         tokens = self.model_len(workload)
         request = tokens, self.blocks_per_request(tokens)
@@ -141,10 +145,10 @@ class VllmPlan(Plan):
         if self.host_cache.blocks:
             tokens = self.host_cache.tokens(self.model_len(workload))
             extras.append(Fact("host_cache_tokens", "Cache in the host’s RAM", tokens, "In tokens."))
-        share, block_bytes = self._share(workload), self.block_bytes
+        block_bytes = self.block_bytes
         pool_bytes = self.num_blocks * block_bytes
         needed_bytes = block_bytes * sum(
-            n * sum(d.needed(share, self.config)) for d, n in self.groups.items()
+            groups * (held + in_flight) for _, groups, held, in_flight in self._needs(workload)
         )
         return [
             Fact("preallocated_bytes", "Preallocated", pool_bytes, "Per GPU, whatever the load."),
@@ -178,9 +182,12 @@ class VllmPlan(Plan):
             return []
         if running < 1.1 * (logged := self.concurrency(workload)) + 1:
             return []
+        shared = "the tokens in flight"
+        if self.sharing.saved_tokens(workload.with_batch(running)):
+            shared = "the prefix"
         return [
             f"The log will say {logged:.2f}×, but {running:,} really run: it charges every request "
-            "for the tokens in flight, which they share."
+            f"for {shared}, which they share."
         ]
 
     def concurrency(self, workload: Workload) -> float:
@@ -218,6 +225,15 @@ class VllmPlan(Plan):
 
     def model_len(self, workload: Workload) -> int:
         return self.config.settings.max_model_len or workload.context
+
+    def _needs(self, workload: Workload) -> list[tuple[Demand, int, int, int]]:
+        """Each kind of group, how many there are, and the blocks that each holds and has in flight."""
+        share = self._share(workload)
+        saved_tokens = self.sharing.saved_tokens(share)
+        return [
+            (demand, count, *demand.needed(share, self.config, saved_tokens))
+            for demand, count in self.groups.items()
+        ]
 
     def _share(self, workload: Workload) -> Workload:
         """The part of the workload that falls to one replica."""

@@ -10,6 +10,7 @@ from kvgui.domain.generations import Generation
 from kvgui.domain.stores import Latent, Part
 from kvgui.domain.units import ceil_div, round_up
 from kvgui.domain.workload import Workload
+from kvgui.engines.prefix import Sharing
 from kvgui.engines.vllm.groups import Placed, grouped
 from kvgui.engines.vllm.pages import WINDOWS, Retention, compressed_row_bytes, latent_row_bytes, layer_pages
 from kvgui.engines.vllm.releases import Rule
@@ -64,7 +65,7 @@ class Demand(Struct, frozen=True):
                 return (min(2, ceil_div(tokens, size)) if config.prefix_caching else 1) + drafts
         return 1
 
-    def needed(self, workload: Workload, config: Resolved) -> tuple[int, int]:
+    def needed(self, workload: Workload, config: Resolved, saved_tokens: int = 0) -> tuple[int, int]:
         """Blocks that the sequences hold, and blocks for the tokens in flight, which all of them share."""
         held = beyond_window = 0
         for group in workload.lengths:
@@ -72,6 +73,8 @@ class Demand(Struct, frozen=True):
             held += blocks * group.count
             if self.retention in WINDOWS:
                 beyond_window += (ceil_div(group.tokens, self.block_tokens) - blocks) * group.count
+        if self.retention is Retention.FULL:  # `saved_tokens` are whole blocks of a shared prefix
+            held -= self.held(saved_tokens, config)
         for_one = self.reserved(workload.context, config) - self.held(workload.context, config)
         return held, max(for_one, min(beyond_window, ceil_div(config.in_flight_tokens, self.block_tokens)))
 
@@ -83,6 +86,24 @@ class Stage(Struct, frozen=True):
     block_bytes: int
     groups: Counter[Demand]
     parts: dict[Demand, dict[Part, int]]  # what a block of each is spent on; they add up to `block_bytes`
+
+
+def sharing_of(config: Resolved, groups: Counter[Demand]) -> Sharing:
+    """A hit ends where the blocks of every group end, as in vLLM's v1/core/kv_cache_coordinator.py."""
+    kinds = {demand.retention for demand in groups}
+    if not config.prefix_caching:
+        return Sharing(obstacle="prefix caching is off")
+    if Retention.CROSS in kinds:
+        return Sharing(obstacle="vLLM caches no prefixes for a model with an encoder")
+    if Retention.FULL not in kinds:
+        return Sharing(obstacle="no layer keeps every token")
+    block_tokens = lcm(*(demand.block_tokens for demand in groups if demand.retention is not Retention.RING))
+    return Sharing(
+        block_tokens * config.settings.decode_context_parallel_size,
+        config.replicas,
+        has_sliding=not kinds.isdisjoint(WINDOWS),
+        has_recurrent=Retention.STATE in kinds,
+    )
 
 
 def stages(config: Resolved) -> list[Stage]:

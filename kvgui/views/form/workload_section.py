@@ -38,6 +38,8 @@ class WorkloadSection(Section):
         self.add_field(
             self.bind(response, lambda scenario: scenario.workload.response_tokens, _with_response)
         )
+        prefix = TypedField(inputs(Workload)["prefix_tokens"])
+        self.add_field(self.bind(prefix, lambda scenario: scenario.workload.prefix_tokens, _with_prefix))
         measured = TypedField(replace(inputs(MeasuredSpeed)["tokens_per_s"], optional=True, unset="not set"))
         self.add_field(
             self.bind(measured, _measured_speed, with_measured_speed), plain_label(UNIT, muted=True)
@@ -65,6 +67,10 @@ def _with_batch(scenario: Scenario, sequences: int) -> Scenario:
 
 def _with_response(scenario: Scenario, tokens: int | None) -> Scenario:
     return replace(scenario, workload=replace(scenario.workload, response_tokens=tokens))
+
+
+def _with_prefix(scenario: Scenario, tokens: int) -> Scenario:
+    return replace(scenario, workload=replace(scenario.workload, prefix_tokens=tokens))
 
 
 def _measured_speed(scenario: Scenario) -> float | None:
