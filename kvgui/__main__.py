@@ -1,18 +1,8 @@
 """The one entry point: `kvgui estimate …` answers in the terminal, anything else opens the window."""
 
-import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-
-@contextmanager
-def loading() -> Iterator[None]:
-    """Imports make no garbage, yet looking for it would take a sixth of the start, and more at the exit."""
-    gc.disable()
-    yield
-    gc.freeze()
-    gc.enable()
+from kvgui.loading import loading
 
 
 def main() -> int:

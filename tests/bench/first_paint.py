@@ -2,12 +2,13 @@
 
 import sys
 
-from kvgui.__main__ import loading
+from kvgui.loading import loading
 
 with loading():
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
+    from kvgui.viewmodels.jobs import Pause
     from kvgui.views import app
 
 PLOTTING = {"pyqtgraph", "numpy"}
@@ -23,6 +24,8 @@ class Window(app.MainWindow):
             QTimer.singleShot(0, self.stop_at_verdict if "verdict" in sys.argv else self.finish)
 
     def stop_at_verdict(self):
+        for pause in self.findChildren(Pause):
+            pause.stop()
         QApplication.exit(1 if PLOTTING & sys.modules.keys() else 0)
 
     def finish(self):

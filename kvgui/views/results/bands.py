@@ -1,15 +1,18 @@
 """The memory chart's stacked bands. Importing this loads pyqtgraph and numpy, so `Plot` does it late."""
 
-import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette, QPen
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
 
 from kvgui.domain.stores import Part
+from kvgui.loading import loading
 from kvgui.planning.sweep import Sweep
 from kvgui.views.results.axes import Axes
 from kvgui.views.theme import part_colour
+
+with loading():
+    import numpy as np
+    import pyqtgraph as pg
 
 
 class Bands:
