@@ -13,17 +13,15 @@ TIMELINE_POINTS = 512
 class Tally:
     """Its memory does not grow with the length of the replay."""
 
-    def __init__(self) -> None:
+    def __init__(self, peaks_only: bool = False) -> None:
+        self._peaks_only = peaks_only  # a search has no use for the timeline or the median
         self.steps = self.preemptions = self.tokens_computed = self.recomputed_tokens = self.too_long = 0
-        self.peak_blocks_used = 0
+        self.peak_blocks_used = self.peak_running = 0
+        self.held_back = False  # whether a request had a seat, but had to wait for blocks
         self.peak_blocks_wanted = 0  # a pool this large would have held nobody back
         self.steps_by_running: Counter[int] = Counter()
         self.steps_per_point = 1
         self.blocks_used: list[int] = []  # the most in each stretch of `steps_per_point`
-
-    @property
-    def peak_running(self) -> int:
-        return max(self.steps_by_running, default=0)
 
     @property
     def typical_running(self) -> int:
@@ -37,10 +35,14 @@ class Tally:
 
     def record(self, steps: int, blocks: int, running: int) -> None:
         """The next `steps` steps were all alike."""
-        first, self.steps = self.steps, self.steps + steps
-        self.steps_by_running[running] += steps
         if blocks > self.peak_blocks_used:
             self.peak_blocks_used = blocks
+        if running > self.peak_running:
+            self.peak_running = running
+        if self._peaks_only:
+            return
+        first, self.steps = self.steps, self.steps + steps
+        self.steps_by_running[running] += steps
         while self.steps > 2 * TIMELINE_POINTS * self.steps_per_point:
             self.blocks_used = [max(self.blocks_used[i : i + 2]) for i in range(0, len(self.blocks_used), 2)]
             self.steps_per_point *= 2

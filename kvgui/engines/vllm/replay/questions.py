@@ -36,10 +36,11 @@ class VllmReplay(Replay):
         self.possible_seats = min(self.wanted_seats, config.step_tokens)
         self.pool_blocks = plan.num_blocks - 1
         self.pool_bytes = plan.num_blocks * plan.block_bytes
+        self._shares_prefixes = any(request.prefix_tokens for request in self.requests)
         self._tally: Tally | None = None
 
     def run(self, progress: Progress = unwatched) -> Tally:
-        self._tally = self._run(self.pool_blocks, self.seats, progress)
+        self._tally = Scheduler(self.plan, self.pool_blocks, self.seats).run(self.requests, progress)
         self._tally.too_long += self.too_long
         return self._tally
 
@@ -53,7 +54,7 @@ class VllmReplay(Replay):
 
         while unsafe - safe > 1:
             known = self._tally if seats == self.seats else None
-            tally = known or self._run(self.pool_blocks, seats, report, until_preempted=True)
+            tally = known or self._trial(self.pool_blocks, seats, report)
             if tally.preemptions:
                 unsafe = tally.peak_running  # the seats that nobody took made no difference
             else:
@@ -63,12 +64,12 @@ class VllmReplay(Replay):
         return self.possible_seats if safe == ceiling else safe
 
     def needed_bytes(self, progress: Progress = unwatched) -> int:
-        tally = self._run(_ENDLESS_BLOCKS, self.possible_seats, progress)
+        tally = self._unhindered_run() or self._trial(_ENDLESS_BLOCKS, self.possible_seats, progress)
         return (max(tally.peak_blocks_used, tally.peak_blocks_wanted) + 1) * self.plan.block_bytes
 
     def doubts(self, tally: Tally) -> list[str]:
         config, found = self.plan.config, []
-        reuses = tally.preemptions or any(request.prefix_tokens for request in self.requests)
+        reuses = tally.preemptions or self._shares_prefixes
         if config.prefix_caching and (config.recurrent or (config.windowed and reuses)):
             found.append("With prefix caching, the replay of sliding and recurrent layers is approximate.")
         if config.stages > 1 or config.settings.draft_tokens:
@@ -82,5 +83,14 @@ class VllmReplay(Replay):
     def with_seats(self, seats: int) -> Scenario:
         return with_settings(self._scenario, max_num_seqs=seats)
 
-    def _run(self, blocks: int, seats: int, progress: Progress, until_preempted: bool = False) -> Tally:
-        return Scheduler(self.plan, blocks, seats).run(self.requests, progress, until_preempted)
+    def _unhindered_run(self) -> Tally | None:
+        """The first run, if an endless pool would repeat it. A prefix could outlast its eviction there."""
+        tally = self._tally
+        if not tally or tally.preemptions or tally.held_back or self._shares_prefixes:
+            return None
+        return tally if self.seats == self.possible_seats else None
+
+    def _trial(self, blocks: int, seats: int, progress: Progress) -> Tally:
+        """Up to the first preemption. Before that, only a shared prefix is ever found in the cache."""
+        scheduler = Scheduler(self.plan, blocks, seats, trial=True, reuses_blocks=self._shares_prefixes)
+        return scheduler.run(self.requests, progress)
