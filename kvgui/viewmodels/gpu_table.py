@@ -16,7 +16,6 @@ from kvgui.reports.gpu_rows import (
     USABLE,
     VERDICT,
     GpuRow,
-    rate,
 )
 from kvgui.reports.speed import rate
 from kvgui.storage.gpus import shortlist
