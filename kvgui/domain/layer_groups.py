@@ -11,17 +11,30 @@ from kvgui.domain.base import Frozen, InputError
 from kvgui.domain.inputs import declare
 from kvgui.domain.model import MAX_LAYERS, Layer, Model
 from kvgui.domain.shape import customized, with_key_value
-from kvgui.domain.stores import Compressed, Cross, Index, KeyValue, KvHeads, Latent, Store, Window
+from kvgui.domain.stores import (
+    Compressed,
+    Cross,
+    Index,
+    KeyValue,
+    KvHeads,
+    Latent,
+    Mixer,
+    Recurrent,
+    Store,
+    Window,
+)
 from kvgui.domain.units import counted
 
 Group = tuple[Layer, ...]  # they store the same; their weights may differ
 
 NEW_WINDOW = 1024
+# As in Qwen3-Next: 32 heads of 128 × 128, after a convolution over 16 query, 16 key and 32 value heads.
+_NEW_STATE = Recurrent(Mixer.DELTA_NET, 32 * 128 * 128, (16 + 16 + 32) * 128, conv_kernel=4)
 _WORDS = {Cross: "cross", Index: "index", Compressed: "compressed"}
 
 
 class Numbers(Frozen, frozen=True):
-    """What can be typed about a group. A group has those that its attention store has."""
+    """What can be typed about a group. A group has those that its main store has."""
 
     count: Annotated[int, declare("Layers", "How many layers are of this kind.", between=(1, MAX_LAYERS))]
     heads: KvHeads
@@ -32,6 +45,12 @@ class Numbers(Frozen, frozen=True):
         int, declare("Rotary width", "Elements of the key kept beside the latent.", between=(0, 2**20))
     ]
     window: Window | None
+    state_elements: Annotated[
+        int,
+        declare(
+            "State size", "Elements that a layer keeps for a sequence of any length.", between=(0, 2**32)
+        ),
+    ]
 
 
 class Grouping(Frozen, frozen=True):
@@ -46,7 +65,7 @@ class Grouping(Frozen, frozen=True):
         return [next(members[index]) for index in self.order]
 
     def numbers(self, index: int) -> dict[str, int | None]:
-        store = _attention(self.groups[index][0])
+        store = _main(self.groups[index][0])
         own = {name: getattr(store, name) for name in Numbers.__struct_fields__ if hasattr(store, name)}
         return {"count": len(self.groups[index])} | own
 
@@ -57,9 +76,9 @@ class Grouping(Frozen, frozen=True):
         return model if tuple(layers) == model.layers else customized(model, layers)
 
     def with_number(self, index: int, name: str, value: int | None) -> "Grouping":
-        """Change one number of a group's attention store; every layer stays where it is."""
+        """Change one number of a group's main store; every layer stays where it is."""
         groups = list(self.groups)
-        old = _attention(groups[index][0])
+        old = _main(groups[index][0])
         assert old
         changes: dict[str, Any] = {name: value}
         if isinstance(old, KeyValue) and value is None:
@@ -115,10 +134,12 @@ def new_stores(model: Model) -> dict[str, Store]:
     stores = [store for store, _ in model.store_counts.most_common()]
     plain = next((store for store in stores if isinstance(store, KeyValue)), KeyValue(8, 128, 128))
     latent = next((store for store in stores if isinstance(store, Latent)), Latent(512, 64))
+    recurrent = next((store for store in stores if isinstance(store, Recurrent)), _NEW_STATE)
     return {
         "Sliding": replace(plain, window=NEW_WINDOW, chunked=False),
         "Full": replace(plain, window=None, chunked=False),
         "Latent": replace(latent, window=None),
+        "Recurrent": recurrent,
     }
 
 
@@ -150,6 +171,10 @@ def _word(store: Store) -> str:
 
 def _attention(layer: Layer) -> KeyValue | Latent | None:
     return next((store for store in layer.stores if isinstance(store, KeyValue | Latent)), None)
+
+
+def _main(layer: Layer) -> KeyValue | Latent | Recurrent | None:
+    return _attention(layer) or next((store for store in layer.stores if isinstance(store, Recurrent)), None)
 
 
 def _storing(group: Group, stores: tuple[Store, ...]) -> Group:

@@ -1,5 +1,6 @@
 """What the settings of every engine have in common."""
 
+from enum import StrEnum
 from typing import Annotated, ClassVar, Self
 
 from msgspec import Meta
@@ -38,10 +39,24 @@ Reserve = Annotated[
 RESERVE = input_of("reserve_bytes", Reserve | None, None)
 
 
+class Topic(StrEnum):
+    """What a long list of settings is grouped by, in the order of the form."""
+
+    MEMORY = "Memory"
+    REQUESTS = "Requests"
+    PARALLEL = "Several GPUs"
+    CACHE = "Cache layout"
+    MODEL = "Loading the model"
+    DRAFTS = "Drafts and adapters"
+    KERNELS = "Kernels and scheduling"
+    OTHER = "Other"
+
+
 class Settings(Frozen, frozen=True, kw_only=True):
     """An engine declares its own in a subclass, each at that engine's default."""
 
     engine: ClassVar[str]
+    topics: ClassVar[dict[Topic, tuple[str, ...]]] = {}  # the settings under each; the rest are Other
     release: Release = ""  # a subclass makes its newest the default
 
     def for_model(self, model: Model) -> Self:

@@ -46,7 +46,7 @@ def engine_name(estimate: Estimate) -> str:
 def log_line(estimate: Estimate) -> str:
     if (lines := estimate.plan.log_lines(estimate.workload)) is None:
         return ""
-    silence = "an error, and stops" if estimate.usage.will_not_start else "nothing about a cache"
+    silence = "an error instead of starting" if estimate.usage.will_not_start else "no line about its cache"
     return " · ".join(lines) or silence
 
 

@@ -22,6 +22,7 @@ _ROLES = {
     "strong_edge": Role.Dark,
     "ink": Role.Text,
     "muted": Role.PlaceholderText,
+    "link": Role.Link,
     "accent": Role.Accent,
     "highlight": Role.Highlight,
     "on_highlight": Role.HighlightedText,

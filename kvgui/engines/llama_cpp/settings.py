@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kvgui.domain.base import InputError
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
 from kvgui.domain.model import Model
-from kvgui.domain.settings import KeptFlags, Release, Settings, UnmodelledFlags
+from kvgui.domain.settings import KeptFlags, Release, Settings, Topic, UnmodelledFlags
 from kvgui.domain.weights import EXPERT_ROLES
 
 CACHE_TYPES = ("fp32", "fp16", "bf16", "fp8", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl")
@@ -25,6 +25,13 @@ ValueType = Annotated[
 
 class LlamaCppSettings(Settings, frozen=True, kw_only=True):
     engine: ClassVar = "llama.cpp"
+    topics: ClassVar = {
+        Topic.MEMORY: ("override_tensor", "fit", "fit_target", "tensor_split", "kv_offload"),
+        Topic.REQUESTS: ("ctx_size", "parallel", "ubatch_size", "batch_size"),
+        Topic.CACHE: ("flash_attn", "cache_type_v", "kv_unified", "swa_full"),
+        Topic.MODEL: ("mmproj", "adds_projector", "mmproj_offload"),
+        Topic.DRAFTS: ("mtp", "draft_tokens"),
+    }
     release: Release = RELEASES[-1]
     n_gpu_layers: (
         Annotated[

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from kvgui.domain.hardware import MAX_GPUS
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
 from kvgui.domain.model import Model
-from kvgui.domain.settings import KeptFlags, Release, Settings, UnmodelledFlags
+from kvgui.domain.settings import KeptFlags, Release, Settings, Topic, UnmodelledFlags
 from kvgui.engines.sglang.releases import RELEASES
 
 _GPUS, _TOKENS = (1, MAX_GPUS), (1, MAX_TOKENS)
@@ -19,6 +19,41 @@ _GPUS, _TOKENS = (1, MAX_GPUS), (1, MAX_TOKENS)
 
 class SglangSettings(Settings, frozen=True, kw_only=True):
     engine: ClassVar = "sglang"
+    topics: ClassVar = {
+        Topic.MEMORY: ("mem_fraction_static", "max_total_tokens"),
+        Topic.REQUESTS: ("context_length", "max_running_requests", "chunked_prefill_size"),
+        Topic.PARALLEL: ("pp_size", "dp_size", "attn_dp_size", "ep_size", "dcp_size"),
+        Topic.CACHE: (
+            "swa_full_tokens_ratio",
+            "disable_hybrid_swa_memory",
+            "mamba_full_memory_ratio",
+            "max_mamba_cache_size",
+            "mamba_ssm_dtype",
+            "mamba_radix_cache_strategy",
+            "disable_radix_cache",
+            "page_size",
+        ),
+        Topic.MODEL: (
+            "dtype",
+            "quantization",
+            "enable_multimodal",
+            "language_model_only",
+            "mm_feature_transport",
+        ),
+        Topic.DRAFTS: (
+            "speculative_algorithm",
+            "speculative_num_steps",
+            "speculative_eagle_topk",
+            "speculative_num_draft_tokens",
+        ),
+        Topic.KERNELS: (
+            "disable_overlap_schedule",
+            "attention_backend",
+            "cuda_graph_max_bs_decode",
+            "disable_decode_cuda_graph",
+            "disable_prefill_cuda_graph",
+        ),
+    }
     release: Release = RELEASES[-1]
     mem_fraction_static: (
         Annotated[

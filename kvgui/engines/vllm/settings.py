@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from kvgui.domain.hardware import MAX_GPUS
 from kvgui.domain.inputs import MAX_BYTES, MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
 from kvgui.domain.model import Model
-from kvgui.domain.settings import KeptFlags, Release, Settings, UnmodelledFlags
+from kvgui.domain.settings import KeptFlags, Release, Settings, Topic, UnmodelledFlags
 from kvgui.engines.vllm.releases import RELEASES
 
 _GPUS, _TOKENS = (1, MAX_GPUS), (1, MAX_TOKENS)
@@ -15,6 +15,39 @@ _GPUS, _TOKENS = (1, MAX_GPUS), (1, MAX_TOKENS)
 
 class VllmSettings(Settings, frozen=True, kw_only=True):
     engine: ClassVar = "vllm"
+    topics: ClassVar = {
+        Topic.MEMORY: (
+            "gpu_memory_utilization",
+            "kv_offloading_size",
+            "cpu_offload_gb",
+            "kv_cache_memory_bytes",
+            "num_gpu_blocks_override",
+        ),
+        Topic.REQUESTS: (
+            "max_model_len",
+            "max_num_seqs",
+            "max_num_batched_tokens",
+            "performance_mode",
+            "hf_overrides",
+            "allow_long_max_model_len",
+        ),
+        Topic.PARALLEL: (
+            "pipeline_parallel_size",
+            "data_parallel_size",
+            "decode_context_parallel_size",
+            "enable_expert_parallel",
+        ),
+        Topic.CACHE: (
+            "enable_prefix_caching",
+            "block_size",
+            "mamba_ssm_cache_dtype",
+            "sliding_layers_unquantized",
+            "disable_hybrid_kv_cache_manager",
+        ),
+        Topic.MODEL: ("language_model_only", "skipped_media", "runner", "quantization", "dtype"),
+        Topic.DRAFTS: ("draft_tokens", "draft_by_ngram", "fully_sharded_loras"),
+        Topic.KERNELS: ("async_scheduling", "enforce_eager", "tuning_flags"),
+    }
     release: Release = RELEASES[-1]
     gpu_memory_utilization: (
         Annotated[

@@ -1,7 +1,6 @@
 """The card, how many of it, and the memory to budget."""
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QWidget
 
 from kvgui.domain.hardware import (
     ASSUMED_HOST_BYTES,
@@ -33,10 +32,12 @@ from kvgui.views.form.card_entries import (
     memory_choices,
 )
 from kvgui.views.form.editors import ChoiceBox, Switch
+from kvgui.views.form.engine_section import ByEngine
 from kvgui.views.form.library_button import LibraryButton, refuse_bundled
+from kvgui.views.form.offload import Offload
 from kvgui.views.form.other_cards import VRAM, OtherCards, with_another, with_cards, with_group
 from kvgui.views.form.search_box import Entry, SearchBox
-from kvgui.views.form.section import Section, tool_button
+from kvgui.views.form.section import Section, quiet_button
 from kvgui.views.form.spelling import SIZE_DIGITS
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel, plain_tooltip
@@ -51,8 +52,7 @@ _MAC_MEMORY = replace(
 _RAM_KIND = replace(
     _SPECS["bandwidth_gb_s"],
     name="ram_kind",
-    label="RAM kind",
-    help="It sets the speed of whatever runs from RAM.",
+    help="The kind of RAM, which sets the speed of whatever runs from it.",
 )
 _BANDWIDTH = replace(inputs(Gpu)["bandwidth_gb_s"], name="gpu_bandwidth", unset="GB/s, for speed")
 _BUDGET = replace(_SPECS["cache_budget_bytes"], optional=False)
@@ -86,35 +86,33 @@ class HardwareSection(Section):
         self.add_line(self._caption)
         count = TypedField(replace(_SPECS["count"], name="gpu_count"))
         self._mac_memory = self.bind(ChoiceBox(_MAC_MEMORY, {}), lambda s: _first(s).gpu, _with_gpu)
-        self._mac_line = (self.add_field(self._mac_memory), self._mac_memory)
         self.bind(count, lambda s: _first(s).count, lambda s, n: with_group(s, 0, count=n))
-        self._count_line = (self.add_field(count), count)
-        self._memory_label = self.add_field(self._memory)
+        self._mac_cell, self._count_cell, memory = self.add_cells(self._mac_memory, count, self._memory)
+        self._memory_label = memory.label
         self._others = Section(document)
         self._other_rows: list[OtherCards] = []
         self.add_line(self._others)
-        self._another = tool_button("add_gpu", "+ another", "Add a different card to this machine.")
+        self._another = quiet_button("add_gpu", "Another GPU", "Add a different card to this machine.", "add")
         self._another.clicked.connect(self._add_another)
-        self.add_line(cache_only, self._another)
+        self.add_line(cache_only, ElidedLabel(), self._another)
         ram = TypedField(replace(_SPECS["ram_bytes"], name="host_ram_bytes"))
         self.bind(ram, lambda s: s.hardware.host.ram_bytes, _with_ram)
         self._ram_kind = ChoiceBox(_RAM_KIND, {})
         self.bind(self._ram_kind, lambda s: s.hardware.host_bandwidth_gb_s, _with_ram_bandwidth)
-        self._ram_line: tuple[QWidget, ...] = (
-            self.add_field(ram),
-            ram,
-            self.add_field(self._ram_kind),
-            self._ram_kind,
-        )
+        self._ram_cells = self.add_cells(ram, self._ram_kind)
         bandwidth = self.bind(TypedField(_BANDWIDTH), lambda s: _first(s).gpu.bandwidth_gb_s, _with_bandwidth)
         self._bandwidth_line = (self.add_field(bandwidth), bandwidth)
+        self._offload = ByEngine(document, Offload)
+        self.add_line(self._offload)
 
     def refresh(self) -> None:
         super().refresh()
         scenario = self.document.scenario
+        engine = engine_of(scenario)
+        self._offload.present(engine if engine.tactics().fitters else None)
         no_gpu = scenario.hardware.gpu.architecture == CPU
-        own_ram = engine_of(scenario).uses_host_ram(scenario) and not scenario.hardware.gpu.unified_ram_bytes
-        for widget in self._ram_line:
+        own_ram = engine.uses_host_ram(scenario) and not scenario.hardware.gpu.unified_ram_bytes
+        for widget in self._ram_cells:
             widget.setVisible(own_ram or no_gpu)
         self._memory.setEnabled(not no_gpu or scenario.hardware.cache_budget_bytes is not None)
         hardware, units = shown = self.document.scenario.hardware, self.document.units
@@ -137,10 +135,8 @@ class HardwareSection(Section):
         for widget in self._bandwidth_line:
             widget.setVisible(not no_gpu and specs_of(replace(gpu, bandwidth_gb_s=None)) is None)
         self._mac_memory.set_choices(macs := memory_choices(gpu))
-        for widget in self._mac_line:
-            widget.setVisible(bool(macs))
-        for widget in self._count_line:
-            widget.setVisible(not macs or hardware.count > 1)
+        self._mac_cell.setVisible(bool(macs))
+        self._count_cell.setVisible(not macs or hardware.count > 1)
         self._another.setVisible(not gpu.unified_ram_bytes)
         self._another.setEnabled(len(hardware.cards) < MAX_CARD_GROUPS)
 

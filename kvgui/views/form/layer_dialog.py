@@ -17,7 +17,7 @@ from kvgui.domain.units import counted
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editors import Switch
 from kvgui.views.form.layer_strip import HEIGHT, LayerCells, LayerStrip
-from kvgui.views.form.section import GAP, Section, tool_button
+from kvgui.views.form.section import GAP, Section, quiet_button, tool_button
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel, plain_label, scaled
 from kvgui.views.tab_order import order_tab_stops
@@ -32,7 +32,7 @@ _MOST_HEIGHT = 460
 class LayerDialog(QDialog):
     def __init__(self, document: Document, parent: QWidget) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Layer groups")
+        self.setWindowTitle("Edit layers")
         self.table = GroupTable(document)
         self._scroll = QScrollArea()
         self._scroll.setWidget(self.table)
@@ -86,14 +86,12 @@ class GroupTable(Section):
         self.keep_depth.show_value(True, document.units)
         self._adders = []
         for kind in new_stores(document.scenario.model):
-            button = tool_button(
-                f"add_{kind.lower()}", kind, f"Add a group of {kind.lower()} attention layers."
-            )
+            button = tool_button(f"add_{kind.lower()}", kind, f"Add a group of {kind.lower()} layers.")
             self._adders.append(button)
             button.clicked.connect(partial(self._add, kind))
         self.add_line(self._strip)
         self.add_line(self._list)
-        self.add_line(plain_label("Add a group:"), *self._adders, ElidedLabel(), self.keep_depth)
+        self.add_line(plain_label("Add layers:"), *self._adders, ElidedLabel(), self.keep_depth)
         self._grid.setVerticalSpacing(10)
 
     def grouping(self, scenario: Scenario) -> Grouping:
@@ -139,7 +137,7 @@ class GroupRow(Section):
         self._chip.setFixedWidth(HEIGHT)
         self._chip.setAccessibleName(f"Colour of group {index + 1}")
         self._kind.setFont(scaled(self.font(), 1, bold=True))
-        self._remove = tool_button(f"remove_group_{index}", "Remove", "Remove this group.")
+        self._remove = quiet_button(f"remove_group_{index}", "Remove", "Remove this group.")
         self._remove.setAccessibleName(f"Remove group {index + 1}")
         self._remove.clicked.connect(
             lambda: table.change(lambda grouping, keep: grouping.with_count(index, 0, keep))

@@ -11,7 +11,7 @@ from kvgui.domain.model import Layer, Model
 from kvgui.views.labels import ElidedLabel, plain_tooltip
 from kvgui.views.theme import MUTED, faded, part_colour
 
-HEIGHT = 13
+HEIGHT = 10
 _NARROWEST_CELL = 3  # pixels; narrower layers of one kind are drawn as one run
 
 
@@ -102,7 +102,7 @@ class LayerStrip(QWidget):
             return
         self._model = model
         self.cells.present(model.layers)
-        self.caption.setText(composition(model))
+        self.caption.setText(f"Kinds of layer: {composition(model)}")
         kinds = "; ".join(f"{len(group):,} × {group[0].label}" for group in grouped(model).groups)
         self.cells.setAccessibleDescription(kinds)
         self.cells.setToolTip(plain_tooltip(kinds))

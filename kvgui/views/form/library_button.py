@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QInputDialog, QMenu, QMessageBox, QToolButton
 from kvgui.domain.base import InputError
 from kvgui.views.form.name_box import NameBox
 from kvgui.views.labels import plain_tooltip
+from kvgui.views.style import icon
 
 
 class LibraryButton(QToolButton):
@@ -25,7 +26,7 @@ class LibraryButton(QToolButton):
         self._noun, self._box = noun, box
         self._suggestion, self._saved_names, self._save, self._delete = suggestion, saved_names, save, delete
         self.setObjectName(f"{box.objectName()}_library")
-        self.setText("…")
+        self.setIcon(icon("save"))
         self.setAccessibleName(f"Save or delete a {noun}")
         self.setToolTip(f"Save this {noun} as your own, or delete one that you saved.")
         self.clicked.connect(self._open_menu)

@@ -4,6 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QToolButton
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.model import Model
@@ -17,9 +18,10 @@ from kvgui.views.form.layer_dialog import LayerDialog
 from kvgui.views.form.layer_strip import LayerStrip
 from kvgui.views.form.library_button import LibraryButton, refuse_bundled
 from kvgui.views.form.model_box import ModelBox
-from kvgui.views.form.section import Section, tool_button
+from kvgui.views.form.section import Section, quiet_button, tool_button
 from kvgui.views.form.typed_field import TypedField
 from kvgui.views.labels import ElidedLabel
+from kvgui.views.style import icon
 
 
 class ModelSection(Section):
@@ -27,6 +29,8 @@ class ModelSection(Section):
         super().__init__(document)
         self.box = box = ModelBox(document)
         self.open_button = tool_button("open", "Open…", "Read a model from its files.")
+        self.open_button.setIcon(icon("open"))
+        self.open_button.setPopupMode(QToolButton.ToolButtonPopupMode.MenuButtonPopup)
         self._menu = menu = LibraryButton(
             "preset",
             box,
@@ -36,24 +40,23 @@ class ModelSection(Section):
             delete=library.delete_model,
         )
         self._caption = ElidedLabel(muted=True)
-        self.add_heading("Model", box)
-        self.add_line(box, self.open_button, menu)
-        self.add_line(self._caption)
         self._strip = LayerStrip()
         self._dialog: LayerDialog | None = None
-        self._groups = groups = tool_button(
-            "layer_groups", "Layers…", "Edit the layers by kind: counts, heads and windows."
+        self._groups = groups = quiet_button(
+            "layer_groups", "Edit layers…", "Edit the layers by kind: counts, heads and windows."
         )
         groups.clicked.connect(self._open_groups)
         self._strip.cells.clicked.connect(self._open_groups)
-        self.add_line(self._strip, groups)
+        self.add_heading("Model", box, groups)
+        self.add_line(box, self.open_button, menu)
+        self.add_line(self._caption)
         self._fields = [
             TypedField(replace(spec, optional=False, unset="")) for spec in inputs(Shape).values()
         ]
         for field in self._fields:
-            self.add_field(
-                self.bind(field, partial(_read, field.spec.name), partial(_write, field.spec.name))
-            )
+            self.bind(field, partial(_read, field.spec.name), partial(_write, field.spec.name))
+        self.add_cells(*self._fields)
+        self.add_line(self._strip)
 
     def refresh(self) -> None:
         super().refresh()

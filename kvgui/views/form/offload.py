@@ -12,22 +12,21 @@ from kvgui.views.form.section import Section, tool_button
 class Offload(Section):
     def __init__(self, document: Document, engine: Engine) -> None:
         super().__init__(document)
-        self._lines = {}
-        for fitter in engine.tactics().fitters:
-            editor = self.bind_setting(engine, fitter.setting)
+        fitters = engine.tactics().fitters
+        editors = [self.bind_setting(engine, fitter.setting) for fitter in fitters]
+        self._cells = dict(zip(fitters, self.add_cells(*editors), strict=True))
+        for fitter, editor in zip(fitters, editors, strict=True):
             button = tool_button(f"fit_{fitter.setting}", "Fit", fitter.help)
             button.setAccessibleName(f"Fit {editor.widget.accessibleName()}")
             button.clicked.connect(partial(self._fit, editor, fitter))
-            self._lines[fitter] = (self.add_field(editor, button), editor.widget, button)
+            self._cells[fitter].add_beside(button)
         self._refused: Editor | None = None
 
     def refresh(self) -> None:
         self._forget_refusal()
         super().refresh()
-        for fitter, widgets in self._lines.items():
-            applies = fitter.applies(self.document.scenario)
-            for widget in widgets:
-                widget.setVisible(applies)
+        for fitter, cell in self._cells.items():
+            cell.setVisible(fitter.applies(self.document.scenario))
 
     def _fit(self, editor: Editor, fitter: Fitter) -> None:
         self._forget_refusal()

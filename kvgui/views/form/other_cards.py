@@ -14,6 +14,7 @@ from kvgui.views.form.card_entries import HELP, card_entries
 from kvgui.views.form.search_box import SearchBox
 from kvgui.views.form.section import GAP, Section, tool_button
 from kvgui.views.form.typed_field import TypedField
+from kvgui.views.style import icon
 
 VRAM = replace(inputs(Cards)["vram_bytes"], unset="the card’s own")
 _LIKELY_ADDITIONS = ("rtx 3060 12gb", "rtx 3090")
@@ -33,18 +34,18 @@ class OtherCards(Section):
             lambda s, gpu: with_group(s, index, gpu=gpu, vram_bytes=None),
         )
         remove = tool_button(f"remove_gpu_{index}", "×", "Take this card out.")
+        remove.setIcon(icon("remove"))
         remove.setAccessibleName("Remove this card")
         remove.clicked.connect(self._remove)
         self.add_line(box, remove)
         count = TypedField(replace(inputs(Cards)["count"], name=f"gpu_count_{index}"))
         self.bind(count, lambda s: s.hardware.cards[index].count, lambda s, n: with_group(s, index, count=n))
-        self.add_field(count)
         self._memory = self.bind(
             TypedField(replace(VRAM, name=f"vram_bytes_{index}")),
             lambda s: s.hardware.cards[index].card_bytes,
             lambda s, size_bytes: with_group(s, index, vram_bytes=size_bytes),
         )
-        self.add_field(self._memory)
+        self.add_cells(count, self._memory)
 
     def refresh(self) -> None:
         super().refresh()

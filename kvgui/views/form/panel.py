@@ -1,10 +1,10 @@
 """The whole form."""
 
-from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
-from kvgui.engines.registry import tactics_for
 from kvgui.viewmodels.document import Document
+from kvgui.views.form.advanced_section import AdvancedSection
 from kvgui.views.form.engine_section import EngineSection
 from kvgui.views.form.hardware_section import HardwareSection
 from kvgui.views.form.model_section import ModelSection
@@ -13,6 +13,7 @@ from kvgui.views.form.workload_section import WorkloadSection
 from kvgui.views.tab_order import order_tab_stops
 
 WIDTH = 340
+SECTION_GAP = 11
 
 
 class Form(QScrollArea):
@@ -24,14 +25,14 @@ class Form(QScrollArea):
         model = ModelSection(document)
         model.open_button.clicked.connect(self.open_requested)
         model.box.paste_requested.connect(self.paste_requested)
-        others = (WorkloadSection, PrecisionSection, HardwareSection)
-        self._engine = EngineSection(document)
-        self._engine.unfolded.connect(self._scroll_to_engine)
-        self._sections = [model, *(section(document) for section in others), self._engine]
+        others = (section(document) for section in (WorkloadSection, PrecisionSection, HardwareSection))
+        self._advanced = AdvancedSection(document)
+        self._advanced.unfolded.connect(self._scroll_to_advanced)
+        self._sections = [EngineSection(document), model, *others, self._advanced]
         self._content = QWidget()
         column = QVBoxLayout(self._content)
-        column.setContentsMargins(14, 7, 14, 5)
-        column.setSpacing(8)
+        column.setContentsMargins(16, 10, 16, 6)
+        column.setSpacing(SECTION_GAP)
         for section in self._sections:
             column.addWidget(section)
         column.addStretch(1)
@@ -43,9 +44,7 @@ class Form(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Expanding)
         self._width = max(WIDTH, 26 * self.fontMetrics().ascent())  # a large system font needs more
-        self._document, self._followed = document, document.scenario
         document.changed.connect(self._refresh)
-        document.changed.connect(self._follow_engine)
 
     def sizeHint(self) -> QSize:
         return QSize(self._width, self._content.sizeHint().height())
@@ -54,17 +53,10 @@ class Form(QScrollArea):
         order_tab_stops(self.window())
         return super().focusNextPrevChild(forwards)
 
-    def _follow_engine(self) -> None:
-        """Scroll to the controls for offloading, unless that would hide a new model's name."""
-        before, now = self._followed, self._document.scenario
-        self._followed = now
-        if before.engine != now.engine and before.model == now.model and tactics_for(now).fitters:
-            QTimer.singleShot(0, self, self._scroll_to_engine)
-
-    def _scroll_to_engine(self) -> None:
+    def _scroll_to_advanced(self) -> None:
         for _ in range(3):  # the new height passes through the section, the content and the viewport
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-        self.verticalScrollBar().setValue(self._engine.y() - 8)
+        self.verticalScrollBar().setValue(self._advanced.y() - SECTION_GAP)
 
     def _refresh(self) -> None:
         for section in self._sections:

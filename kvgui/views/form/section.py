@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QSizePolicy, QToolButton, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.scenario import Scenario
@@ -14,16 +15,36 @@ from kvgui.engines.protocol import Engine
 from kvgui.viewmodels.document import Document
 from kvgui.views.form.editor import Editor
 from kvgui.views.form.editors import editor_for
-from kvgui.views.labels import heading, plain_label, tint
-from kvgui.views.theme import verdict_colour
+from kvgui.views.labels import ElidedLabel, heading, plain_label, tint
+from kvgui.views.style import icon
+from kvgui.views.theme import MUTED, verdict_colour
 
 Read = Callable[[Scenario], Any]
 Write = Callable[[Scenario, Any], Scenario]
 E = TypeVar("E", bound=Editor)
 S = TypeVar("S", bound="Section")
 
-LABEL_CHARACTERS = 18
+LABEL_CHARACTERS = 21
 GAP = 6
+
+
+class Cell(QWidget):
+    """An editor under its name."""
+
+    def __init__(self, editor: QWidget) -> None:
+        super().__init__()
+        self.label = plain_label(editor.accessibleName(), muted=True)
+        self.label.setBuddy(editor)
+        self.label.setToolTip(editor.toolTip())
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(2)
+        column.addWidget(self.label)
+        column.addLayout(line := QHBoxLayout())
+        line.setSpacing(GAP)
+        line.addWidget(editor, 1)
+        self.add_beside = line.addWidget
 
 
 class Section(QWidget):
@@ -67,11 +88,25 @@ class Section(QWidget):
             lambda s, value: s.with_settings(replace(engine.settings(s), **{name: value})),
         )
 
-    def add_heading(self, title: str, buddy: QWidget | None = None) -> None:
+    def add_heading(self, title: str, buddy: QWidget | None = None, action: QWidget | None = None) -> None:
         label = heading(title)
         if buddy:
             label.setBuddy(buddy)
+        self.add_line(label, *((ElidedLabel(), action) if action else ()))
+
+    def add_subheading(self, title: str) -> None:
+        label = heading(title)
+        label.setForegroundRole(MUTED)
+        label.setContentsMargins(0, 2 * GAP, 0, 0)
         self.add_line(label)
+
+    def add_cells(self, *editors: Editor) -> list[Cell]:
+        """Side by side, sharing the width among those that are shown."""
+        cells = [Cell(editor.widget) for editor in editors]
+        for editor in editors:
+            editor.report = partial(self._show_problem, self._rows + 1)
+        self.add_line(*cells)
+        return cells
 
     def add_line(self, *widgets: QWidget) -> None:
         """Across both columns."""
@@ -135,4 +170,15 @@ def tool_button(name: str, text: str, tooltip: str) -> QToolButton:
     button.setObjectName(name)
     button.setText(text)
     button.setToolTip(tooltip)
+    return button
+
+
+def quiet_button(name: str, text: str, tooltip: str, icon_name: str = "") -> QToolButton:
+    """It has no frame, so that it does not compete with the fields."""
+    button = tool_button(name, text, tooltip)
+    button.setAutoRaise(True)
+    button.setProperty("quiet", True)  # for the style sheet
+    if icon_name:
+        button.setIcon(icon(icon_name))
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     return button

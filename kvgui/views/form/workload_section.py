@@ -7,43 +7,34 @@ from PySide6.QtCore import Qt
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.speed import MeasuredSpeed
 from kvgui.domain.units import counted
 from kvgui.domain.workload import MAX_LENGTHS, Sequences, Workload
-from kvgui.planning.measured_speed import with_measured_speed
-from kvgui.reports.speed import UNIT
 from kvgui.viewmodels.document import Document
-from kvgui.views.form.section import Section, tool_button
+from kvgui.views.form.section import Section, quiet_button, tool_button
 from kvgui.views.form.typed_field import TypedField
-from kvgui.views.labels import ElidedLabel, heading, plain_label
+from kvgui.views.labels import ElidedLabel, plain_label
 
 
 class WorkloadSection(Section):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self._mixed = tool_button("mixed_lengths", "Mixed lengths…", "Sequences of several lengths at once.")
+        self._mixed = quiet_button("mixed_lengths", "Mixed lengths", "Sequences of several lengths at once.")
         self._mixed.setCheckable(True)
         self._mixed.toggled.connect(lambda: self.refresh())
-        self.add_line(heading("Workload"), ElidedLabel(), self._mixed)
+        self.add_heading("Workload", action=self._mixed)
         context, batch = map(TypedField, inputs(Sequences).values())
         self.bind(context, lambda scenario: scenario.workload.context, _with_context)
         self.bind(batch, lambda scenario: scenario.workload.batch, _with_batch)
-        self.add_field(context)
-        self.add_field(batch)
+        self.add_cells(context, batch)
         self._caption = ElidedLabel(muted=True)
         self._table = LengthsTable(document)
         self.add_line(self._caption)
         self.add_line(self._table)
         response = TypedField(replace(inputs(Workload)["response_tokens"], unset="not set"))
-        self.add_field(
-            self.bind(response, lambda scenario: scenario.workload.response_tokens, _with_response)
-        )
+        self.bind(response, lambda scenario: scenario.workload.response_tokens, _with_response)
         prefix = TypedField(inputs(Workload)["prefix_tokens"])
-        self.add_field(self.bind(prefix, lambda scenario: scenario.workload.prefix_tokens, _with_prefix))
-        measured = TypedField(replace(inputs(MeasuredSpeed)["tokens_per_s"], optional=True, unset="not set"))
-        self.add_field(
-            self.bind(measured, _measured_speed, with_measured_speed), plain_label(UNIT, muted=True)
-        )
+        self.bind(prefix, lambda scenario: scenario.workload.prefix_tokens, _with_prefix)
+        self.add_cells(response, prefix)
 
     def refresh(self) -> None:
         super().refresh()
@@ -71,10 +62,6 @@ def _with_response(scenario: Scenario, tokens: int | None) -> Scenario:
 
 def _with_prefix(scenario: Scenario, tokens: int) -> Scenario:
     return replace(scenario, workload=replace(scenario.workload, prefix_tokens=tokens))
-
-
-def _measured_speed(scenario: Scenario) -> float | None:
-    return speed.tokens_per_s if (speed := scenario.speed_in_force) else None
 
 
 class LengthsTable(Section):

@@ -2,7 +2,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
+from kvgui.domain.layer_groups import composition
 from kvgui.domain.stores import CACHE_PARTS
+from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.storage.presets import preset
 from kvgui.views.labels import ElidedLabel
 
@@ -60,3 +62,16 @@ def test_a_narrow_tile_words_its_caption_more_briefly(window, qtbot):
     window.resize(window.minimumSizeHint())
     caption = window.findChild(ElidedLabel, "detail_2")
     qtbot.waitUntil(lambda: QLabel.text(caption) == "model’s limit")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_recurrent_layers_keep_a_state_in_place_of_a_cache(window, qtbot, find, engine):
+    window.document.apply(switch_engine(window.document.scenario, engine))
+    find("add_recurrent").click()
+    qtbot.keyClicks(find("group_1_count"), "24")
+    find("group_1_state_elements").selectAll()
+    qtbot.keyClicks(find("group_1_state_elements"), "65536")
+    assert composition(window.document.scenario.model) == "24 recurrent + 8 full"
+    window.document.apply(switch_engine(window.document.scenario, "formula"))
+    state_bytes = 65536 * 4 + 8192 * 4 * 2  # in FP32, and four steps of the convolution in BF16
+    assert window.document.estimate.kv_bytes == 8 * 2 * 8 * 128 * 2 * 4096 + 24 * state_bytes

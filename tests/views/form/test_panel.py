@@ -15,11 +15,10 @@ from kvgui.domain.scenario import Profile
 from kvgui.domain.stores import KeyValue, Latent
 from kvgui.domain.units import GIB, Units
 from kvgui.domain.workload import Sequences, Workload
-from kvgui.engines.formula.settings import FormulaSettings
 from kvgui.storage import library
 from kvgui.storage.defaults import default_scenario
 from kvgui.viewmodels.document import Document
-from kvgui.views.form import engine_section, spelling
+from kvgui.views.form import spelling
 from kvgui.views.form.editors import editor_for
 from kvgui.views.form.panel import Form
 from kvgui.views.form.search_box import Entry, matching
@@ -67,9 +66,9 @@ def user(qtbot):
 
 
 def test_every_editor_is_named_labelled_and_explained_without_scrolling(user):
-    names = "layers kv_heads head_dim tokens count cache_precision weight_precision weights_bytes gpu"
+    names = "layers kv_heads head_dim tokens count cache_precision weight_precision gpu"
     buddies = [label.buddy() for label in user.form.findChildren(QLabel)]
-    for name in [*names.split(), "gpu_count", "vram_bytes", "engine", "model", "reserve_bytes"]:
+    for name in [*names.split(), "gpu_count", "vram_bytes", "engine", "model"]:
         assert user[name] in buddies and user[name].accessibleName() and user[name].toolTip(), name
     assert not user.form.verticalScrollBar().isVisible()
 
@@ -213,14 +212,16 @@ def test_saving_and_deleting_ones_own(user, monkeypatch, name, saved):
     assert saved() == []
 
 
-def test_many_settings_fold_away_and_reset(user, monkeypatch):
-    monkeypatch.setattr(engine_section, "MOST_SHOWN_DIRECTLY", 0)
-    user.type("reserve_bytes", "2")
-    assert not user["reserve_bytes"].isVisible()
+def test_rare_inputs_fold_away_and_reset(user):
+    assert not user["weights_bytes"].isVisible()
     user["advanced"].click()
-    assert user["reserve_bytes"].isVisible()
+    user.type("reserve_bytes", "2")
+    user.type("weights_bytes", "10")
+    user["advanced"].click()
+    assert not user["reserve_bytes"].isVisible()
+    assert "2 changed" in [label.text() for label in user.form.findChildren(QLabel)]
     user["reset_settings"].click()
-    assert user.scenario.settings_of(FormulaSettings).reserve_bytes is None
+    assert user.scenario == default_scenario()
 
 
 class Knobs(Frozen, frozen=True):
