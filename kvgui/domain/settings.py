@@ -14,8 +14,8 @@ UnmodelledFlags = Annotated[
     str,
     declare(
         "Not modelled",
-        "Pasted flags that may change memory in ways that kvgui does not follow; clear them to go without.",
-        unset="no other flags",
+        "Pasted flags that may change memory in ways that kvgui does not follow. Clear them to drop them.",
+        unset="none",
     ),
 ]
 KeptFlags = Annotated[

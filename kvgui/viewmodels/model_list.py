@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
+from kvgui.domain.base import InputError
 from kvgui.domain.model import Model
 from kvgui.domain.scenario import Scenario
+from kvgui.readers.names import model_named
 from kvgui.storage import library, looked_up
 from kvgui.storage.catalogue import Listing, listings
 from kvgui.viewmodels.importing import Change
@@ -94,12 +96,27 @@ def searched(everything: list[Choice], query: str, unfolded: Collection[tuple[st
         found = [choice for choice in found if word in choice.run_together]
     found = sorted(found, key=rank)
     rows = [row for variants in _folds(found) for row in _rows(variants, unfolded)]
+    as_typed = Row(text, Choice(text, partial(with_name, text), is_typed=True), "as named")
+    if (meant := _meant_by(text)) and (
+        meant.download or not found or found[0].repository != meant.repository
+    ):
+        return [as_typed._replace(detail=meant.repository or as_typed.detail), *rows]
     if found and name in found[0].names:
         return rows
-    as_typed = Row(text, Choice(text, partial(with_name, text), is_typed=True), "as named")
     if _WHOLE_NAME.search(text):
         return [as_typed, *rows]
     return [*rows, as_typed] if len(text.split()) == 1 else rows
+
+
+def _meant_by(text: str) -> Model | None:
+    """What the command line takes a bare word such as llama3.2 for, unless it would only borrow a shape."""
+    if len(text.split()) != 1 or _WHOLE_NAME.search(text):
+        return None
+    try:
+        model = model_named(text).model
+    except InputError:
+        return None
+    return model if model.download or (model.repository and not model.borrowed_from) else None
 
 
 def _folds(among: Iterable[Choice]) -> Iterable[list[Choice]]:

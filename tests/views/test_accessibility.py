@@ -72,7 +72,7 @@ def check(qtbot, window, first):
 def test_every_tab_is_named_and_in_reading_order(qtbot, window, engine):
     asked = switch_engine(scenario("qwen3-30b-a3b", 32768, 4, "h100"), engine)
     window.file.show(Profile(asked, (scenario(),)))
-    window.resize(1280, 1800)  # so that the form does not scroll under the measuring
+    window.resize(1280, 2400)  # so that the form does not scroll under the measuring
     for name in ("mixed_lengths", "add_length", "advanced"):
         window.findChild(QWidget, name).click()
     window.notify("A notice.")
@@ -81,7 +81,7 @@ def test_every_tab_is_named_and_in_reading_order(qtbot, window, engine):
     for name in reversed(tabs.names(offered_only=True)):
         tabs.show_tab(name)
         wait_for_answers(window)
-        check(qtbot, window, window.findChild(QWidget, "model"))
+        check(qtbot, window, window.findChild(QWidget, "engine"))
 
 
 @pytest.mark.parametrize("name", ["layers", "log", "models", "help"])

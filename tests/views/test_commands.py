@@ -86,7 +86,7 @@ def test_advanced_scrolls_into_view_and_edits(qtbot, window, paste):
     settings = window.document.scenario.settings_of(VllmSettings)
     assert (settings.gpu_memory_utilization, settings.cpu_offload_gb) == (0.99, 1)
     assert settings.enable_prefix_caching is False
-    caching.setCurrentText("by model")
+    caching.setCurrentText("model’s default")
     assert window.document.scenario.settings_of(VllmSettings).enable_prefix_caching is None
     flags = named(window, "unmodelled_flags")
     assert flags.text() == "--no-such-flag" and window.document.estimate.unverified

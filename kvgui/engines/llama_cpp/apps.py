@@ -12,7 +12,7 @@ from kvgui.domain.settings import Settings, UnmodelledFlags
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings, ValueType, has_experts
 
 _TOKENS, _LAYERS, _SLOTS = (1, MAX_TOKENS), (0, 2**31 - 1), (1, MAX_SEQUENCES)
-_FLASH_HELP = "Without it the compute buffer grows with the context, and V cannot be quantized."
+_FLASH_HELP = "Saves memory at long contexts. A quantized V cache needs it."
 FlashAttention = Annotated[
     Literal["auto", "on", "off"], declare("Flash attention", _FLASH_HELP, "--flash-attn")
 ]
@@ -42,7 +42,7 @@ class OllamaSettings(Settings, frozen=True, kw_only=True):
                 "--num-ctx",
                 between=_TOKENS,
                 quantity=Quantity.TOKENS,
-                unset="the workload’s",
+                unset="from the workload",
             ),
         ]
         | None
@@ -55,7 +55,7 @@ class OllamaSettings(Settings, frozen=True, kw_only=True):
                 "OLLAMA_NUM_PARALLEL: requests that can run at once.",
                 "--parallel",
                 between=_SLOTS,
-                unset="the batch",
+                unset="same as Batch",
             ),
         ]
         | None
@@ -119,7 +119,7 @@ class LmStudioSettings(Settings, frozen=True, kw_only=True):
             int,
             declare(
                 "GPU layers",
-                "GPU Offload: the last so many layers are on the GPUs.",
+                "How many layers run on the GPUs. LM Studio calls it GPU Offload.",
                 "--n-gpu-layers",
                 "-ngl",
                 between=_LAYERS,
@@ -132,7 +132,7 @@ class LmStudioSettings(Settings, frozen=True, kw_only=True):
         int,
         declare(
             "CPU experts",
-            "So many layers keep their experts in the host’s RAM.",
+            "How many layers keep their experts in the host’s RAM.",
             "--n-cpu-moe",
             between=_LAYERS,
         ),
@@ -147,11 +147,11 @@ class LmStudioSettings(Settings, frozen=True, kw_only=True):
             int,
             declare(
                 "Total context",
-                "Context Length: cells for all slots together.",
+                "Tokens of cache for all slots together. LM Studio calls it Context Length.",
                 "--context-length",
                 between=_TOKENS,
                 quantity=Quantity.TOKENS,
-                unset="the workload’s",
+                unset="from the workload",
             ),
         ]
         | None
@@ -159,7 +159,13 @@ class LmStudioSettings(Settings, frozen=True, kw_only=True):
     parallel: (
         Annotated[
             int,
-            declare("Slots", "Max Concurrent Predictions.", "--parallel", between=_SLOTS, unset="4 or more"),
+            declare(
+                "Slots",
+                "Requests at once: LM Studio’s Max Concurrent Predictions.",
+                "--parallel",
+                between=_SLOTS,
+                unset="4 or more",
+            ),
         ]
         | None
     ) = None

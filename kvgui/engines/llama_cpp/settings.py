@@ -38,7 +38,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
             int,
             declare(
                 "GPU layers",
-                "The last so many layers are on the GPUs; the output layer counts as one, and goes first.",
+                "How many layers run on the GPUs, counted from the last. The output layer counts as one.",
                 "--n-gpu-layers",
                 "-ngl",
                 "--gpu-layers",
@@ -52,7 +52,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
         int,
         declare(
             "CPU experts",
-            "The first so many layers keep their experts in the host’s RAM.",
+            "How many layers keep their experts in the host’s RAM, counted from the first.",
             "--n-cpu-moe",
             "-ncmoe",
             between=_LAYERS,
@@ -71,14 +71,14 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
     fit: Annotated[
         bool,
         declare(
-            "Fit by itself",
+            "Move layers to RAM as needed",
             "As --fit does: unless you place them, experts and then layers go to RAM until the rest fits.",
         ),
     ] = False
     fit_target: Annotated[
         int,
         declare(
-            "Fit margin",
+            "Keep free (MiB)",
             "MiB that fitting leaves free on each GPU.",
             "--fit-target",
             "-fitt",
@@ -105,7 +105,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
         Literal["auto", "on", "off"],
         declare(
             "Flash attention",
-            "Without it the compute buffer grows with the context, and V cannot be quantized.",
+            "Saves memory at long contexts. A quantized V cache needs it.",
             "--flash-attn",
             "-fa",
         ),
@@ -116,12 +116,12 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
             int,
             declare(
                 "Total context",
-                "Cells for all slots together.",
+                "Tokens of cache for all slots together.",
                 "--ctx-size",
                 "-c",
                 between=_TOKENS,
                 quantity=Quantity.TOKENS,
-                unset="the workload’s",
+                unset="from the workload",
             ),
         ]
         | None
@@ -135,7 +135,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
                 "--parallel",
                 "-np",
                 between=(1, MAX_SEQUENCES),
-                unset="the batch",
+                unset="same as Batch",
             ),
         ]
         | None
@@ -156,7 +156,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
     swa_full: Annotated[
         bool,
         declare(
-            "Full windows",
+            "Full-size sliding layers",
             "Sliding layers keep the whole context, so that prompts can be reused.",
             "--swa-full",
         ),
@@ -193,7 +193,7 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
     adds_projector: Annotated[
         bool,
         declare(
-            "Add projector",
+            "Add a 16-bit projector",
             "As --mmproj does: load a 16-bit projector for a model that is not read from a GGUF file.",
         ),
     ] = False
@@ -201,7 +201,12 @@ class LlamaCppSettings(Settings, frozen=True, kw_only=True):
         bool,
         declare("Projector on GPU", "Without it the projector stays in the host’s RAM.", "--mmproj-offload"),
     ] = True
-    mtp: Annotated[bool, declare("MTP", "Draft with the model’s own multi-token-prediction layers.")] = False
+    mtp: Annotated[
+        bool,
+        declare(
+            "Draft with the model’s MTP layers", "Draft with the model’s own multi-token-prediction layers."
+        ),
+    ] = False
     draft_tokens: Annotated[
         int,
         declare(

@@ -13,20 +13,22 @@ class MlxSettings(Settings, frozen=True, kw_only=True):
     release: Release = RELEASES[-1]
     program: Annotated[
         Literal["auto", "generate", "server"],
-        declare("Program", "Auto is mlx_lm.generate for one sequence, and mlx_lm.server for several."),
+        declare("Program", "Automatic is mlx_lm.generate for one sequence, and mlx_lm.server for several."),
     ] = "auto"
     kv_bits: Annotated[
         Literal["off", "8", "6", "5", "4", "3", "2"],
-        declare("KV bits", "Quantizes the cache. The server then runs one request at a time.", "--kv-bits"),
+        declare(
+            "Cache bits", "Quantizes the cache. The server then runs one request at a time.", "--kv-bits"
+        ),
     ] = "off"
     kv_group_size: Annotated[
         Literal["32", "64", "128"],
-        declare("KV group", "Elements of a quantized cache that share a scale.", "--kv-group-size"),
+        declare("Cache group size", "Elements of a quantized cache that share a scale.", "--kv-group-size"),
     ] = "64"
     quantized_kv_start: Annotated[
         int,
         declare(
-            "Quantize from",
+            "Quantize from token",
             "A cache is quantized once it has this many tokens.",
             "--quantized-kv-start",
             between=(0, MAX_TOKENS),
@@ -35,7 +37,7 @@ class MlxSettings(Settings, frozen=True, kw_only=True):
     prefill_step_size: Annotated[
         int,
         declare(
-            "Prefill step",
+            "Tokens per step",
             "Tokens of the prompt that are read at once.",
             "--prefill-step-size",
             between=(1, MAX_TOKENS),
@@ -46,7 +48,7 @@ class MlxSettings(Settings, frozen=True, kw_only=True):
         Annotated[
             int,
             declare(
-                "Max KV size",
+                "Most tokens kept",
                 "mlx_lm.generate forgets older tokens, unless the family builds its own cache.",
                 "--max-kv-size",
                 between=(1, MAX_TOKENS),
@@ -60,11 +62,11 @@ class MlxSettings(Settings, frozen=True, kw_only=True):
         Annotated[
             int,
             declare(
-                "Concurrency",
+                "Running requests",
                 "The most requests that the server runs at once.",
                 "--decode-concurrency",
                 between=(1, MAX_SEQUENCES),
-                unset="the batch",
+                unset="same as Batch",
             ),
         ]
         | None

@@ -28,7 +28,7 @@ def _kept_prompts(now: Trial) -> Iterator[Change]:
 def _prefill_step(now: Trial) -> Iterator[Change]:
     if _settings(now).prefill_step_size > _SMALL_STEP:
         changed = with_settings(now.scenario, prefill_step_size=_SMALL_STEP)
-        yield Change(changed, f"Prefill step of {_SMALL_STEP}", "time to read long prompts", 0.3)
+        yield Change(changed, f"{_SMALL_STEP} tokens per step", "time to read long prompts", 0.3)
 
 
 def _kv_bits(now: Trial) -> Iterator[Change]:

@@ -63,7 +63,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "The share of each card’s free memory that goes to weights and pools.",
                 "--mem-fraction-static",
                 between=(0.01, 1),
-                unset="by card",
+                unset="GPU’s default",
             ),
         ]
         | None
@@ -77,7 +77,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "--context-length",
                 between=_TOKENS,
                 quantity=Quantity.TOKENS,
-                unset="the model’s",
+                unset="model’s limit",
             ),
         ]
         | None
@@ -90,7 +90,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "The most requests that run at once; the rest wait.",
                 "--max-running-requests",
                 between=(1, MAX_SEQUENCES),
-                unset="by pool",
+                unset="as many as fit",
             ),
         ]
         | None
@@ -117,7 +117,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "The most prompt tokens in one step; −1 leaves prompts whole.",
                 "--chunked-prefill-size",
                 between=(-1, MAX_TOKENS),
-                unset="by card",
+                unset="GPU’s default",
             ),
         ]
         | None
@@ -177,11 +177,11 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
         Annotated[
             float,
             declare(
-                "Sliding ratio",
+                "Sliding pool ratio",
                 "Tokens in the sliding layers’ pool for each token in the full layers’; at most 1.",
                 "--swa-full-tokens-ratio",
                 between=(0, 100),
-                unset="by model",
+                unset="model’s default",
             ),
         ]
         | None
@@ -189,7 +189,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
     disable_hybrid_swa_memory: Annotated[
         bool,
         declare(
-            "Windows as full",
+            "Full-size sliding layers",
             "Store sliding layers like full ones, in one pool.",
             "--disable-hybrid-swa-memory",
         ),
@@ -198,11 +198,11 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
         Annotated[
             float,
             declare(
-                "State ratio",
+                "State pool ratio",
                 "Memory for recurrent states for each byte of the attention cache.",
                 "--mamba-full-memory-ratio",
                 between=(0.001, 1000),
-                unset="by model",
+                unset="model’s default",
             ),
         ]
         | None
@@ -215,14 +215,14 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "The number of recurrent states, in place of what the ratio gives.",
                 "--max-mamba-cache-size",
                 between=(1, 2**31),
-                unset="by ratio",
+                unset="from the ratio",
             ),
         ]
         | None
     ) = None
     mamba_ssm_dtype: Annotated[
         Literal["auto", "bfloat16", "float16", "float32"],
-        declare("State type", "The precision of recurrent states.", "--mamba-ssm-dtype"),
+        declare("State precision", "The precision of recurrent states.", "--mamba-ssm-dtype"),
     ] = "auto"
     mamba_radix_cache_strategy: Annotated[
         Literal["auto", "no_buffer", "extra_buffer", "extra_buffer_lazy"],
@@ -235,14 +235,16 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
     disable_radix_cache: Annotated[
         bool,
         declare(
-            "No prefix cache",
+            "No prefix caching",
             "Do not reuse shared prefixes; a request then takes one state slot.",
             "--disable-radix-cache",
         ),
     ] = False
     disable_overlap_schedule: Annotated[
         bool,
-        declare("No overlap", "Do not plan a step while the last one runs.", "--disable-overlap-schedule"),
+        declare(
+            "No async scheduling", "Do not plan a step while the last one runs.", "--disable-overlap-schedule"
+        ),
     ] = False
     page_size: (
         Annotated[
@@ -253,7 +255,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "--page-size",
                 between=(1, 2**16),
                 quantity=Quantity.TOKENS,
-                unset="by back end",
+                unset="automatic",
             ),
         ]
         | None
@@ -264,18 +266,18 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
             "Attention back end",
             "SGLang’s name for the kernels, some of which need larger pages.",
             "--attention-backend",
-            unset="by card",
+            unset="GPU’s default",
         ),
     ] = ""
     cuda_graph_max_bs_decode: (
         Annotated[
             int,
             declare(
-                "Graph batch",
+                "Largest graph batch",
                 "The largest batch with a CUDA graph; the default memory share leaves room for it.",
                 "--cuda-graph-max-bs-decode",
                 between=(1, MAX_SEQUENCES),
-                unset="by card",
+                unset="GPU’s default",
             ),
         ]
         | None
@@ -298,7 +300,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
     ] = False
     dtype: Annotated[
         Literal["auto", "bfloat16", "float16", "float32"],
-        declare("Model type", "The precision of activations and of unquantized weights.", "--dtype"),
+        declare("Compute precision", "The precision of activations and of unquantized weights.", "--dtype"),
     ] = "auto"
     quantization: Annotated[
         str,
@@ -306,19 +308,19 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
             "Quantization",
             "The method of the weights, by SGLang’s name for it.",
             "--quantization",
-            unset="its own",
+            unset="as published",
         ),
     ] = ""
     enable_multimodal: Annotated[
         bool,
         declare(
-            "Images on",
+            "Accept images",
             "Take images with a model that SGLang otherwise serves for text alone.",
             "--enable-multimodal",
         ),
     ] = False
     language_model_only: Annotated[
-        bool, declare("Text only", "Do not load the towers for images and sound.", "--language-model-only")
+        bool, declare("Text only", "Do not load the encoders for images and sound.", "--language-model-only")
     ] = False
     mm_feature_transport: Annotated[
         Literal["auto", "cpu", "cuda_ipc", "cuda_vmm"],
@@ -345,7 +347,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "How many tokens deep the draft guesses.",
                 "--speculative-num-steps",
                 between=(0, 256),
-                unset="by model",
+                unset="model’s default",
             ),
         ]
         | None
@@ -358,7 +360,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "The guesses that are kept at each step.",
                 "--speculative-eagle-topk",
                 between=(1, 256),
-                unset="by model",
+                unset="model’s default",
             ),
         ]
         | None
@@ -371,7 +373,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
                 "The guesses that the model checks in one step.",
                 "--speculative-num-draft-tokens",
                 between=(1, 1024),
-                unset="by model",
+                unset="model’s default",
             ),
         ]
         | None
@@ -380,7 +382,7 @@ class SglangSettings(Settings, frozen=True, kw_only=True):
         str,
         declare(
             "Removed flags",
-            "Flags of an earlier release that 1.0 refuses to start with; clear them to go without.",
+            "Flags of an earlier release that 1.0 refuses to start with. Clear them to drop them.",
             unset="none",
         ),
     ] = ""

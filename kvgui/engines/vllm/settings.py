@@ -58,7 +58,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
                 "--gpu-memory-utilization",
                 "--device-memory-utilization",
                 between=(0.01, 1),
-                unset="by release",
+                unset="release’s default",
             ),
         ]
         | None
@@ -72,7 +72,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
                 "--max-model-len",
                 between=_TOKENS,
                 quantity=Quantity.TOKENS,
-                unset="the context",
+                unset="same as Context",
             ),
         ]
         | None
@@ -85,7 +85,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
                 "The most requests that run at once; the rest wait.",
                 "--max-num-seqs",
                 between=(1, MAX_SEQUENCES),
-                unset="by card",
+                unset="GPU’s default",
             ),
         ]
         | None
@@ -99,7 +99,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
                 "--max-num-batched-tokens",
                 between=_TOKENS,
                 quantity=Quantity.TOKENS,
-                unset="by card",
+                unset="GPU’s default",
             ),
         ]
         | None
@@ -150,7 +150,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
                 "Prefix caching",
                 "Reuse shared prefixes; recurrent layers then keep more copies of their state.",
                 "--enable-prefix-caching",
-                unset="by model",
+                unset="model’s default",
             ),
         ]
         | None
@@ -162,7 +162,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
                 "Async scheduling",
                 "Plan a step while the last one runs, which doubles the tokens in flight.",
                 "--async-scheduling",
-                unset="by release",
+                unset="release’s default",
             ),
         ]
         | None
@@ -174,11 +174,11 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
         ),
     ] = False
     language_model_only: Annotated[
-        bool, declare("Text only", "Do not load the towers for images and sound.", "--language-model-only")
+        bool, declare("Text only", "Do not load the encoders for images and sound.", "--language-model-only")
     ] = False
     skipped_media: Annotated[
         Literal["none", "image", "video", "audio", "image, video", "image, audio", "video, audio", "all"],
-        declare("Media refused", "An encoder is not loaded if requests may bring nothing for it."),
+        declare("Media turned off", "Media that requests may not bring. Their encoders are not loaded."),
     ] = "none"
     runner: Annotated[
         Literal["auto", "generate", "pooling"],
@@ -189,30 +189,35 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
         declare(
             "Quantization",
             "The method that the checkpoint must be in, by vLLM’s name for it.",
-            unset="its own",
+            unset="as published",
         ),
     ] = ""
     draft_tokens: Annotated[
         int,
         declare(
             "Draft tokens",
-            "Guess so many tokens ahead, with a draft model or the model’s multi-token-prediction layers.",
+            "How many tokens a draft model or the model’s multi-token-prediction layers guess ahead.",
             between=(0, 32),
         ),
     ] = 0
     draft_by_ngram: Annotated[
-        bool, declare("N-gram drafts", "Guess from the prompt itself, with no draft layers or model.")
+        bool,
+        declare(
+            "Draft from the prompt (n-grams)", "Guess from the prompt itself, with no draft layers or model."
+        ),
     ] = False
     fully_sharded_loras: Annotated[
         bool,
         declare(
-            "Split adapters", "Divide both matrices of each adapter among the GPUs.", "--fully-sharded-loras"
+            "Split adapters among GPUs",
+            "Divide both matrices of each adapter among the GPUs.",
+            "--fully-sharded-loras",
         ),
     ] = False
     kv_offloading_size: Annotated[
         float,
         declare(
-            "Host cache (GiB)",
+            "Cache in RAM (GiB)",
             "A second tier of cache in the host’s RAM, for prefixes that are not in use.",
             "--kv-offloading-size",
             between=(0, 2**20),
@@ -221,7 +226,7 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
     cpu_offload_gb: Annotated[
         float,
         declare(
-            "Offload (GiB)",
+            "Weights in RAM (GiB)",
             "Weights per GPU that stay in the host’s RAM, at a large cost in speed.",
             "--cpu-offload-gb",
             between=(0, 2**20),
@@ -264,27 +269,32 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
                 "--block-size",
                 between=(1, 2**16),
                 quantity=Quantity.TOKENS,
-                unset="by back end",
+                unset="automatic",
             ),
         ]
         | None
     ) = None
     dtype: Annotated[
         Literal["auto", "bfloat16", "float16", "float32"],
-        declare("Model type", "The precision of activations and of unquantized weights.", "--dtype"),
+        declare("Compute precision", "The precision of activations and of unquantized weights.", "--dtype"),
     ] = "auto"
     mamba_ssm_cache_dtype: Annotated[
         Literal["auto", "bfloat16", "float16", "float32"],
-        declare("State type", "The precision of recurrent states.", "--mamba-ssm-cache-dtype"),
+        declare("State precision", "The precision of recurrent states.", "--mamba-ssm-cache-dtype"),
     ] = "auto"
     sliding_layers_unquantized: Annotated[
         bool,
-        declare("16-bit windows", "Sliding layers keep the model’s precision when the cache is quantized."),
+        declare(
+            "Leave sliding layers unquantized",
+            "Sliding layers keep the model’s precision when the cache is quantized.",
+        ),
     ] = False
     disable_hybrid_kv_cache_manager: Annotated[
         bool,
         declare(
-            "Windows as full", "Store sliding layers like full ones.", "--disable-hybrid-kv-cache-manager"
+            "Full-size sliding layers",
+            "Store sliding layers like full ones.",
+            "--disable-hybrid-kv-cache-manager",
         ),
     ] = False
     performance_mode: Annotated[
@@ -304,7 +314,10 @@ class VllmSettings(Settings, frozen=True, kw_only=True):
     ] = ""
     allow_long_max_model_len: Annotated[
         bool,
-        declare("Beyond the limit", "Accept a longest request above the model’s limit; answers may suffer."),
+        declare(
+            "Allow more than the model’s limit",
+            "Accept a longest request above the model’s limit; answers may suffer.",
+        ),
     ] = False
     tuning_flags: Annotated[
         str,

@@ -74,4 +74,5 @@ def test_recurrent_layers_keep_a_state_in_place_of_a_cache(window, qtbot, find, 
     assert composition(window.document.scenario.model) == "24 recurrent + 8 full"
     window.document.apply(switch_engine(window.document.scenario, "formula"))
     state_bytes = 65536 * 4 + 8192 * 4 * 2  # in FP32, and four steps of the convolution in BF16
-    assert window.document.estimate.kv_bytes == 8 * 2 * 8 * 128 * 2 * 4096 + 24 * state_bytes
+    assert window.document.estimate.kv_bytes == 8 * 2 * 8 * 128 * 2 * 4096
+    assert window.document.estimate.state_bytes == 24 * state_bytes

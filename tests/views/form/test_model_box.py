@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 from kvgui.storage import library
 from kvgui.storage.catalogue import listings
 from kvgui.viewmodels import model_list
+from kvgui.viewmodels.naming import with_name
 from kvgui.views.app import wait_for_answers
 from tests.scenarios import scenario
 from tests.views.picking import name_model, press, search
@@ -141,3 +142,13 @@ def test_saved_models_come_first(window):
 def test_words_that_match_nothing_say_so(window):
     box = name_model(window, "llama 99999")
     assert "Nothing in the list matches" in box.problem and not window.document.can_undo
+
+
+@pytest.mark.parametrize(
+    "name", ["llama3.2", "llama3.1", "gemma3", "qwen3", "mistral", "llama-3.1-8b", "qwen3-8b"]
+)
+def test_a_bare_name_chooses_what_the_command_line_does(name):
+    first = model_list.searched(model_list.choices(), name, ())[0].choice
+    chosen, named = first.change(scenario()), with_name(name, scenario())
+    assert chosen.model.repository == named.model.repository
+    assert chosen.weight_precision == named.weight_precision
