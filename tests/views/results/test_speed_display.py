@@ -1,11 +1,11 @@
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QToolButton
+from PySide6.QtWidgets import QLabel, QToolButton, QWidget
 
 from kvgui.domain.scenario import Profile
 from kvgui.reports.speed import speed_words
 from kvgui.viewmodels.document import Document
-from kvgui.views.form.workload_section import WorkloadSection
+from kvgui.views.form.panel import Form
 from kvgui.views.results.panel import Results
 from tests.scenarios import scenario
 
@@ -17,10 +17,8 @@ def document():
 
 @pytest.fixture
 def form(qtbot, document):
-    qtbot.addWidget(form := WorkloadSection(document))
-    document.changed.connect(form.refresh)
-    form.refresh()
-    return {editor.objectName(): editor for editor in form.editors} | {"section": form}
+    qtbot.addWidget(form := Form(document))
+    return {widget.objectName(): widget for widget in form.findChildren(QWidget)} | {"section": form}
 
 
 def test_the_tile_and_the_chart_agree_and_a_click_sets_the_context(qtbot, document):
