@@ -17,10 +17,10 @@ ROOMY_BLOCKS = 2**14
 SEEDS = range(40)
 
 
-def drawn_replay(seed, models=(FULL, FULL, SLIDING)):
+def drawn_replay(seed):
     draw = Random(seed)
     start = served(
-        draw.choice(models),
+        draw.choice((FULL, FULL, SLIDING)),
         context=600,
         num_gpu_blocks_override=draw.randint(90, 300),
         enable_prefix_caching=draw.random() < 0.7,
@@ -54,8 +54,7 @@ def test_the_highest_safe_seats_are_those_of_plain_bisection(seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_needed_cache_is_that_of_plain_bisection(seed):
-    """With full attention. A window gives blocks back within a step, whose peak the tally does not see."""
-    replay = drawn_replay(seed, models=[FULL])
+    replay = drawn_replay(seed)
 
     def hinders(blocks):
         tally = whole_run(replay, blocks, USERS)

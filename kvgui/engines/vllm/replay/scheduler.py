@@ -208,6 +208,9 @@ class Scheduler:
         if wanted > self._pool.free_blocks and not self._make_room(job, wanted):
             return
         self._pool.take(wanted)
+        if self._layout.others:  # a window may give blocks back later in this very step
+            held = self._blocks - self._pool.free_blocks
+            self.tally.peak_blocks_wanted = max(self.tally.peak_blocks_wanted, held)
         step = self._step
         job.computed, job.seen, job.in_flight = tokens, step, new_tokens
         job.full_blocks, job.other_blocks = full, other
