@@ -19,6 +19,7 @@ from kvgui.domain.traffic import Traffic
 from kvgui.domain.workload import Workload
 
 MAX_PINNED = 12
+MAX_PIN_NAME = 60  # characters
 BARE_ENGINE = "formula"  # it holds the data and adds nothing
 
 S = TypeVar("S", bound=Settings)
@@ -110,3 +111,9 @@ class Profile(Frozen, frozen=True):
     scenario: Scenario
     pinned: Annotated[tuple[Scenario, ...], Meta(max_length=MAX_PINNED)] = ()  # for the Compare tab
     traffic: Traffic = Traffic()
+    # In the order of `pinned`. A pin with an empty name, or none, is named after what sets it apart.
+    pin_names: tuple[Annotated[str, Meta(max_length=MAX_PIN_NAME)], ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.pin_names) > len(self.pinned):
+            raise ValueError("pin_names has more names than there are pinned scenarios")

@@ -8,15 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.scenario import MAX_PINNED, Profile, Scenario
+from kvgui.domain.scenario import MAX_PIN_NAME, MAX_PINNED, Profile, Scenario
 from kvgui.domain.usage import Verdict
 from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.planning.estimate import Estimate
-from kvgui.planning.limits import Axis
-from kvgui.planning.sweep import Sweep, extent, sweep
+from kvgui.planning.pin_names import cache_name, telling_name
 
 CURRENT = "Current"
-FEW_CURVES = 5
 
 
 class Column(Struct, frozen=True):
@@ -28,7 +26,7 @@ class Column(Struct, frozen=True):
 
 def why_not_pin(profile: Profile, scenario: Scenario) -> str:
     if scenario in profile.pinned:
-        return f"This scenario is already pinned as {ascii_uppercase[profile.pinned.index(scenario)]}."
+        return "This scenario is already pinned."
     if len(profile.pinned) >= MAX_PINNED:
         return f"A profile holds {MAX_PINNED} pinned scenarios; unpin one first."
     return ""
@@ -41,16 +39,36 @@ def pin(profile: Profile, scenario: Scenario) -> Profile:
 
 
 def unpin(profile: Profile, scenario: Scenario) -> Profile:
-    return replace(profile, pinned=tuple(other for other in profile.pinned if other != scenario))
+    return _with_pins(profile, [(other, name) for other, name in _named_pins(profile) if other != scenario])
 
 
-def with_pins(current: Estimate, pinned: Iterable[Scenario]) -> list[Column]:
-    return _beside(current, zip(ascii_uppercase, pinned, strict=False))
+def rename(profile: Profile, scenario: Scenario, name: str) -> Profile:
+    """An empty name brings back the automatic one."""
+    name = " ".join(name.split())
+    if len(name) > MAX_PIN_NAME:
+        raise InputError(f"A pin’s name can have at most {MAX_PIN_NAME} characters.")
+    pins = [(other, name if other == scenario else old) for other, old in _named_pins(profile)]
+    return _with_pins(profile, pins)
+
+
+def alone(current: Estimate) -> list[Column]:
+    return _beside(current, CURRENT, ())
+
+
+def with_pins(current: Estimate, profile: Profile) -> list[Column]:
+    everyone = [current.scenario, *profile.pinned]
+    pins = [
+        (name or telling_name(scenario, everyone, f"Pin {letter}"), scenario)
+        for letter, (scenario, name) in zip(ascii_uppercase, _named_pins(profile), strict=False)
+    ]
+    is_pinned = current.scenario in profile.pinned
+    return _beside(current, CURRENT if is_pinned else telling_name(current.scenario, everyone, CURRENT), pins)
 
 
 def across_engines(current: Estimate) -> list[Column]:
     others = [name for name in ENGINES if name != current.scenario.engine]
-    return _beside(current, ((ENGINES[name].label, switch_engine(current.scenario, name)) for name in others))
+    switched = ((ENGINES[name].label, switch_engine(current.scenario, name)) for name in others)
+    return _beside(current, current.plan.engine.label, switched)
 
 
 def across_precisions(current: Estimate) -> list[Column]:
@@ -58,38 +76,42 @@ def across_precisions(current: Estimate) -> list[Column]:
     scenario, starts = current.scenario, not current.usage.will_not_start
     others = [name for name in current.plan.engine.cache_precisions if name != scenario.cache_precision]
     distinct: dict[tuple[int, Verdict], Column] = {}
-    for column in _beside(current, ((name, replace(scenario, cache_precision=name)) for name in others)):
+    varied = [replace(scenario, cache_precision=name) for name in others]
+    for column in _beside(current, cache_name(scenario), ((cache_name(one), one) for one in varied)):
         if (estimate := column.estimate) and not (starts and estimate.usage.will_not_start):
             distinct.setdefault((estimate.kv_bytes, estimate.usage.verdict), column)
     return list(distinct.values())
 
 
-def common_extent(columns: list[Column], axis: Axis) -> int:
-    """Among many curves, the few that reach furthest would crowd the others into a corner."""
-    estimates = [column.estimate for column in columns if column.estimate]
-    ends = sorted(extent(estimate, axis) for estimate in estimates)
-    if len(ends) <= FEW_CURVES:
-        return ends[-1]
-    furthest_workload = max(axis.value_of(estimate.workload) for estimate in estimates)
-    return next((end for end in ends[len(ends) // 2 :] if end >= furthest_workload), ends[-1])
+def cache_copies(estimate: Estimate) -> int:
+    """How many times over the GPUs hold the cache: a latent, or too few KV heads, cannot be split."""
+    on_one_card, _ = _answer(estimate.scenario.with_count(1))
+    if not (on_one_card and on_one_card.kv_bytes):
+        return 1
+    return max(1, round(estimate.kv_bytes / on_one_card.kv_bytes))
 
 
-def curves(columns: list[Column], axis: Axis) -> list[Sweep | None]:
-    """One for each column, all over the same range."""
-    end = common_extent(columns, axis)
-    return [_cached_sweep(column.estimate, axis, end) if column.estimate else None for column in columns]
+def _named_pins(profile: Profile) -> list[tuple[Scenario, str]]:
+    unnamed = [""] * (len(profile.pinned) - len(profile.pin_names))
+    return list(zip(profile.pinned, [*profile.pin_names, *unnamed], strict=True))
 
 
-def _beside(current: Estimate, others: Iterable[tuple[str, Scenario]]) -> list[Column]:
-    return [Column(CURRENT, current.scenario, current), *(_column(*other) for other in others)]
+def _with_pins(profile: Profile, pins: list[tuple[Scenario, str]]) -> Profile:
+    names = [name for _, name in pins]
+    while names and not names[-1]:  # so that profiles that mean the same are equal
+        names.pop()
+    return replace(profile, pinned=tuple(scenario for scenario, _ in pins), pin_names=tuple(names))
+
+
+def _beside(current: Estimate, label: str, others: Iterable[tuple[str, Scenario]]) -> list[Column]:
+    rest = (Column(name, scenario, *_answer(scenario)) for name, scenario in others)
+    return [Column(label, current.scenario, current), *rest]
 
 
 @lru_cache(maxsize=64)
-def _column(label: str, scenario: Scenario) -> Column:
+def _answer(scenario: Scenario) -> tuple[Estimate | None, str]:
+    """The estimate, or why there is none."""
     try:
-        return Column(label, scenario, Estimate(scenario))
+        return Estimate(scenario), ""
     except InputError as error:
-        return Column(label, scenario, None, str(error))
-
-
-_cached_sweep = lru_cache(maxsize=256)(sweep)
+        return None, str(error)

@@ -33,6 +33,7 @@ def encode_profile(profile: Profile) -> Content:
         "version": VERSION,
         "scenario": _encoded(profile.scenario),
         "pinned": list(map(_encoded, profile.pinned)),
+        "pin_names": list(profile.pin_names),
         "traffic": spelled_out(profile.traffic),
     }
 

@@ -61,7 +61,7 @@ def _terms(estimate: Estimate, device: Device, units: Units) -> list[str]:
 def _comparison(columns: list[Column], units: Units) -> list[str]:
     comparison = compare(columns, units)
     rows = [
-        [_text(label), *(f"**{_text(c.text)}** {c.mark}" if c.mark else _text(c.text) for c in cells)]
+        [_text(label), *(f"**{_text(c.text)}**" if c.differs else _text(c.text) for c in cells)]
         for label, cells in comparison.rows.items()
     ]
     table = _table(("", *(_text(column.label) for column in columns)), "l" + "r" * len(columns), rows)

@@ -12,7 +12,7 @@ from kvgui.viewmodels.importing import DEPLOYMENT_NAMES
 
 Button = QMessageBox.StandardButton
 
-_SAVED_KINDS = {SUFFIX: "Profiles", ".png": "PNG files", ".csv": "CSV files"}
+_SAVED_KINDS = {SUFFIX: "Profiles", ".png": "PNG files", ".svg": "SVG files", ".csv": "CSV files"}
 _KINDS = {
     "Profiles": f"*{SUFFIX}",
     "Models": "*.json *.gguf *.safetensors",

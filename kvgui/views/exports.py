@@ -4,20 +4,20 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QObject
-from PySide6.QtGui import QImage, QImageWriter
+from PySide6.QtGui import QImageWriter
 from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.base import InputError
-from kvgui.planning.compare import Column, with_pins
-from kvgui.planning.limits import Axis
-from kvgui.reports.as_csv import as_csv
+from kvgui.domain.stores import CACHE_PARTS
+from kvgui.planning.compare import alone, with_pins
+from kvgui.planning.compare_lines import View
+from kvgui.reports.as_csv import cache_csv, memory_csv, speed_csv
 from kvgui.reports.as_markdown import as_markdown
-from kvgui.reports.comparison import compare
 from kvgui.storage.atomic import write_atomically
 from kvgui.viewmodels.document import Document
 from kvgui.views import dialogs
 from kvgui.views.compare.page import ComparePage
-from kvgui.views.poster import comparison_poster, memory_poster, speed_poster
+from kvgui.views.poster import Poster, comparison_poster, memory_poster, speed_poster
 from kvgui.views.results.chart import Chart
 
 
@@ -29,51 +29,71 @@ class Exports(QObject):
 
     def copy_summary(self) -> None:
         document, page = self._document, self._comparing()
-        columns = page.columns() if page else with_pins(document.estimate, document.profile.pinned)
+        columns = page.columns() if page else with_pins(document.estimate, document.profile)
         QApplication.clipboard().setText(as_markdown(document.estimate, document.units, columns))
         self._notify("Copied the summary as Markdown.")
 
     def copy_chart(self) -> None:
-        QApplication.clipboard().setImage(self._image())
+        QApplication.clipboard().setImage(self._poster().image())
         self._notify("Copied the chart.")
 
     def save_chart(self) -> None:
         buffer = QBuffer()
-        QImageWriter(buffer, b"png").write(self._image())
+        QImageWriter(buffer, b"png").write(self._poster().image())
         self._save("Save Chart", ".png", bytes(buffer.data().data()))
 
+    def save_svg(self) -> None:
+        self._save("Save Chart", ".svg", self._poster().svg())
+
     def copy_data(self) -> None:
-        QApplication.clipboard().setText(as_csv(*self._charted()))
+        QApplication.clipboard().setText(self._data())
         self._notify("Copied the chart’s data as CSV.")
 
     def save_data(self) -> None:
         # Without the byte order mark, Excel misreads anything but ASCII.
-        self._save("Save Chart Data", ".csv", as_csv(*self._charted()).encode("utf-8-sig"))
+        self._save("Save Chart Data", ".csv", self._data().encode("utf-8-sig"))
 
     def _comparing(self) -> ComparePage | None:
         page = self._window.findChild(ComparePage)
         return page if page and page.isVisible() and len(page.columns()) > 1 else None
 
-    def _charted(self) -> tuple[list[Column], Axis]:
+    def _view(self) -> View:
         if page := self._comparing():
-            return page.columns(), page.axis
+            return page.view
         chart = self._window.findChild(Chart)
-        return with_pins(self._document.estimate, ()), chart.axis if chart else Axis.CONTEXT
+        return View(chart.axis, chart.cache_alone) if chart else View()
 
-    def _image(self) -> QImage:
-        columns, axis = self._charted()
-        units = self._document.units
-        if len(columns) > 1:
-            return comparison_poster(compare(columns, units), axis, units)
+    def _shows_speed(self) -> bool:
         chart = self._window.findChild(Chart)
-        if chart and chart.shows_speed:
-            return speed_poster(self._document.estimate, axis, units)
-        return memory_poster(self._document.estimate, axis, units, bool(chart and chart.cache_alone))
+        return bool(chart and chart.shows_speed and not self._comparing())
+
+    def _poster(self) -> Poster:
+        estimate, view, units = self._document.estimate, self._view(), self._document.units
+        if page := self._comparing():
+            return comparison_poster(page.columns(), view, units)
+        if self._shows_speed():
+            return speed_poster(estimate, view.axis, units)
+        return memory_poster(estimate, view.axis, units, view.cache_alone)
+
+    def _data(self) -> str:
+        estimate, view = self._document.estimate, self._view()
+        if page := self._comparing():
+            return (cache_csv if view.cache_alone else memory_csv)(page.columns(), view)
+        if self._shows_speed():
+            return speed_csv(estimate, view.axis)
+        if view.cache_alone:  # that chart keeps the memory chart's device and range
+            return memory_csv(alone(estimate), View(view.axis), CACHE_PARTS)
+        return memory_csv(alone(estimate), view)
+
+    def _subject(self) -> str:
+        if self._comparing():
+            return "comparison"
+        if self._shows_speed():
+            return "speed"
+        return "cache" if self._view().cache_alone else "memory"
 
     def _save(self, title: str, suffix: str, content: bytes) -> None:
-        subject = "comparison" if self._comparing() else "memory"
-        _, axis = self._charted()
-        suggestion = self._folder / f"{subject}-by-{axis.name.lower()}{suffix}"
+        suggestion = self._folder / f"{self._subject()}-by-{self._view().axis.name.lower()}{suffix}"
         if not (path := dialogs.choose_save_path(self._window, title, suggestion, suffix)):
             return
         try:

@@ -95,6 +95,7 @@ class Menus(QObject):
         self.share.addSeparator()
         add_action(self.share, "Copy &Chart", lambda: self._exports.copy_chart())
         add_action(self.share, "Save Chart as &PNG…", lambda: self._exports.save_chart())
+        add_action(self.share, "Save Chart as SV&G…", lambda: self._exports.save_svg())
         self.share.addSeparator()
         add_action(self.share, "Copy Chart &Data", lambda: self._exports.copy_data())
         add_action(self.share, "Save Chart Data as CS&V…", lambda: self._exports.save_data())

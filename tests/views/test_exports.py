@@ -10,6 +10,7 @@ from kvgui.domain.units import Units
 from kvgui.reports.as_markdown import as_markdown
 from kvgui.reports.as_text import as_text
 from kvgui.views import dialogs
+from kvgui.views.results.chart import Chart
 from kvgui.views.results.share_button import ShareButton
 from tests.scenarios import estimate, scenario
 
@@ -35,7 +36,7 @@ def test_send_it_to_my_lead(window, monkeypatch, tmp_path):
     for part in (
         "**Fits on RTX 4090.**",
         "| Context | 4,096 |",
-        "| Batch | 1 | **2** ▲ |",
+        "| Batch | 1 | **2** |",
         "```sh\nvllm serve",
     ):
         assert part in summary
@@ -101,4 +102,18 @@ def test_the_data_holds_the_workload_that_the_window_shows(window):
     }
     assert int(rows["3001"]["Full-attention cache (bytes)"]) == 3001 * 512 * 1024
     assert int(rows["3001"]["Total (bytes)"]) == window.document.estimate.usage.tightest.used_bytes
+    QApplication.clipboard().clear()
+
+
+def test_the_data_follows_the_chart_that_is_shown(window):
+    def copied(subject):
+        window.findChild(Chart).subject.setCurrentText(subject)
+        share(window, "Copy Chart Data")
+        rows = csv.DictReader(QApplication.clipboard().text().splitlines())
+        return next(row for row in rows if row["Context (tokens)"] == "4096")
+
+    window.document.apply(scenario())
+    assert int(copied("Cache")["Total (bytes)"]) == 4096 * 512 * 1024
+    shown = window.document.estimate.speed.tokens_per_s
+    assert float(copied("Speed")["One user (tokens/s)"]) == pytest.approx(shown, abs=0.01)
     QApplication.clipboard().clear()

@@ -1,28 +1,32 @@
 """The Compare tab: the choice of scenarios, their table and their curves."""
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
+    QCheckBox,
+    QComboBox,
     QHBoxLayout,
+    QInputDialog,
+    QLineEdit,
     QMenu,
     QPushButton,
-    QSplitter,
     QStackedLayout,
     QVBoxLayout,
+    QWidget,
 )
 
-from kvgui.domain.scenario import Scenario
+from kvgui.domain.scenario import MAX_PIN_NAME, Scenario
 from kvgui.planning.compare import (
-    FEW_CURVES,
     Column,
     across_engines,
     across_precisions,
     pin,
+    rename,
     unpin,
     why_not_pin,
     with_pins,
 )
+from kvgui.planning.compare_lines import View
 from kvgui.planning.limits import Axis
 from kvgui.reports.comparison import MARKS, Comparison, compare
 from kvgui.viewmodels.document import Document
@@ -41,8 +45,8 @@ _EMPTY = (
     "Or choose Engines or Cache precisions above, which needs no pins."
 )
 _NO_CHOICE = "Every cache precision comes to the same size here."
-_ROOMY_WIDTH, _ROOMY_HEIGHT = 680, 180  # any smaller, and the table needs it all
-_TABLE_SHARE, _CURVES_SHARE = 6550, 3450  # a ratio; a splitter ignores sizes below its widgets’ least
+_MEMORY_ITEM, _CACHE_ITEM = range(2)  # of the vertical axis
+_TABLE_STRETCH, _CURVES_STRETCH = 3, 2  # when there is no room for the whole table
 
 
 class ComparePage(Page):
@@ -59,26 +63,35 @@ class ComparePage(Page):
         self.table, self.curves, self.menu = ComparisonTable(), Curves(), QMenu(self)
         self.empty, self.footer = plain_label(_EMPTY, muted=True, wrap=True), ElidedLabel(muted=True)
         self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._by, self._body = plain_label("by", muted=True), QStackedLayout()
-        self._halves = QSplitter(childrenCollapsible=False, handleWidth=8)
+        self.subject, self.logarithmic = QComboBox(), QCheckBox("Log scale")
+        self.subject.addItems(["Memory", "Cache"])
+        self.subject.setAccessibleName("Vertical axis")
+        self.subject.setToolTip(
+            "All that the fullest device holds, or the cache alone on all devices together."
+        )
+        self.logarithmic.setToolTip("Make both axes logarithmic, to see small and large sizes together.")
+        self._body, self._halves = QStackedLayout(), QWidget()
         self._lay_out()
         sources = QButtonGroup(self)
         for button in (self.pins, self.engines, self.precisions):
             sources.addButton(button)
         sources.buttonClicked.connect(self.refresh)
-        self.selector.currentIndexChanged.connect(self.refresh)
+        for changed in (self.selector.currentIndexChanged, self.subject.currentIndexChanged):
+            changed.connect(self.refresh)
+        self.logarithmic.toggled.connect(self.refresh)
         self.pin_button.clicked.connect(self._pin_current)
         self.table.menu_requested.connect(self._open_menu)
         self.table.pointed_at.connect(self.curves.single_out)
 
     @property
-    def axis(self) -> Axis:
-        return list(Axis)[self.selector.currentIndex()]
+    def view(self) -> View:
+        axis = list(Axis)[self.selector.currentIndex()]
+        return View(axis, self.subject.currentIndex() == _CACHE_ITEM, self.logarithmic.isChecked())
 
     def columns(self) -> list[Column]:
         estimate = self.document.estimate
         if self.pins.isChecked():
-            return with_pins(estimate, self.document.profile.pinned)
+            return with_pins(estimate, self.document.profile)
         return across_engines(estimate) if self.engines.isChecked() else across_precisions(estimate)
 
     def refresh(self) -> None:
@@ -94,11 +107,6 @@ class ComparePage(Page):
             vary = across_engines if self.engines.isChecked() else across_precisions
             self.runner.start(lambda _progress: compare(vary(estimate), units))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        for widget in (self.curves, self._by, self.selector):
-            widget.setVisible(self.width() >= _ROOMY_WIDTH)
-        self.footer.setVisible(self.height() >= _ROOMY_HEIGHT)
-
     def _lay_out(self) -> None:
         bar = QHBoxLayout()
         bar.setSpacing(6)
@@ -107,11 +115,19 @@ class ComparePage(Page):
         for button in (self.pins, self.engines, self.precisions):
             bar.addWidget(button)
         bar.addStretch()
-        for widget in (self._by, self.selector, ShareButton()):
-            bar.addWidget(widget)
-        self._halves.addWidget(self.table)
-        self._halves.addWidget(self.curves)
-        self._halves.setSizes([_TABLE_SHARE, _CURVES_SHARE])
+        bar.addWidget(ShareButton())
+        chart_bar = QHBoxLayout()
+        for widget in (self.subject, plain_label("by", muted=True), self.selector):
+            chart_bar.addWidget(widget)
+        chart_bar.addSpacing(10)
+        chart_bar.addWidget(self.logarithmic)
+        chart_bar.addStretch()
+        halves = QVBoxLayout(self._halves)
+        halves.setContentsMargins(0, 4, 0, 0)
+        halves.addWidget(self.table, _TABLE_STRETCH)
+        halves.addWidget(self.footer)
+        halves.addLayout(chart_bar)
+        halves.addWidget(self.curves, _CURVES_STRETCH)
         self._body.addWidget(self.empty)
         self._body.addWidget(self._halves)
         column = QVBoxLayout(self)
@@ -119,18 +135,16 @@ class ComparePage(Page):
         column.setSpacing(4)
         column.addLayout(bar)
         column.addLayout(self._body, 1)
-        column.addWidget(self.footer)
 
     def _show(self, comparison: Comparison) -> None:
         self.comparison = comparison
         several = len(comparison.columns) > 1
         self._body.setCurrentWidget(self._halves if several else self.empty)
         self.empty.setText(_EMPTY if self.pins.isChecked() else _NO_CHOICE)
-        self.selector.setEnabled(several)
         self.footer.setText(_footer(comparison) if several else "")
         if several:
             self.table.present(comparison)
-            self.curves.present(comparison.columns, self.axis, self.document.units)
+            self.curves.present(comparison.columns, self.view, self.document.units)
 
     def _pin_current(self) -> None:
         self.pins.setChecked(True)
@@ -138,6 +152,20 @@ class ComparePage(Page):
 
     def _pin(self, scenario: Scenario) -> None:
         self.document.commit(pin(self.document.profile, scenario))
+
+    def _ask_name(self, scenario: Scenario) -> None:
+        document, dialog = self.document, QInputDialog(self)
+        pins = with_pins(document.estimate, document.profile)[1:]
+        dialog.setWindowTitle("Rename Pin")
+        dialog.setLabelText("Name (leave it empty for an automatic one):")
+        dialog.setTextValue(pins[document.profile.pinned.index(scenario)].label)
+        for field in dialog.findChildren(QLineEdit):
+            field.setMaxLength(MAX_PIN_NAME)
+        dialog.textValueSelected.connect(
+            lambda name: document.commit(rename(document.profile, scenario, name))
+        )
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
 
     def _open_menu(self, index: int, place: QPoint) -> None:
         assert self.comparison
@@ -148,6 +176,7 @@ class ComparePage(Page):
             load = self.menu.addAction("&Load into the Form", lambda: document.apply(scenario))
             load.setEnabled(column.estimate is not None and scenario != document.scenario)
         if scenario in document.profile.pinned:
+            self.menu.addAction("&Rename…", lambda: self._ask_name(scenario))
             self.menu.addAction("&Unpin", lambda: document.commit(unpin(document.profile, scenario)))
         else:
             keep = self.menu.addAction("&Pin", lambda: self._pin(scenario))
@@ -160,9 +189,4 @@ def _footer(comparison: Comparison) -> str:
         return f"{invalid.label} is invalid: {invalid.problem}"
     if not comparison.inputs:
         return "Now change anything in the form: the differences appear here."
-    sentences = [f"{MARKS}."]
-    if len(comparison.columns) > FEW_CURVES:
-        sentences.append("Point at a column to see its line.")
-    if comparison.shared:
-        sentences.append(f"The same in all: {comparison.shared_words}")
-    return "   ".join(sentences)
+    return f"The same in all: {comparison.shared_words}" if comparison.shared else f"{MARKS}."

@@ -34,6 +34,9 @@ class Axes:
     def vertical_ticks(self, most: int) -> dict[float, str]:
         return size_ticks(self.top_bytes, self._units, most)
 
+    def horizontal_ticks(self, most: int) -> dict[int, str]:
+        return count_ticks(self._axis, self.end, most)
+
     def arrange(self, whole: QRectF) -> None:
         line = self._metrics.height()
         room = max(1, (int(whole.height()) - 2 * (line + 8)) // line)  # for labels that do not overlap
@@ -57,7 +60,7 @@ class Axes:
             )
         room = int(area.width()) // (width_of(f"{self.end:,}") + _COUNT_LABEL_GAP)
         most = max(2, min(_MOST_COUNT_TICKS, room))
-        for value, label in count_ticks(self._axis, self.end, most).items():
+        for value, label in self.horizontal_ticks(most).items():
             x, width = round(self.point(value).x()), width_of(label)
             painter.fillRect(QRectF(min(x, area.right() - 1), area.bottom(), 1, 4), palette.mid())
             left = min(x - width / 2, area.right() - width)

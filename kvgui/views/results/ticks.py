@@ -33,14 +33,14 @@ def count_ticks(axis: Axis, end: int, most: int) -> dict[int, str]:
     step = 1
     while step * most < end:
         step *= 2
-    return {value: _label(axis, value) for value in (1, *range(step, end + 1, step))}
+    return {value: count_label(axis, value) for value in (1, *range(step, end + 1, step))}
 
 
 def round_step(top: float, most: int) -> float:
     return next(step for step in _STEPS if top / step <= most)
 
 
-def _label(axis: Axis, value: int) -> str:
+def count_label(axis: Axis, value: int) -> str:
     if axis is Axis.CONTEXT:
         if value >= _M_TOKENS and value % (_M_TOKENS // 4) == 0:  # quarters are short: 1.25M
             return f"{value / _M_TOKENS:,g}M"
