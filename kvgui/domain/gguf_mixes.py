@@ -171,6 +171,7 @@ DYNAMIC_MIXES = {
     "UD-TQ1_0": _dynamic("IQ1_S", _Q2_K, _Q5_K, (0, 0.31)),  # named for its size; it holds no ternary tensor
 }
 MIXES = STANDARD_MIXES | _LARGE_MIXES | DYNAMIC_MIXES
+USUAL_DOWNLOAD = "Q4_K_M"  # what llama.cpp and most of Ollama's tags fetch where no type is named
 
 _Choice = tuple[TensorType | None, float]  # a type, and the share of the layers that get it
 

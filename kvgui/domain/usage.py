@@ -56,6 +56,11 @@ class Device(Struct, frozen=True):
         return self.budget_bytes - self.used_bytes
 
     @property
+    def shortfall_bytes(self) -> int:
+        """What it lacks at the top of the estimate's range; negative where there is room."""
+        return sum([term.above_bytes for term in self.terms]) - self.free_bytes
+
+    @property
     def verdict(self) -> Verdict:
         above_bytes = 0 if self.spills else sum(term.above_bytes for term in self.terms)
         if above_bytes <= self.free_bytes:

@@ -31,6 +31,7 @@ from kvgui.engines.speed.timing import speed_of
 from kvgui.engines.speed.work import Anatomy, Work, work_of
 
 WEIGHTS_KEY = "weights"
+_REMEMBERED_USAGES = 256
 # How far estimated weights may be off, in percent.
 _PLAIN_SLACK, _QUANTIZED_SLACK, _UNCOUNTED_SLACK = 1, 3, 15
 
@@ -77,6 +78,7 @@ class Plan(ABC):
                 f"{engine.label} gives every card an equal share, "
                 f"so each counts as the smallest, the {self.hardware.gpu.short_name}."
             )
+        self._usages: dict[Workload, Usage] = {}
         self.sequence_limit = MAX_SEQUENCES
         self.context_limit = self.model.max_context or MAX_TOKENS
 
@@ -188,6 +190,14 @@ class Plan(ABC):
         return term.part in CACHE_PARTS
 
     def usage(self, workload: Workload) -> Usage:
+        """Remembered, because one edit's limits and chart ask much the same as the last one's."""
+        if (usage := self._usages.get(workload)) is None:
+            if len(self._usages) >= _REMEMBERED_USAGES:
+                self._usages.clear()
+            usage = self._usages[workload] = self._usage(workload)
+        return usage
+
+    def _usage(self, workload: Workload) -> Usage:
         usage = self.allocate(workload)
         if self.hardware.is_mixed:
             usage = replace(usage, devices=[named for each in usage.devices for named in self._by_card(each)])

@@ -74,7 +74,7 @@ class Estimate:
         """The first context at which the cache of this batch is larger than the weights, if any."""
 
         def smaller(context: int) -> bool:
-            usage = self.plan.allocate(self.workload.with_context(context))
+            usage = self.plan.usage(self.workload.with_context(context))
             return usage.total_bytes(CACHE_PARTS) <= self.model.weights_bytes
 
         last = largest(smaller, MAX_TOKENS)

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.gguf_mixes import MIXES
+from kvgui.domain.gguf_mixes import MIXES, USUAL_DOWNLOAD
 from kvgui.domain.model import Model
 from kvgui.domain.named import Named
 from kvgui.domain.quantization import PUBLISHED, at_bits, requantized
@@ -26,7 +26,6 @@ from kvgui.storage.library import user_models
 from kvgui.storage.looked_up import kept
 from kvgui.storage.presets import preset, preset_names
 
-USUAL_DOWNLOAD = "Q4_K_M"  # what llama.cpp and most of Ollama's tags fetch where no type is named
 _TYPE_BY_BITS = {"1": "IQ1_M", "2": "Q2_K", "3": "Q3_K_M", "4": "Q4_K_M", "5": "Q5_K_M", "6": "Q6_K"}
 
 

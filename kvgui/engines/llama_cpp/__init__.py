@@ -75,7 +75,7 @@ class _App(LlamaCpp):
         """Its log is llama.cpp's, whose reader takes it."""
 
     def starting_weights(self, scenario: Scenario) -> str:
-        from kvgui.engines.llama_cpp.opening import usual_download
+        from kvgui.engines.llama_cpp.downloads import usual_download
 
         return (
             scenario.weight_precision

@@ -1,6 +1,7 @@
 """The tensors that llama.cpp allocates for each store."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ class Cache(Struct, frozen=True):
     row_working: str
     extent: Extent
 
+    @lru_cache(maxsize=256)  # noqa: B019 (cards with as many layers share the term, and it holds little)
     def term(self, layers: int, cells: Cells) -> Term:
         rows, streams = self.extent(cells)
 
@@ -42,6 +44,7 @@ class CacheLayout:
         self._quirk, self._key, self._value = quirk, key, value
         depth = len(model.layers)
         self._slides = not quirk.ignores_window and quirk.slides_only_with_layers in (None, depth)
+        self._known: dict[Store, list[Cache]] = {}
         self.stores = {store: self._as_kept(store) for store in model.store_counts}
         kept = self.stores.values()
         # Without flash attention V is stored transposed, in rows as wide as the model's widest.
@@ -62,7 +65,9 @@ class CacheLayout:
                 Part.FULL, "Layers without attention", 0, self._least_value_width, self._extent(None)
             )
         for store in layer.stores:
-            yield from self._caches(self.stores[store])
+            if store not in self._known:
+                self._known[store] = list(self._caches(self.stores[store]))
+            yield from self._known[store]
 
     def _as_kept(self, store: Store) -> Store:
         if isinstance(store, Latent) and store.expanded and self._quirk.expands_latent:

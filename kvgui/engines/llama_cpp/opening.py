@@ -1,4 +1,4 @@
-"""A GGUF file brings with it the app that keeps it, and an app the type that it downloads."""
+"""A GGUF file brings with it the app that keeps it."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,9 +6,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kvgui.domain.base import InputError
-from kvgui.domain.gguf_mixes import MIXES
-from kvgui.domain.model import Model
-from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
 from kvgui.engines.llama_cpp.apps import OllamaSettings
 from kvgui.engines.llama_cpp.settings import LlamaCppSettings
@@ -16,8 +13,6 @@ from kvgui.engines.protocol import Opening
 from kvgui.engines.registry import with_settings
 from kvgui.readers import ollama
 from kvgui.readers.local_models import app_of
-from kvgui.readers.names import USUAL_DOWNLOAD
-from kvgui.storage.catalogue import ollama_tags
 
 
 def opening(path: Path, engine: str) -> Opening | None:
@@ -44,11 +39,3 @@ def opening(path: Path, engine: str) -> Opening | None:
         )
 
     return opened
-
-
-def usual_download(model: Model) -> str:
-    """A GGUF file stays as it is, and so do experts that were trained in MXFP4."""
-    if model.gguf_type or model.quantization.startswith("MXFP4") or not model.parameters:
-        return PUBLISHED
-    tagged = (tag.weight_type for tag in ollama_tags().values() if tag.repository == model.source)
-    return next((kind for kind in tagged if kind in MIXES), USUAL_DOWNLOAD)

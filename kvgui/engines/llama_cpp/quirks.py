@@ -44,6 +44,8 @@ def departs_from_architecture(model: Model) -> bool:
     from kvgui.readers.gguf.architecture import of_family  # late, or every start would load a TOML parser
 
     assumed = of_family(model.family)
+    if not (assumed.caching_layers or assumed.period):
+        return False
     owners = [layer for layer in model.layers if not layer.shares_cache]
     if assumed.caching_layers and len(owners) != min(assumed.caching_layers, len(model.layers)):
         return True

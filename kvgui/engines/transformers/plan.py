@@ -44,7 +44,7 @@ QUIRKS = dict.fromkeys(_EAGER_ONLY, Quirk(eager_only=True)) | {
 
 class _Card(Struct, frozen=True):
     fixed: list[Term]
-    rows: list[Rows]
+    rows: list[int]  # places in the plan's list of them
     has_layers: bool
 
 
@@ -61,6 +61,8 @@ class TransformersPlan(Plan):
             settings = replace(settings, attention="eager" if self.quirk.eager_only else "sdpa")
         self.prefill = Prefill(self.model, settings, self.cache.block_bytes)
         self.budgets = [cards.card_bytes for cards in self.hardware.each_card]
+        self._all_rows: list[Rows] = []  # cards with the same layers share theirs
+        self._places: dict[tuple[Store, int], range] = {}
         self.cards = [self._card(rank, layers) for rank, layers in enumerate(self._balanced_layers())]
         if self.hardware.count > 1:
             self.remarks.append('Layers are dealt out to the GPUs in order, as device_map="auto" does.')
@@ -81,9 +83,10 @@ class TransformersPlan(Plan):
     def allocate(self, workload: Workload) -> Usage:
         padded = Workload.uniform(workload.context, workload.batch)  # a batch is one rectangular tensor
         passing = self.prefill.terms(workload)
+        caches = [self._graded(rows.term(padded)) for rows in self._all_rows]
         devices = []
         for rank, card in enumerate(self.cards):
-            cache = [self._graded(rows.term(padded)) for rows in card.rows]
+            cache = [caches[place] for place in card.rows]
             logits = [self.prefill.logits(workload)] if rank == len(self.cards) - 1 else []
             terms = card.fixed + cache + (passing if card.has_layers else []) + logits
             devices.append(Device(GPU, self.budgets[rank], [term for term in terms if term.size_bytes], rank))
@@ -99,7 +102,7 @@ class TransformersPlan(Plan):
         return [Fact("peak_cache_bytes", "Cache at its peak", peak_bytes, why)]
 
     def _graded(self, term: Term) -> Term:
-        if self.hardware.count > 1:  # which GPU gets which layer was not measured
+        if len(self.cards) > 1:  # which GPU gets which layer was not measured
             return replace(term, grade=Grade.ESTIMATED)
         return replace(term, grade=self.rule_grade) if term.key == _HELD_PROMPT else term
 
@@ -149,7 +152,14 @@ class TransformersPlan(Plan):
             DRIVER.term("Driver", lambda: "context and workspaces"),
         ]
         stores = Counter(store for layer in layers for store in layer.stores)
-        return _Card(fixed, [rows for item in stores.items() for rows in self._rows(*item)], bool(layers))
+        return _Card(fixed, [place for item in stores.items() for place in self._places_of(*item)], bool(layers))
+
+    def _places_of(self, store: Store, layers: int) -> range:
+        if (store, layers) not in self._places:
+            start = len(self._all_rows)
+            self._all_rows += self._rows(store, layers)
+            self._places[store, layers] = range(start, len(self._all_rows))
+        return self._places[store, layers]
 
     def _rows(self, store: Store, layers: int) -> Iterator[Rows]:
         for rows in rows_of(store, layers, self.cache, self.cache):

@@ -1,6 +1,6 @@
 """What vLLM measures on the card and takes from its share. See docs/vllm-overhead.md."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import msgspec
 
@@ -103,6 +103,7 @@ def _estimated_terms(config: Resolved, layers: int, card_bytes: int) -> list[Ter
     return [term for term in terms if term.size_bytes]
 
 
+@lru_cache(maxsize=256)  # a search makes many plans with the same overhead
 def _term(name: str, cause: Cause, widening: float) -> Term:
     fit = _fit()
     unit_bytes = fit.bytes_per_unit[name]

@@ -69,15 +69,19 @@ def layer_pages(config: Resolved) -> list[tuple[int, Page]]:
     layers += draft_layers(config)
     block_tokens, state_page_bytes = _block_size(config)
     boundary = config.cache.plain_boundary_layers
-    known: dict[tuple[Store, bool], list[Page]] = {}
+    known: dict[tuple[tuple[Store, ...], bool], list[Page]] = {}
     pages = []
     for index, stores in enumerate(layers):
-        for store in stores:
-            at_boundary = not boundary <= index < len(layers) - boundary
-            key = store, at_boundary
-            if key not in known:
-                known[key] = list(_pages(config, store, block_tokens, state_page_bytes, at_boundary))
-            pages += [(min(index, len(model.layers) - 1), page) for page in known[key]]
+        at_boundary = not boundary <= index < len(layers) - boundary
+        if (own := known.get((stores, at_boundary))) is None:
+            own = known[stores, at_boundary] = [
+                page
+                for store in stores
+                for page in _pages(config, store, block_tokens, state_page_bytes, at_boundary)
+            ]
+        place = min(index, len(model.layers) - 1)
+        for page in own:
+            pages.append((place, page))
     return pages
 
 

@@ -5,7 +5,7 @@ from heapq import merge
 
 from msgspec.structs import replace
 
-from kvgui.domain.bisection import largest
+from kvgui.domain.bisection import largest_near
 from kvgui.domain.generations import stores_fp8
 from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import Model
@@ -66,7 +66,8 @@ def _offloading(now: Trial) -> Iterator[Change]:
         return with_settings(scenario, cpu_offload_gb=float(gib))
 
     most_gib = hardware.host_bytes // hardware.count // GIB
-    gib = 1 + largest(lambda gib: not Trial(offloaded(gib)).safe, most_gib)
+    guess = int(_settings(scenario).cpu_offload_gb + now.fullest.shortfall_bytes / GIB)
+    gib = 1 + largest_near(lambda gib: not Trial(offloaded(gib)).safe, most_gib, guess)
     if _settings(scenario).cpu_offload_gb < gib <= most_gib:
         title = f"Offload {gib} GiB per GPU to RAM" if hardware.count > 1 else f"Offload {gib} GiB to RAM"
         yield Change(offloaded(gib), title, "", 6.0, slows=True)
