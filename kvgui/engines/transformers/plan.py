@@ -152,7 +152,9 @@ class TransformersPlan(Plan):
             DRIVER.term("Driver", lambda: "context and workspaces"),
         ]
         stores = Counter(store for layer in layers for store in layer.stores)
-        return _Card(fixed, [place for item in stores.items() for place in self._places_of(*item)], bool(layers))
+        return _Card(
+            fixed, [place for item in stores.items() for place in self._places_of(*item)], bool(layers)
+        )
 
     def _places_of(self, store: Store, layers: int) -> range:
         if (store, layers) not in self._places:

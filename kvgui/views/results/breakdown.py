@@ -1,9 +1,11 @@
 """The Breakdown tab: every term with its arithmetic, and what the figures mean."""
 
+from collections.abc import Iterator
 from html import escape
+from itertools import islice
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QTextCursor, QTextDocument
+from PySide6.QtGui import QColor, QImage, QPainter, QTextCursor, QTextDocument, QTextLength
 from PySide6.QtWidgets import QFrame, QTextBrowser, QVBoxLayout
 
 from kvgui.domain.stores import Part
@@ -18,11 +20,14 @@ from kvgui.reports.summary import (
     grade,
 )
 from kvgui.viewmodels.document import Document
+from kvgui.viewmodels.jobs import Pause
 from kvgui.views.results.guides import draw_chip
 from kvgui.views.results.tabs import Page
 from kvgui.views.theme import HAIRLINE, MUTED, part_colour
 
 _CHIP_SIZE = 10
+_TYPING_PAUSE_MS = 150
+_LEAST_ROW_PADDING = 12
 _MOST_GPUS_IN_FULL = 2  # more would bury the rest, and take several frames to lay out
 
 
@@ -34,30 +39,38 @@ class Breakdown(Page):
         self.text.setOpenLinks(False)
         self.text.setAccessibleName("Breakdown")
         self.text.document().setDocumentMargin(0)
-        self._html = ""
+        self._rest = Pause(self, self._fill)
         self._restyle()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.text)
 
     def refresh(self) -> None:
+        """Laying out every row takes half a frame, so those out of sight wait until the typing stops."""
+        bar = self.text.verticalScrollBar()
+        if not (self.isVisible() and bar.maximum()) or bar.value():
+            self._fill()
+            return
+        in_sight = self.text.viewport().height() // (self.fontMetrics().height() + _LEAST_ROW_PADDING) + 1
+        self._show(list(islice(self._rows(), in_sight)), self.text.document().size().height())
+        self._rest.start(_TYPING_PAUSE_MS)
+
+    def _rows(self) -> Iterator[str]:
         estimate, units = self.document.estimate, self.document.units
         devices, cards, fullest = estimate.usage.devices, estimate.usage.cards, estimate.usage.fullest_card
         brief = [card for card in cards if card is not fullest] if len(cards) > _MOST_GPUS_IN_FULL else []
-        rows = [row for device in devices if device not in brief for row in self._device_rows(device)]
-        rows += _section("Other GPUs", [self._brief_row(card) for card in brief])
-        rows += _section(
+        yield from (row for device in devices if device not in brief for row in self._device_rows(device))
+        yield from _section("Other GPUs", [self._brief_row(card) for card in brief])
+        yield from _section(
             "Speed", [_row(label, working, value) for label, value, working in speed_rows(estimate)]
         )
-        rows += _section(
+        yield from _section(
             engine_name(estimate),
             [_row(fact.label, fact.help, fact_value(fact, units)) for fact in estimate.facts],
         )
-        rows += _section("Unverified", [_row(doubt) for doubt in estimate.unverified])
+        yield from _section("Unverified", [_row(doubt) for doubt in estimate.unverified])
         notes = [_row(found.label, found.detail, found.value) for found in insights(estimate, units)]
-        rows += _section("Worth knowing", [*map(_row, estimate.remarks), *notes])
-        self._html = f'<table width="100%" cellspacing="0">{"".join(rows)}</table>'
-        self._fill()
+        yield from _section("Worth knowing", [*map(_row, estimate.remarks), *notes])
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
@@ -88,10 +101,20 @@ class Breakdown(Page):
         return _row(card.name, parts, size(card.used_bytes), f"{card.used_bytes:,} B")
 
     def _fill(self) -> None:
+        self._rest.stop()
+        self._show(list(self._rows()))
+
+    def _show(self, rows: list[str], kept_height: float = 0) -> None:
+        """`kept_height` holds the scroll bar still while rows are missing."""
         scrolled = self.text.verticalScrollBar().value()
         sheet = self.text.document()
         sheet.setLayoutEnabled(False)  # or the scroll bar goes and returns, and the table is laid out twice
-        sheet.setHtml(self._html)
+        sheet.setHtml(f'<table width="100%" cellspacing="0">{"".join(rows)}</table>')
+        frame = sheet.rootFrame().frameFormat()
+        frame.setHeight(
+            QTextLength(QTextLength.Type.FixedLength, kept_height) if kept_height else QTextLength()
+        )
+        sheet.rootFrame().setFrameFormat(frame)
         sheet.setLayoutEnabled(True)
         self.text.moveCursor(QTextCursor.MoveOperation.Start)  # or the first showing scrolls to the end
         self.text.verticalScrollBar().setValue(scrolled)
