@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QApplication
 
 from kvgui.domain.scenario import Profile
-from kvgui.domain.traffic import Traffic
+from kvgui.domain.traffic import FORMAT_1_CLASSES, Traffic
 from kvgui.engines.registry import switch_engine
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.views.app import wait_for_answers
@@ -34,7 +34,10 @@ def scenes():
         "fit": (Profile(on_vllm("llama-3.1-70b", 32768, 16, "h100", 4)), "chart"),
         "gpus": (Profile(on_vllm("deepseek-v3", 32768, 64, "h100", 8)), "gpus"),
         "compare": (Profile(served, rivals), "compare"),
-        "traffic": (Profile(on_vllm("llama-3.1-8b", 4096, 8), traffic=Traffic(users=32)), "traffic"),
+        "traffic": (
+            Profile(on_vllm("llama-3.1-8b", 4096, 8), traffic=Traffic(32, classes=FORMAT_1_CLASSES)),
+            "traffic",
+        ),
     }
 
 

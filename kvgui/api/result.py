@@ -2,6 +2,7 @@
 
 import os.path
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,16 +11,17 @@ from kvgui.api.options import Options
 from kvgui.api.scenario import profile_from
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Profile
-from kvgui.domain.traffic import Trace
 from kvgui.planning.cost import Cost, cost_of
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.answer import Answer, answer_of
 
+if TYPE_CHECKING:
+    from kvgui.reports.replay import Finding
+
 
 class Result(Struct, frozen=True):
     estimate: Estimate
-    replay: dict[str, int] | None = None
-    trace: Trace | None = None  # the one that was replayed
+    replay: "Finding | None" = None
     price: float | None = None
 
     @property
@@ -30,7 +32,8 @@ class Result(Struct, frozen=True):
 
     @property
     def answer(self) -> Answer:
-        return replace(answer_of(self.estimate, self.replay, self.trace), cost=self.cost)
+        figures, trace = (self.replay.figures, self.replay.trace) if self.replay else (None, None)
+        return replace(answer_of(self.estimate, figures, trace), cost=self.cost)
 
 
 def result_of(options: Options) -> Result:
@@ -40,15 +43,14 @@ def result_of(options: Options) -> Result:
         profile, doubts = laid_out_profile(options, options.layout)
     else:
         profile, doubts = profile_from(options)
-    figures = None
+    finding = None
     if options.trace or options.replay:
         from kvgui.reports.replay import replayed
 
-        figures, replay_doubts = replayed(profile, with_limits=options.replay)
-        doubts += replay_doubts
-    trace = profile.traffic.trace if figures else None
+        finding = replayed(profile, with_limits=options.replay)
+        doubts += finding.doubts
     # First, so that a refusal saves nothing.
-    result = Result(Estimate(profile.scenario, doubts), figures, trace, options.price)
+    result = Result(Estimate(profile.scenario, doubts), finding, options.price)
     if options.save:
         _save(options.save, profile)
     return result

@@ -131,7 +131,7 @@ def _with_traffic(profile: Profile, options: Options) -> Profile:
         from kvgui.readers.traces import read_trace
 
         traffic = replace(traffic, trace=read_trace(options.trace))
-        tokens = min(traffic.longest_tokens, scenario.model.max_context or MAX_TOKENS)
+        tokens = min(traffic.longest_tokens(scenario.workload), scenario.model.max_context or MAX_TOKENS)
         if not options.context:
             scenario = replace(scenario, workload=scenario.workload.with_context(tokens))
         scenario = switch_engine(scenario, replaying_engine().name)

@@ -35,7 +35,7 @@ def _answer(options: Options, arguments: Namespace) -> list[str]:
     if arguments.markdown:
         from kvgui.reports.as_markdown import as_markdown
 
-        lines = [as_markdown(result.estimate, arguments.units)]
+        lines = [as_markdown(result.estimate, arguments.units, traffic=result.replay)]
     else:
         from kvgui.reports.as_text import as_text
 
@@ -44,10 +44,10 @@ def _answer(options: Options, arguments: Namespace) -> list[str]:
         from kvgui.reports.cost import cost_sentence
 
         lines += ["", cost_sentence(cost)]
-    if result.replay:
+    if result.replay and not arguments.markdown:
         from kvgui.reports.replay import replay_lines
 
-        lines += replay_lines(result.replay, arguments.units, result.trace)
+        lines += replay_lines(result.replay, arguments.units)
     return lines
 
 

@@ -62,7 +62,11 @@ def _parser() -> Parser:
     )
     add_declared(parser, declared_options())
     add("--online", action="store_true", help="Look the model up on Hugging Face, and keep what is found.")
-    add("--replay", action="store_true", help="Replay a profile’s traffic, and find its limits too.")
+    add(
+        "--replay",
+        action="store_true",
+        help="Replay the workload or a profile’s traffic, and find its limits too.",
+    )
     add("--units", type=Units, choices=list(Units), default=Units.BINARY, help="How sizes are printed.")
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="Print the answer as JSON.")

@@ -1,17 +1,21 @@
-"""Real traffic: a mix of request classes, or the lengths from a trace."""
+"""Real traffic: the workload's own requests, a mix of request classes, or the lengths from a trace."""
 
-from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from kvgui.domain.base import Frozen
 from kvgui.domain.inputs import MAX_SEQUENCES, MAX_TOKENS, Quantity, declare
 from kvgui.domain.model import Name
+from kvgui.domain.workload import Workload
 
 MAX_REQUESTS = 1_000_000
 MAX_CLASSES = 32
+MAX_SHARE = 10_000
+ASSUMED_RESPONSE_TOKENS = 256
+_PLAIN_WORKLOAD = Workload()
 
 Lengths = Annotated[
     tuple[Annotated[int, Meta(ge=1, le=MAX_TOKENS)], ...], Meta(min_length=1, max_length=MAX_REQUESTS)
@@ -28,7 +32,7 @@ class Request(Frozen, frozen=True, gc=False):
 
 class RequestClass(Frozen, frozen=True):
     share: Annotated[
-        int, declare("Share", "How common such requests are, beside the others.", between=(1, 10_000))
+        int, declare("Share", "How common such requests are, beside the others.", between=(1, MAX_SHARE))
     ] = 1
     prompt_tokens: Annotated[
         int,
@@ -51,6 +55,21 @@ class RequestClass(Frozen, frozen=True):
             quantity=Quantity.TOKENS,
         ),
     ] = 0
+
+
+# What every profile of format 1 holds unless its user changed it.
+FORMAT_1_CLASSES = (RequestClass(7, 512, 256, 256), RequestClass(3, 3072, 512))
+
+
+def classes_of(workload: Workload) -> tuple[RequestClass, ...]:
+    """One for each length. Where no response is given, a usual one is taken out of the context."""
+    classes = []
+    for group in workload.lengths:
+        response = workload.response_tokens or min(ASSUMED_RESPONSE_TOKENS, group.tokens // 2)
+        prompt = max(1, group.tokens - response)
+        prefix = min(workload.prefix_tokens, prompt)
+        classes.append(RequestClass(group.count, prompt, max(1, group.tokens - prompt), prefix))
+    return tuple(classes)
 
 
 class Omission(StrEnum):
@@ -98,32 +117,51 @@ class Traffic(Frozen, frozen=True):
     request_count: Annotated[
         int, declare("Requests", "How many requests of the mix to replay.", between=(1, MAX_REQUESTS))
     ] = 2000
-    classes: Annotated[tuple[RequestClass, ...], Meta(min_length=1, max_length=MAX_CLASSES)] = (
-        RequestClass(7, 512, 256, 256),
-        RequestClass(3, 3072, 512),
-    )
+    classes: Annotated[tuple[RequestClass, ...], Meta(max_length=MAX_CLASSES)] = ()  # replace the workload
     trace: Trace | None = None  # where there is one, it replaces the mix
 
     @property
-    def longest_tokens(self) -> int:
+    def follows_workload(self) -> bool:
+        return not self.classes and not self.trace
+
+    @property
+    def is_untouched(self) -> bool:
+        return self in (Traffic(), Traffic(classes=FORMAT_1_CLASSES))
+
+    def users_of(self, workload: Workload) -> int | None:
+        """None for as many as can run."""
+        return self.users or (workload.batch if self.follows_workload else None)
+
+    def longest_tokens(self, workload: Workload) -> int:
         if self.trace:
             return max(map(sum, zip(self.trace.prompt_tokens, self.trace.response_tokens, strict=True)))
-        return max(kind.prompt_tokens + kind.response_tokens for kind in self.classes)
+        return max(kind.prompt_tokens + kind.response_tokens for kind in self.classes or classes_of(workload))
 
-    def requests(self) -> list[Request]:
+    def requests(self, workload: Workload = _PLAIN_WORKLOAD) -> list[Request]:
+        """Each class of a mix has a prefix of its own, while the workload has one for all its lengths."""
         if self.trace:
             return list(map(Request, self.trace.prompt_tokens, self.trace.response_tokens))
+        classes = self.classes or classes_of(workload)
         kinds = [
             Request(
-                kind.prompt_tokens, kind.response_tokens, index, min(kind.prefix_tokens, kind.prompt_tokens)
+                kind.prompt_tokens,
+                kind.response_tokens,
+                prefix_id=index if self.classes else 0,
+                prefix_tokens=min(kind.prefix_tokens, kind.prompt_tokens),
             )
-            for index, kind in enumerate(self.classes)
+            for index, kind in enumerate(classes)
         ]
-        return [kinds[index] for index in self._draws()]
+        count = self.request_count if self.classes else max(self.request_count, workload.batch)
+        return _drawn(kinds, [kind.share for kind in classes], count)
 
-    def _draws(self) -> Iterator[int]:
-        """In a random order, as real requests come, but the same one every time."""
-        from random import Random  # costs the command line a few milliseconds
+    def as_mix(self, workload: Workload) -> "Traffic":
+        """The workload as classes, to be edited apart from it."""
+        classes = [replace(kind, share=min(kind.share, MAX_SHARE)) for kind in classes_of(workload)]
+        return replace(self, users=self.users_of(workload), classes=tuple(classes[:MAX_CLASSES]))
 
-        shares = [kind.share for kind in self.classes]
-        yield from Random(0).choices(range(len(shares)), shares, k=self.request_count)
+
+def _drawn(kinds: list[Request], shares: list[int], count: int) -> list[Request]:
+    """In a random order, as real requests come, but the same one every time."""
+    from random import Random  # costs the command line a few milliseconds
+
+    return Random(0).choices(kinds, shares, k=count)

@@ -14,21 +14,28 @@ from kvgui.reports import summary
 from kvgui.reports.comparison import MARKS, compare
 from kvgui.reports.inputs import given_inputs
 from kvgui.reports.insights import insights
+from kvgui.reports.overview import overview
+from kvgui.reports.replay import Finding
 from kvgui.reports.speed import speed_rows
+from kvgui.reports.trace import rows_taken
 
 # An underscore inside a word, as in q8_0, means nothing and is left readable.
 _MARKUP = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+]")
 
 
-def as_markdown(estimate: Estimate, units: Units, columns: Sequence[Column] = ()) -> str:
-    """`columns` add a comparison."""
+def as_markdown(
+    estimate: Estimate, units: Units, columns: Sequence[Column] = (), traffic: Finding | None = None
+) -> str:
+    """`columns` add a comparison, and `traffic` what a replay found."""
     figures = summary.figure_rows(estimate, units)
     steps = speed_rows(estimate)
     notes = [*estimate.remarks, *(insight.sentence for insight in insights(estimate, units))]
+    doubts = list(dict.fromkeys([*estimate.unverified, *(traffic.doubts if traffic else ())]))
     sections = {
-        "Unverified": [_bullets(estimate.unverified)],
+        "Unverified": [_bullets(doubts)],
         "Inputs": [_table(("Input", "Value"), "ll", _texts(given_inputs(estimate.scenario, units).items()))],
         "Key figures": [_table(("Figure", "Value", "Note"), "lrl", _texts(figures))],
+        "Traffic": _traffic(traffic, units) if traffic else [],
         "Comparison": _comparison(list(columns), units) if len(columns) > 1 else [],
         "Breakdown": [
             block for device in estimate.usage.devices for block in _terms(estimate, device, units)
@@ -39,7 +46,9 @@ def as_markdown(estimate: Estimate, units: Units, columns: Sequence[Column] = ()
     }
     blocks = [
         f"## {_text(summary.subject(estimate))}",
-        f"**{_text(summary.headline(estimate))}.** {_text(summary.reason(estimate, units))}",
+        "\n".join(
+            f"- **{_text(lead)}** {_text(rest)}" for lead, rest in overview(estimate, units, traffic, doubts)
+        ),
     ]
     for title, content in sections.items():
         if any(content):
@@ -56,6 +65,11 @@ def _terms(estimate: Estimate, device: Device, units: Units) -> list[str]:
     rows.append(("Total", units.size(device.used_bytes), budget, ""))
     title = summary.device_title(estimate, device)
     return [_table((_text(title), "Size", "Arithmetic", "Grade"), "lrll", _texts(rows))]
+
+
+def _traffic(finding: Finding, units: Units) -> list[str]:
+    source = f"{finding.premise}. {rows_taken(finding.trace) if finding.trace else ''}"
+    return [_text(source), _table(("Replay at saturation", "Value"), "lr", _texts(finding.rows(units)))]
 
 
 def _comparison(columns: list[Column], units: Units) -> list[str]:

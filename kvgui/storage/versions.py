@@ -47,8 +47,21 @@ def with_each_scenario(profile: Content, change: Callable[[Content], Content]) -
 def _version_1_to_2(content: Content) -> Content:
     """Models and GPUs only gained keys."""
     return with_each_scenario(
-        content, lambda scenario: _group_cards(_app_as_engine(_key_settings_by_engine(scenario)))
+        _with_classes(content),
+        lambda scenario: _group_cards(_app_as_engine(_key_settings_by_engine(scenario))),
     )
+
+
+def _with_classes(content: Content) -> Content:
+    """Traffic without classes now follows the workload; in version 1 it had these."""
+    traffic = content.get("traffic", {})
+    if "scenario" not in content or not isinstance(traffic, dict):
+        return content
+    classes = [
+        {"share": 7, "prompt_tokens": 512, "response_tokens": 256, "prefix_tokens": 256},
+        {"share": 3, "prompt_tokens": 3072, "response_tokens": 512},
+    ]
+    return content | {"traffic": {"classes": classes} | traffic}
 
 
 # For each key that held an engine's settings: the engine, and the release that version 1 followed.

@@ -1,19 +1,22 @@
 """What a replay found, worked out in stages and put into words."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import ceil, log2
 from typing import NamedTuple
 
 from kvgui.domain.base import InputError
 from kvgui.domain.bisection import largest
-from kvgui.domain.scenario import Scenario
+from kvgui.domain.scenario import Profile, Scenario
 from kvgui.domain.traffic import Request, Traffic
 from kvgui.domain.units import Units, counted
+from kvgui.domain.usage import Verdict
 from kvgui.engines.registry import engine_of, plan_for, switch_engine, tactics_for
 from kvgui.engines.replay import Replay, Tally
+from kvgui.planning.estimate import Estimate
 from kvgui.planning.traffic import replay_of, replaying_engine
 from kvgui.readers.files import Progress
+from kvgui.reports.replay import Finding, finding_of
 
 BINS_PER_DOUBLING = 4
 _MORE_GPUS = (2, 4, 8, 16)
@@ -59,68 +62,75 @@ class Answer(NamedTuple):
         return _with_needed_bytes if self.needed_bytes is None else None
 
     @property
-    def headline(self) -> str:
+    def finding(self) -> Finding | None:
         if not self.replay or not self.tally:
-            return "Nothing to replay"
-        if not self.replay.requests:
-            return "Every request is too long to be served"
-        count = self.tally.preemptions
-        found = counted(count, "preemption") if count else "No preemption"
-        if not self.tally.too_long:
-            return f"{found} at saturation"
-        return f"{found} at saturation, {'and' if count else 'but'} {self.tally.too_long:,} too long to serve"
+            return None
+        workload = self.scenario.workload
+        return finding_of(self.replay, self.tally, self.traffic, workload, self.safe_seats, self.needed_bytes)
+
+    def finding_for(self, profile: Profile) -> Finding | None:
+        """Nothing, if the profile has changed since."""
+        return self.finding if (self.scenario, self.traffic) == (profile.scenario, profile.traffic) else None
+
+    @property
+    def headline(self) -> str:
+        return finding.headline if (finding := self.finding) else "Nothing to replay"
 
     @property
     def premise(self) -> str:
-        if not self.replay:
-            return ""
-        users = counted(self.traffic.users, "always-busy user") if self.traffic.users else "an endless queue"
-        requests = counted(len(self.replay.requests), "request")
-        if self.replay.replicas == 1:
-            return f"{requests} from {users}"
-        return f"{requests} from {users}; figures are for one of {self.replay.replicas} replicas"
+        return finding.premise if (finding := self.finding) else ""
 
     @property
-    def figures(self) -> tuple[str, ...]:
-        """In the order of `FIGURES`."""
-        tally = self.tally or Tally()
-        running = tally.peak_running, tally.typical_running
-        return tuple(f"{n:,}" for n in (*running, tally.preemptions, tally.recomputed_tokens, tally.too_long))
+    def health(self) -> Verdict:
+        """Of the cache alone: green with room to spare, amber where requests waited for room."""
+        if not self.replay or not self.tally or self.tally.preemptions:
+            return Verdict.DOES_NOT_FIT
+        return Verdict.TIGHT if self.tally.peak_blocks_wanted > self.replay.pool_blocks else Verdict.FITS
+
+    @property
+    def figures(self) -> tuple[tuple[str, str], ...]:
+        """A value and a remark for each of `FIGURES`."""
+        if not (finding := self.finding) or not (tally := self.tally):
+            return (("", ""),) * len(FIGURES)
+        redone = f"{tally.recomputed_tokens:,} tokens redone" if tally.preemptions else "no work lost"
+        return (
+            (f"{tally.peak_running:,}", f"typically {tally.typical_running:,}"),
+            (finding.peak, _PEAK_WORDS[self.health]),
+            (f"{tally.preemptions:,}", redone),
+        )
 
     def lines(self, units: Units) -> list[Line]:
+        """Only what there is to act on."""
         if self.refusal:
             return [self.refusal]
         if not self.replay or not self.replay.requests:
             return list(self.notes)
-        return [self._seats_line(self.replay), self._cache_line(self.replay, units), *self.notes]
+        return [*self._seats_lines(self.replay), *self._cache_lines(self.replay, units), *self.notes]
 
-    def _seats_line(self, replay: Replay) -> Line:
+    def _seats_lines(self, replay: Replay) -> Iterator[Line]:
         safe, setting = self.safe_seats, replay.seats_setting
-        if safe is None:
-            return Line(f"Highest {setting} without preemption: …")
-        if not safe:
-            return Line(f"No {setting} avoids preemption.")
-        text = f"Highest {setting} without preemption: {safe:,}"
-        text += " or more." if safe == replay.wanted_seats else "."
-        if safe == replay.seats:
-            return Line(text)
-        return Line(text, f"Use {safe:,}", replay.with_seats(safe))
+        if safe == 0:
+            yield Line(f"No {setting} avoids preemption.")
+        elif safe and safe != replay.seats:
+            text = f"With {setting} at {safe:,}, nothing is preempted."
+            yield Line(text, f"Use {safe:,}", replay.with_seats(safe))
 
-    def _cache_line(self, replay: Replay, units: Units) -> Line:
-        seats = min(replay.possible_seats, len(replay.requests))
-        needed = "…" if self.needed_bytes is None else units.size(self.needed_bytes)
-        there = units.size(replay.pool_bytes)
-        return Line(
-            f"Running up to {seats:,} with no wait takes {needed} of cache per GPU; there is {there}."
-        )
+    def _cache_lines(self, replay: Replay, units: Units) -> Iterator[Line]:
+        if self.needed_bytes and self.needed_bytes > replay.pool_bytes:
+            seats = min(replay.possible_seats, len(replay.requests))
+            needed, there = units.size(self.needed_bytes), units.size(replay.pool_bytes)
+            yield Line(f"Running {seats:,} with no wait takes {needed} of cache per GPU; there is {there}.")
 
 
 FIGURES = {
-    "Peak running": "The most requests that ran at once.",
-    "Typical running": "Requests running at once: the median over all steps.",
+    "Running at once": "The most requests that ran at once, and the median over all steps.",
+    "Peak cache use": "The most of the cache that running requests held.",
     "Preemptions": "How often a running request lost its cache and went back to the queue.",
-    "Recomputed tokens": "Tokens that were computed again after a preemption.",
-    "Too long": "Requests whose prompt and response exceed the context. They are not replayed.",
+}
+_PEAK_WORDS = {
+    Verdict.FITS: "enough for all",
+    Verdict.TIGHT: "some waited for room",
+    Verdict.DOES_NOT_FIT: "ran out",
 }
 
 
@@ -138,14 +148,14 @@ def binned(requests: list[Request], context: int | None) -> Lengths:
 
 def _replayed(answer: Answer, progress: Progress) -> Answer:
     scenario, traffic = answer.scenario, answer.traffic
-    requests = traffic.requests()
+    requests, users = traffic.requests(scenario.workload), traffic.users_of(scenario.workload)
     try:
-        replay = replay_of(scenario, requests, traffic.users)
+        replay = replay_of(scenario, requests, users)
     except InputError as error:
         return answer._replace(lengths=binned(requests, None), refusal=_way_on(scenario, str(error)))
     tally = replay.run(progress)
     notes = [_too_long_line(answer, replay)] if replay.too_long else []
-    if tally.peak_running == replay.seats and (replay.wanted_seats > replay.seats or not traffic.users):
+    if tally.peak_running == replay.seats and (replay.wanted_seats > replay.seats or not users):
         notes.append(Line(f"{replay.seats_setting} lets only {replay.seats:,} run at once; the rest wait."))
     notes += map(Line, replay.doubts(tally))
     lengths = binned(requests, replay.longest_tokens)
@@ -163,7 +173,7 @@ def _with_needed_bytes(answer: Answer, progress: Progress) -> Answer:
 
 
 def _too_long_line(answer: Answer, replay: Replay) -> Line:
-    longest = answer.traffic.longest_tokens
+    longest = answer.traffic.longest_tokens(answer.scenario.workload)
     capped = min(longest, answer.scenario.model.max_context or longest)
     reach = _longest_that_starts(answer.scenario, capped)
     text = f"The longest request has {longest:,} tokens"
@@ -175,7 +185,7 @@ def _too_long_line(answer: Answer, replay: Replay) -> Line:
     if reach <= replay.longest_tokens:
         return Line(f"{text}.")
     return Line(
-        f"{text}.",
+        f"{text}.{_beside_longest_context(answer.scenario, reach)}",
         f"Raise the context to {reach:,}",
         tactics_for(answer.scenario).with_longest(answer.scenario, reach),
     )
@@ -189,12 +199,27 @@ def _way_on(scenario: Scenario, reason: str) -> Line:
         return Line(reason)
     if reach := _longest_that_starts(scenario, tactics_for(scenario).longest(scenario)):
         return Line(
-            reason, f"Lower the context to {reach:,}", tactics_for(scenario).with_longest(scenario, reach)
+            reason + _beside_longest_context(scenario, reach),
+            f"Lower the context to {reach:,}",
+            tactics_for(scenario).with_longest(scenario, reach),
         )
     for count in _MORE_GPUS:
         if _starts(larger := scenario.with_count(count)):
             return Line(reason, f"Use {count} GPUs", larger)
     return Line(reason)
+
+
+def _beside_longest_context(scenario: Scenario, reach: int) -> str:
+    """Why an offered context is not the Longest context of the Fit page, if it is not."""
+    if (longest := Estimate(scenario).max_context) == reach:
+        return ""
+    if longest == tactics_for(scenario).longest(scenario) == plan_for(scenario).context_limit:
+        return f" Longest context says {longest:,} because of the limit that is set, which this would change."
+    label, batch = engine_of(scenario).label, counted(scenario.workload.batch, "sequence")
+    return (
+        f" {label} starts with {reach:,} tokens, as it needs room for only one such request."
+        f" Longest context says {longest:,} because it needs room for {batch} at once."
+    )
 
 
 def _starts(scenario: Scenario) -> bool:

@@ -15,6 +15,7 @@ from kvgui.reports.as_csv import cache_csv, memory_csv, speed_csv
 from kvgui.reports.as_markdown import as_markdown
 from kvgui.storage.atomic import write_atomically
 from kvgui.viewmodels.document import Document
+from kvgui.viewmodels.traffic import TrafficReplay
 from kvgui.views import dialogs
 from kvgui.views.compare.page import ComparePage
 from kvgui.views.poster import Poster, comparison_poster, memory_poster, speed_poster
@@ -30,7 +31,9 @@ class Exports(QObject):
     def copy_summary(self) -> None:
         document, page = self._document, self._comparing()
         columns = page.columns() if page else with_pins(document.estimate, document.profile)
-        QApplication.clipboard().setText(as_markdown(document.estimate, document.units, columns))
+        replay = self._window.findChild(TrafficReplay)
+        traffic = replay.answer.finding_for(document.profile) if replay and replay.answer else None
+        QApplication.clipboard().setText(as_markdown(document.estimate, document.units, columns, traffic))
         self._notify("Copied the summary as Markdown.")
 
     def copy_chart(self) -> None:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.domain.base import InputError
 from kvgui.domain.scenario import Scenario
-from kvgui.domain.traffic import Trace, Traffic
+from kvgui.domain.traffic import Trace
 from kvgui.profiles.files import SUFFIX, load_profile
 from kvgui.reports.trace import rows_taken
 from kvgui.viewmodels import importing, naming
@@ -87,7 +87,7 @@ class FileActions(QObject):
                 self._file.show(profile := load_profile(path))
                 if profile.pinned:
                     self._show_tab("compare")
-                elif profile.traffic != Traffic():
+                elif not profile.traffic.is_untouched:
                     self._show_tab("traffic")
 
     def open_text(self, text: str) -> None:

@@ -183,6 +183,13 @@ def test_traffic_is_the_same_requests():
     assert len(mix) == 100 and {request.prompt_tokens for request in mix} == {200, 800}
 
 
+def test_traffic_that_was_left_out_is_still_the_example_mix():
+    content = json.loads((FOLDER / "formula.kvprofile").read_bytes())
+    del content["traffic"]
+    traffic = decode_profile(content, "old").traffic
+    assert traffic == opened("formula").traffic and traffic.is_untouched and not traffic.follows_workload
+
+
 def test_settings_and_the_library_open():
     for folder in {config_folder(), data_folder()}:
         shutil.copytree(FOLDER, folder)

@@ -47,14 +47,14 @@ class _Chart(QWidget):
         """For data, and for limits."""
         return part_colour(Part.FULL, self.palette()), verdict_colour(Verdict.DOES_NOT_FIT, self.palette())
 
-    def _draw_axes(self, painter: QPainter, top: int, ticks: dict[float, str]) -> None:
+    def _draw_axes(self, painter: QPainter, top: str, ticks: dict[float, str]) -> None:
         metrics, palette = self.fontMetrics(), self.palette()
         line, width_of = metrics.height(), metrics.horizontalAdvance
-        area = self._area = QRectF(self.rect()).adjusted(width_of(f"{top:,}") + 6, line + 9, -1, -line - 4)
+        area = self._area = QRectF(self.rect()).adjusted(width_of(top) + 6, line + 9, -1, -line - 4)
         painter.setPen(palette.text().color())
         painter.drawText(self.rect(), Align.AlignTop, self.accessibleName())
         painter.setPen(palette.color(MUTED))
-        for y, label in ((area.top(), f"{top:,}"), (area.bottom(), "0")):
+        for y, label in ((area.top(), top), (area.bottom(), "0")):
             painter.fillRect(QRectF(area.left(), y, area.width(), 1), palette.color(HAIRLINE))
             box = QRectF(0, y - line, area.left() - 6, 2 * line)
             painter.drawText(box, Align.AlignRight | Align.AlignVCenter, label)
@@ -78,8 +78,8 @@ class _Chart(QWidget):
                 width = max(1, right - left - gap)
                 painter.fillRect(QRectF(left, area.bottom() - height, width, height), colour)
 
-    def _draw_limit(self, painter: QPainter, line: QLineF, caption: str) -> None:
-        painter.setPen(QPen(self._colours()[1], 1, Qt.PenStyle.DashLine))
+    def _draw_limit(self, painter: QPainter, line: QLineF, caption: str, colour: QColor) -> None:
+        painter.setPen(QPen(colour, 1, Qt.PenStyle.DashLine))
         painter.drawLine(line)
         if self.fontMetrics().horizontalAdvance(f"{self.accessibleName()}  {caption}") < self.width():
             painter.drawText(self.rect(), Align.AlignTop | Align.AlignRight, caption)
@@ -97,7 +97,7 @@ class LengthChart(_Chart):
         marks = [lengths.start_tokens << index for index in range(doublings + 1)]
         ticks = {i / doublings: count_ticks(Axis.CONTEXT, mark, 1)[mark] for i, mark in enumerate(marks)}
         top, (fill, alarm) = max(lengths.requests), self._colours()
-        self._draw_axes(painter, top, ticks)
+        self._draw_axes(painter, f"{top:,}", ticks)
         cut = [
             count if count > served else 0
             for count, served in zip(lengths.requests, lengths.served, strict=True)
@@ -108,26 +108,31 @@ class LengthChart(_Chart):
             context, area = answer.replay.longest_tokens, self._area
             x = area.left() + area.width() * (log2(context) - low) / doublings
             if area.left() <= x <= area.right():
-                self._draw_limit(painter, QLineF(x, area.top() - 4, x, area.bottom()), f"Context {context:,}")
+                line, colour = QLineF(x, area.top() - 4, x, area.bottom()), self.palette().color(MUTED)
+                self._draw_limit(painter, line, f"Context {context:,}", alarm if any(cut) else colour)
 
 
 class BlocksChart(_Chart):
     def __init__(self) -> None:
-        super().__init__("Blocks in use, by scheduler step")
-        self.setToolTip("The most cache blocks in use in each stretch of steps, against the pool.")
+        super().__init__("Cache in use, step by step")
+        self.setToolTip("The most of the cache in use in each stretch of the scheduler’s steps.")
 
     def _draw(self, painter: QPainter, answer: Answer) -> None:
         if not answer.replay or not (tally := answer.tally) or not tally.blocks_used:
             return
+        finding = answer.finding
+        assert finding
         pool, steps = answer.replay.pool_blocks, max(2, tally.steps)
         most = max(2, self.width() // self.fontMetrics().horizontalAdvance(f"{steps:,}" + " " * 10))
         ticks = {step / steps: label for step, label in decimal_ticks(steps, most).items()}
-        self._draw_axes(painter, pool, ticks)
+        self._draw_axes(painter, "100%", ticks)
         self._draw_bars(
             painter, self._peak_per_pixel(tally.blocks_used), pool, faded(self._colours()[0], 0.5), 0
         )
-        caption = f"Pool {pool:,}, peak {tally.peak_blocks_used / pool:.0%}"
-        self._draw_limit(painter, QLineF(self._area.topLeft(), self._area.topRight()), caption)
+        area = self._area
+        y = area.bottom() - round(area.height() * tally.peak_blocks_used / pool)
+        colour = verdict_colour(answer.health, self.palette())
+        self._draw_limit(painter, QLineF(area.left(), y, area.right(), y), f"Peak {finding.peak}", colour)
 
     def _peak_per_pixel(self, values: list[int]) -> list[int]:
         count, columns = len(values), max(1, min(len(values), int(self._area.width())))

@@ -35,6 +35,7 @@ class Findings(QWidget):
         status.addWidget(self._progress)
         status.addWidget(self._again)
         self._line_column = QVBoxLayout()
+        self._line_column.setSpacing(4)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -42,9 +43,9 @@ class Findings(QWidget):
         column.addLayout(status)
         column.addSpacing(2)
         column.addWidget(self.figures)
-        column.addSpacing(4)
+        column.addSpacing(8)
         column.addLayout(self._line_column)
-        column.addSpacing(6)
+        column.addSpacing(10)
         column.addWidget(self.chart, stretch=1)
         column.addStretch()
 
@@ -57,7 +58,7 @@ class Findings(QWidget):
         self._progress.setVisible(replay.working)
         self._again.setVisible(replay.cancelled)
         for replayed in (self.figures, self.chart):
-            replayed.setVisible(bool(answer and answer.tally))
+            replayed.setVisible(bool(answer and answer.tally and answer.tally.steps))
         if answer:
             self.figures.present(answer.figures)
             self._show_lines(answer.lines(self._document.units))
@@ -98,21 +99,24 @@ class _Figures(Card):
     def __init__(self) -> None:
         super().__init__()
         self.values = {title: plain_label() for title in FIGURES}
+        self.remarks = {title: ElidedLabel(muted=True) for title in FIGURES}
         grid = QGridLayout(self)
-        grid.setContentsMargins(12, 5, 8, 5)
-        grid.setHorizontalSpacing(16)
+        grid.setContentsMargins(12, 8, 12, 8)
+        grid.setHorizontalSpacing(12)
         grid.setVerticalSpacing(0)
         for column, (title, value) in enumerate(self.values.items()):
-            value.setFont(scaled(self.font(), 1.15, bold=True))
-            for row, label in enumerate((plain_label(title, muted=True), value)):
-                label.setToolTip(FIGURES[title])
+            value.setFont(scaled(self.font(), 1.35, bold=True))
+            value.setToolTip(FIGURES[title])
+            for row, label in enumerate((plain_label(title, muted=True), value, self.remarks[title])):
                 grid.addWidget(label, row, column)
+            grid.setColumnStretch(column, 1)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def present(self, figures: tuple[str, ...]) -> None:
-        for (title, value), text in zip(self.values.items(), figures, strict=True):
+    def present(self, figures: tuple[tuple[str, str], ...]) -> None:
+        for (title, value), (text, remark) in zip(self.values.items(), figures, strict=True):
             value.setText(text)
-            value.setAccessibleName(f"{title}: {text}")
+            value.setAccessibleName(f"{title}: {text}, {remark}")
+            self.remarks[title].setText(remark)
 
 
 class _LineRow(QWidget):

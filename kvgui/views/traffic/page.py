@@ -1,4 +1,4 @@
-"""The Traffic tab: the requests on the left, and what vLLM's scheduler makes of them on the right."""
+"""The Traffic page: the requests on the left, and what vLLM's scheduler makes of them on the right."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QPalette, QResizeEvent, QShowEvent
@@ -25,6 +25,7 @@ class TrafficPage(Page):
         requests.setSpacing(8)
         requests.addWidget(self.source)
         requests.addWidget(self.lengths, stretch=1)
+        requests.addStretch()
         body = QWidget()
         body.setBackgroundRole(QPalette.ColorRole.Base)
         self._halves = QBoxLayout(QBoxLayout.Direction.RightToLeft, body)
@@ -60,4 +61,5 @@ class TrafficPage(Page):
     def _show_answer(self) -> None:
         self.findings.refresh()
         self.lengths.present(self.replay.answer)
+        self.lengths.setVisible(not self.document.profile.traffic.follows_workload)
         self.lengths.setEnabled(not self.replay.stale)

@@ -1,4 +1,4 @@
-"""Where the requests come from: a mix of classes, or a trace."""
+"""Where the requests come from: the workload, a mix of classes, or a trace."""
 
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from kvgui.domain.inputs import inputs
 from kvgui.domain.traffic import MAX_CLASSES, RequestClass, Trace, Traffic
 from kvgui.domain.units import counted
+from kvgui.domain.workload import Workload
 from kvgui.readers.traces import read_trace
 from kvgui.reports.trace import rows_left_out
 from kvgui.viewmodels.document import Document
@@ -19,7 +20,7 @@ from kvgui.viewmodels.jobs import Runner
 from kvgui.views import dialogs
 from kvgui.views.form.section import Section, tool_button
 from kvgui.views.form.typed_field import TypedField
-from kvgui.views.labels import ElidedLabel, plain_label
+from kvgui.views.labels import ElidedLabel, heading, plain_label
 from kvgui.views.traffic.progress import JobProgress
 
 TRACES = "Traces (*.csv *.tsv *.jsonl *.ndjson *.json *.gz *.txt);;All files (*)"
@@ -33,9 +34,10 @@ class _TrafficSection(Section):
         return self.document.profile.traffic
 
     def change(self, gesture: object = None, **changes: Any) -> None:
-        self.document.commit(
-            replace(self.document.profile, traffic=replace(self.traffic, **changes)), gesture
-        )
+        self.use(replace(self.traffic, **changes), gesture)
+
+    def use(self, traffic: Traffic, gesture: object = None) -> None:
+        self.document.commit(replace(self.document.profile, traffic=traffic), gesture)
 
 
 class Source(_TrafficSection):
@@ -48,8 +50,12 @@ class Source(_TrafficSection):
         self._fields = {name: TypedField(spec) for name, spec in inputs(Traffic).items()}
         for name, field in self._fields.items():
             field.commit = partial(self._write, name)
-        self.add_field(self._fields["users"])
-        self._count_label = self.add_field(self._fields["request_count"])
+        self._title = heading("")
+        self._workload = plain_label(wrap=True)
+        self._workload.setObjectName("traffic_workload")
+        self.add_line(self._title)
+        self.add_line(self._workload)
+        self._labels = {name: self.add_field(field) for name, field in self._fields.items()}
         self._mix = _Mix(document)
         self._trace_name, self._trace_size = ElidedLabel(), ElidedLabel(muted=True)
         self._trace_name.setObjectName("trace_name")
@@ -59,13 +65,20 @@ class Source(_TrafficSection):
         for widget in (self._mix, self._trace_name, self._trace_size, self._left_out):
             self.add_line(widget)
         self._add = tool_button("add_class", "Add a class", "Add another kind of request.")
+        self._own_mix = tool_button(
+            "own_mix", "Use another mix", "Describe requests apart from the workload."
+        )
         self._back = tool_button("use_mix", "Back to the mix", "Take the trace out of the profile.")
+        self._follow = tool_button("use_workload", "Back to the workload", "Replay the workload in the form.")
         self._open = tool_button(
             "open_trace", "Open trace…", "CSV, JSON Lines or a result of vllm bench serve."
         )
         self._progress = JobProgress(self.runner, "reading")
-        self.add_line(self._add, self._back, ElidedLabel(), self._progress, self._open)
+        self.add_line(self._add, ElidedLabel())
+        self.add_line(self._own_mix, self._back, self._follow, self._progress, self._open, ElidedLabel())
         self._add.clicked.connect(self._mix.append)
+        self._own_mix.clicked.connect(lambda: self.use(self.traffic.as_mix(document.scenario.workload)))
+        self._follow.clicked.connect(lambda: self.use(Traffic()))
         self._back.clicked.connect(lambda: self.change(trace=None))
         self._open.clicked.connect(self._choose_trace)
         self._progress.cancel.clicked.connect(self.runner.cancel)
@@ -80,10 +93,20 @@ class Source(_TrafficSection):
             self._trace_size.setText(f"{counted(len(trace.prompt_tokens), 'request')}, kept in the profile")
             self._left_out.setText(rows_left_out(trace))
         self._mix.refresh()
-        for widget in (self._count_label, self._fields["request_count"], self._mix, self._add):
-            widget.setVisible(not trace)
-        for widget in (self._trace_name, self._trace_size, self._back):
+        follows, is_mix = self.traffic.follows_workload, bool(self.traffic.classes and not trace)
+        self._title.setText("Your workload" if follows else "A mix of requests" if is_mix else "A trace")
+        self._workload.setText(_workload_words(self.document.scenario.workload))
+        for name, shown in (("users", not follows or bool(self.traffic.users)), ("request_count", is_mix)):
+            self._labels[name].setVisible(shown)
+            self._fields[name].setVisible(shown)
+        for widget in (self._workload, self._own_mix):
+            widget.setVisible(follows)
+        for widget in (self._mix, self._add):
+            widget.setVisible(is_mix)
+        for widget in (self._trace_name, self._trace_size):
             widget.setVisible(bool(trace))
+        self._back.setVisible(bool(trace and self.traffic.classes))
+        self._follow.setVisible(not follows and self._back.isHidden())
         self._left_out.setVisible(bool(trace and trace.left_out))
         self._add.setEnabled(len(self.traffic.classes) < MAX_CLASSES)
 
@@ -96,6 +119,16 @@ class Source(_TrafficSection):
 
     def _use_trace(self, trace: Trace) -> None:
         self.change(trace=trace)
+
+
+def _workload_words(workload: Workload) -> str:
+    up_to = "up to " if len(workload.lengths) > 1 else ""
+    text = f"{counted(workload.batch, 'request')} at a time, of {up_to}{counted(workload.context, 'token')}"
+    if workload.prefix_tokens:
+        text += f", sharing the first {workload.prefix_tokens:,}"
+    if not workload.response_tokens:
+        return f"{text}. Set Response in the form to say how many of the tokens are generated."
+    return f"{text}, with responses of {workload.response_tokens:,}. Change them in the form."
 
 
 class _Mix(_TrafficSection):

@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from kvgui.domain.scenario import Profile
 from kvgui.domain.traffic import Request, RequestClass, Traffic
 from kvgui.domain.units import GIB
+from kvgui.domain.usage import Verdict
+from kvgui.domain.workload import Sequences, Workload
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.profile_file import ProfileFile
@@ -75,11 +77,11 @@ def trace_file(tmp_path, monkeypatch):
 def test_a_mix_is_preempted_until_the_advice_is_taken(show):
     tab = show()
     assert tab.settle().endswith(" preemptions at saturation")
-    assert tab.figure("Peak running") == "8"
+    assert tab.figure("Running at once") == "8"
     assert "8 with no wait takes 4.01 GiB of cache per GPU; there is 2 GiB" in tab.text  # 8 × 64 + 1 blocks
     assert tab.take("Use 3") == "No preemption at saturation"
     assert tab.document.scenario.settings_of(VllmSettings).max_num_seqs == 3
-    assert (tab.figure("Peak running"), tab.figure("Recomputed tokens")) == ("3", "0")
+    assert (tab.figure("Running at once"), tab.figure("Preemptions")) == ("3", "0")
     assert "max_num_seqs lets only 3 run at once" in tab.text
 
 
@@ -171,6 +173,29 @@ def test_one_click_leads_on_from_nothing_to_replay(show, stuck, way_on):
     tab = show(stuck, replace(GROWING, users=1))
     assert tab.settle() == "Nothing to replay"
     assert tab.take(way_on) == "No preemption at saturation"
+
+
+def test_the_workload_is_the_traffic_until_a_mix_is_asked_for(show):
+    # Eight requests of 64 blocks that share 48 hold 48 + 8 × 16 = 176 of the 255.
+    tab = show(
+        replace(SMALL_POOL, workload=Workload((Sequences(1024, 8),), 100, 768)), Traffic(request_count=16)
+    )
+    assert tab.settle() == "No preemption at saturation"
+    assert (tab.figure("Running at once"), tab.figure("Peak cache use")) == ("8", "69%")
+    assert tab.page.replay.answer.health is Verdict.FITS and not tab.text.strip()
+    assert not tab.find("users").isVisible()
+    tab.click("own_mix")
+    assert tab.document.profile.traffic == Traffic(8, 16, (RequestClass(8, 924, 100, 768),))
+    tab.click("use_workload")
+    assert tab.document.profile.traffic == Traffic()
+
+
+def test_an_offered_context_says_why_it_is_not_the_longest_context(show):
+    # One request can have all 255 blocks of 16, and each of eight has 31.
+    tab = show(replace(SMALL_POOL, workload=Workload.uniform(4096, 8)), Traffic())
+    tab.settle()
+    assert "starts with 4,080 tokens" in tab.text
+    assert "Longest context says 496 because it needs room for 8 sequences" in tab.text
 
 
 def test_a_bin_ends_at_a_power_of_two():
