@@ -51,6 +51,8 @@ def _traffic(finding: Finding | None) -> str:
     if not finding.figures["steps"]:
         return f"{finding.headline}."
     interrupted = "No request was interrupted for lack of memory"
+    if finding.held_back:
+        interrupted = "No request was interrupted, but some waited for memory"
     if count := finding.figures["preemptions"]:
         interrupted = f"Requests were interrupted for lack of memory {counted(count, 'time')}"
     text = f"{interrupted}, and the cache peaked at {finding.peak} ({finding.premise})."

@@ -31,6 +31,7 @@ class Finding(Struct, frozen=True):
     figures: dict[str, int]  # under the keys of the JSON answer
     doubts: list[str]
     trace: Trace | None
+    held_back: bool  # some request waited for room in the cache
 
     @property
     def headline(self) -> str:
@@ -38,7 +39,9 @@ class Finding(Struct, frozen=True):
         if not self.figures["steps"]:
             return "Every request is too long to be served"
         found = f"{counted(count, 'preemption') if count else 'No preemption'} at saturation"
-        return f"{found}, {'and' if count else 'but'} {too_long:,} too long to serve" if too_long else found
+        if too_long:
+            return f"{found}, {'and' if count else 'but'} {too_long:,} too long to serve"
+        return "No preemption, but requests wait for room" if self.held_back and not count else found
 
     @property
     def peak(self) -> str:
@@ -67,7 +70,9 @@ def finding_of(
     figures["pool_blocks"] = replay.pool_blocks
     limits = {"highest_safe_max_num_seqs": safe_seats, "needed_cache_bytes": needed_bytes}
     figures |= {key: value for key, value in limits.items() if value is not None}
-    return Finding(_premise(replay, traffic, workload), figures, replay.doubts(tally), traffic.trace)
+    return Finding(
+        _premise(replay, traffic, workload), figures, replay.doubts(tally), traffic.trace, tally.held_back
+    )
 
 
 def replayed(profile: Profile, with_limits: bool) -> Finding:

@@ -83,9 +83,9 @@ class Answer(NamedTuple):
     @property
     def health(self) -> Verdict:
         """Of the cache alone: green with room to spare, amber where requests waited for room."""
-        if not self.replay or not self.tally or self.tally.preemptions:
+        if not self.tally or self.tally.preemptions:
             return Verdict.DOES_NOT_FIT
-        return Verdict.TIGHT if self.tally.peak_blocks_wanted > self.replay.pool_blocks else Verdict.FITS
+        return Verdict.TIGHT if self.tally.held_back else Verdict.FITS
 
     @property
     def figures(self) -> tuple[tuple[str, str], ...]:
@@ -128,7 +128,7 @@ FIGURES = {
     "Preemptions": "How often a running request lost its cache and went back to the queue.",
 }
 _PEAK_WORDS = {
-    Verdict.FITS: "enough for all",
+    Verdict.FITS: "no wait for room",
     Verdict.TIGHT: "some waited for room",
     Verdict.DOES_NOT_FIT: "ran out",
 }
@@ -210,15 +210,15 @@ def _way_on(scenario: Scenario, reason: str) -> Line:
 
 
 def _beside_longest_context(scenario: Scenario, reach: int) -> str:
-    """Why an offered context is not the Longest context of the Fit page, if it is not."""
-    if (longest := Estimate(scenario).max_context) == reach:
+    """Why an offered context is more than the Longest context of the Fit page, if it is."""
+    if (longest := Estimate(scenario).max_context) >= reach:
         return ""
     if longest == tactics_for(scenario).longest(scenario) == plan_for(scenario).context_limit:
-        return f" Longest context says {longest:,} because of the limit that is set, which this would change."
+        return f" Longest context, {longest:,}, is the limit that is set now, which this would raise."
     label, batch = engine_of(scenario).label, counted(scenario.workload.batch, "sequence")
     return (
-        f" {label} starts with {reach:,} tokens, as it needs room for only one such request."
-        f" Longest context says {longest:,} because it needs room for {batch} at once."
+        f" To start, {label} needs room for only one request of {reach:,};"
+        f" Longest context, {longest:,}, is for {batch} at once."
     )
 
 

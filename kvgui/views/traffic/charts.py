@@ -16,6 +16,7 @@ from kvgui.views.theme import HAIRLINE, MUTED, faded, part_colour, verdict_colou
 
 Align = Qt.AlignmentFlag
 _STALE_OPACITY = 0.5
+_LEAST_LINES, _MOST_LINES = 6, 18  # a chart's height, in lines of text
 
 
 class _Chart(QWidget):
@@ -26,7 +27,7 @@ class _Chart(QWidget):
         self.answer: Answer | None = None
         self._area = QRectF()
         self.setAccessibleName(title)
-        self.setMinimumHeight(6 * self.fontMetrics().height())
+        self.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def present(self, answer: Answer | None) -> None:
@@ -88,6 +89,7 @@ class _Chart(QWidget):
 class LengthChart(_Chart):
     def __init__(self) -> None:
         super().__init__("Requests by length")
+        self.setMaximumHeight(_MOST_LINES * self.fontMetrics().height())
         self.setToolTip("Tokens in prompt and response. Requests past the dashed line are too long to serve.")
 
     def _draw(self, painter: QPainter, answer: Answer) -> None:

@@ -82,7 +82,7 @@ class Findings(QWidget):
         tally = self._replay.answer.tally if self._replay.answer else None
         colour = self.palette().color(MUTED)
         if tally and not self._replay.stale:
-            served = Verdict.TIGHT if tally.too_long else Verdict.FITS
+            served = Verdict.TIGHT if tally.too_long or tally.held_back else Verdict.FITS
             failed = tally.preemptions or not tally.steps
             colour = verdict_colour(Verdict.DOES_NOT_FIT if failed else served, self.palette())
         tint(self.headline, colour)

@@ -1,4 +1,4 @@
-"""The Traffic page: the requests on the left, and what vLLM's scheduler makes of them on the right."""
+"""The Traffic page: the requests, and what vLLM's scheduler makes of them."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QPalette, QResizeEvent, QShowEvent
@@ -12,6 +12,7 @@ from kvgui.views.traffic.findings import Findings
 from kvgui.views.traffic.source import Source
 
 _SIDE_BY_SIDE_LINES = 46  # the least width, in heights of a line of text
+_STRETCHES_BESIDE = (9, 5)  # of the answer, and of the requests
 
 
 class TrafficPage(Page):
@@ -30,9 +31,9 @@ class TrafficPage(Page):
         body.setBackgroundRole(QPalette.ColorRole.Base)
         self._halves = QBoxLayout(QBoxLayout.Direction.RightToLeft, body)
         self._halves.setContentsMargins(0, 0, 4, 0)
-        self._halves.setSpacing(22)
-        self._halves.addWidget(self.findings, stretch=9)
-        self._halves.addLayout(requests, stretch=5)
+        self._halves.setSpacing(20)
+        self._halves.addWidget(self.findings)
+        self._halves.addLayout(requests)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -44,6 +45,7 @@ class TrafficPage(Page):
 
     def refresh(self) -> None:
         self.source.refresh()
+        self._arrange()
         self.replay.follow()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -53,13 +55,21 @@ class TrafficPage(Page):
         self.replay.pause()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """In a narrow window the answer goes on top."""
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """A mix or a trace stands beside the answer where there is room. Otherwise the answer goes on top."""
         wide = self.width() >= _SIDE_BY_SIDE_LINES * self.fontMetrics().height()
+        beside = wide and not self.document.profile.traffic.follows_workload
         directions = QBoxLayout.Direction
-        self._halves.setDirection(directions.RightToLeft if wide else directions.TopToBottom)
+        self._halves.setDirection(directions.RightToLeft if beside else directions.TopToBottom)
+        stacked = (0, 1) if self.findings.chart.isHidden() else (1, 0)  # spare height goes to the chart
+        for index, stretch in enumerate(_STRETCHES_BESIDE if beside else stacked):
+            self._halves.setStretch(index, stretch)
 
     def _show_answer(self) -> None:
         self.findings.refresh()
+        self._arrange()
         self.lengths.present(self.replay.answer)
         self.lengths.setVisible(not self.document.profile.traffic.follows_workload)
         self.lengths.setEnabled(not self.replay.stale)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog
 
 from kvgui.domain.inputs import inputs
 from kvgui.domain.traffic import MAX_CLASSES, RequestClass, Trace, Traffic
@@ -64,7 +64,6 @@ class Source(_TrafficSection):
         self._left_out.setObjectName("trace_left_out")
         for widget in (self._mix, self._trace_name, self._trace_size, self._left_out):
             self.add_line(widget)
-        self._add = tool_button("add_class", "Add a class", "Add another kind of request.")
         self._own_mix = tool_button(
             "own_mix", "Use another mix", "Describe requests apart from the workload."
         )
@@ -74,9 +73,7 @@ class Source(_TrafficSection):
             "open_trace", "Open trace…", "CSV, JSON Lines or a result of vllm bench serve."
         )
         self._progress = JobProgress(self.runner, "reading")
-        self.add_line(self._add, ElidedLabel())
         self.add_line(self._own_mix, self._back, self._follow, self._progress, self._open, ElidedLabel())
-        self._add.clicked.connect(self._mix.append)
         self._own_mix.clicked.connect(lambda: self.use(self.traffic.as_mix(document.scenario.workload)))
         self._follow.clicked.connect(lambda: self.use(Traffic()))
         self._back.clicked.connect(lambda: self.change(trace=None))
@@ -101,14 +98,12 @@ class Source(_TrafficSection):
             self._fields[name].setVisible(shown)
         for widget in (self._workload, self._own_mix):
             widget.setVisible(follows)
-        for widget in (self._mix, self._add):
-            widget.setVisible(is_mix)
+        self._mix.setVisible(is_mix)
         for widget in (self._trace_name, self._trace_size):
             widget.setVisible(bool(trace))
         self._back.setVisible(bool(trace and self.traffic.classes))
         self._follow.setVisible(not follows and self._back.isHidden())
         self._left_out.setVisible(bool(trace and trace.left_out))
-        self._add.setEnabled(len(self.traffic.classes) < MAX_CLASSES)
 
     def _write(self, name: str, value: int | None, gesture: object) -> None:
         self.change(gesture, **{name: value})
@@ -137,12 +132,16 @@ class _Mix(_TrafficSection):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._classes: list[_ClassRow] = []
-        corner = QWidget()
-        corner.setFixedWidth(_REMOVE_WIDTH)
-        self.add_line(*(ElidedLabel(title, muted=True) for title in _COLUMN_TITLES), corner)
+        self._add = tool_button("add_class", "+", "Add another kind of request.")
+        self._add.setAccessibleName("Add a class")
+        self._add.setAutoRaise(True)
+        self._add.setFixedWidth(_REMOVE_WIDTH)
+        self._add.clicked.connect(self.append)
+        self.add_line(*(ElidedLabel(title, muted=True) for title in _COLUMN_TITLES), self._add)
 
     def refresh(self) -> None:
         self.show_rows(self._classes, len(self.traffic.classes), partial(_ClassRow, self.document))
+        self._add.setEnabled(len(self.traffic.classes) < MAX_CLASSES)
 
     def append(self) -> None:
         classes = self.traffic.classes

@@ -190,12 +190,20 @@ def test_the_workload_is_the_traffic_until_a_mix_is_asked_for(show):
     assert tab.document.profile.traffic == Traffic()
 
 
+def test_a_queue_for_room_is_not_called_healthy(show):
+    # Prompts of 100 blocks that hardly grow: two of the eight run.
+    workload = Workload((Sequences(1600, 8),), 4)
+    tab = show(replace(SMALL_POOL, workload=workload), Traffic(request_count=16))
+    assert tab.settle() == "No preemption, but requests wait for room"
+    assert tab.page.replay.answer.health is Verdict.TIGHT and tab.figure("Running at once") == "2"
+
+
 def test_an_offered_context_says_why_it_is_not_the_longest_context(show):
     # One request can have all 255 blocks of 16, and each of eight has 31.
     tab = show(replace(SMALL_POOL, workload=Workload.uniform(4096, 8)), Traffic())
     tab.settle()
-    assert "starts with 4,080 tokens" in tab.text
-    assert "Longest context says 496 because it needs room for 8 sequences" in tab.text
+    assert "only one request of 4,080" in tab.text
+    assert "Longest context, 496, is for 8 sequences at once" in tab.text
 
 
 def test_a_bin_ends_at_a_power_of_two():
