@@ -1,5 +1,6 @@
 """Scenarios side by side, for the Compare tab and the exports. Differences are from the first column."""
 
+import re
 from functools import lru_cache
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from kvgui.reports.inputs import given_inputs, stated_inputs
 
 VERDICT, BLANK = "Verdict", "–"
 MARKS = "Bold differs from the first column, which is the current scenario"
+_WORD = re.compile(r"\w+(?:[.,]\d+)*")
 
 
 class Value(Struct, frozen=True):
@@ -46,9 +48,9 @@ class Comparison(Struct, frozen=True):
 
     def description(self, index: int) -> str:
         """What sets one column apart, less what its name already says."""
-        name = self.columns[index].label
+        name = _words(self.columns[index].label)
         cells = {label: row[index].text for label, row in self.inputs.items()}
-        unsaid = {label: text for label, text in cells.items() if text != BLANK and text not in name}
+        unsaid = {label: text for label, text in cells.items() if text != BLANK and _words(text) not in name}
         return ", ".join(f"{label}: {text}" for label, text in unsaid.items())
 
 
@@ -59,6 +61,11 @@ def compare(columns: list[Column], units: Units) -> Comparison:
     shared = {label: cells[0].text for label, cells in inputs.items() if not any(c.differs for c in cells)}
     differing = {label: cells for label, cells in inputs.items() if label not in shared}
     return Comparison(columns, differing, _rows(answered), shared)
+
+
+def _words(text: str) -> str:
+    """Spaced so that only whole words match: a batch of 1 is not said by “Llama 3.1”."""
+    return f" {' '.join(_WORD.findall(text.lower()))} "
 
 
 def _rows(columns: tuple[dict[str, Value], ...]) -> dict[str, list[Cell]]:

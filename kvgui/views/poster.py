@@ -111,31 +111,33 @@ def comparison_poster(columns: list[Column], view: View, units: Units) -> Poster
     comparison, curves = compare(columns, units), _enlarged(Curves())
     curves.present(columns, view, units)
     _, end = chart_range(columns, view)
+    return Poster(
+        _title(columns, view), comparison.shared_words, [curves], view.axis, _footnotes(comparison, view, end)
+    )
+
+
+def _title(columns: list[Column], view: View) -> str:
+    value, *other_values = {view.axis.value_of(column.scenario.workload) for column in columns}
     if not view.cache_alone:
-        title = f"Memory by {view.axis.lower()}"
-    elif view.axis is Axis.CONTEXT:
-        title = f"Cache size at {count_label(view.axis, end)} tokens"
-    else:
-        title = f"Cache size at {counted(end, 'sequence')}"
-    return Poster(title, comparison.shared_words, [curves], view.axis, _footnotes(comparison, view, end))
+        return f"Memory by {view.axis.lower()}"
+    if other_values:
+        return f"Cache size by {view.axis.lower()}"
+    if view.axis is Axis.CONTEXT:
+        return f"Cache size at {count_label(view.axis, value)} tokens"
+    return f"Cache size at {counted(value, 'sequence')}"
 
 
 def _footnotes(comparison: Comparison, view: View, end: int) -> list[str]:
     """What the lines and their names leave unsaid. Scenarios with the same remark share it."""
     names_by_remark: dict[str, list[str]] = {}
-    for column in comparison.columns:
-        for remark in _remarks(column, view, end):
+    for index, column in enumerate(comparison.columns):
+        for remark in filter(None, (comparison.description(index), *_remarks(column, view, end))):
             names_by_remark.setdefault(remark, []).append(column.label)
-    remarks = [
-        f"{remark}: {'all' if len(names) == len(comparison.columns) else '; '.join(names)}."
-        for remark, names in names_by_remark.items()
-    ]
-    settings = [
-        f"{column.label} – {description}."
-        for index, column in enumerate(comparison.columns)
-        if (description := comparison.description(index))
-    ]
-    return ["  ".join(sentences) for sentences in (settings, remarks) if sentences]
+    remarks_by_names: dict[str, list[str]] = {}
+    for remark, names in names_by_remark.items():
+        who = "All" if len(names) == len(comparison.columns) else "; ".join(names)
+        remarks_by_names.setdefault(who, []).append(remark)
+    return [f"{who} – {'. '.join(remarks)}." for who, remarks in remarks_by_names.items()]
 
 
 def _remarks(column: Column, view: View, end: int) -> list[str]:

@@ -5,7 +5,12 @@ from PySide6.QtWidgets import QFileDialog
 
 from kvgui.views.dialogs import Button
 
-ACTIONS = {".kvprofile": "Save &As…", ".png": "Save Chart as &PNG…", ".csv": "Save Chart Data as CS&V…"}
+ACTIONS = {
+    ".kvprofile": "Save &As…",
+    ".png": "Save Chart as &PNG…",
+    ".svg": "Save Chart as SV&G…",
+    ".csv": "Save Chart Data as CS&V…",
+}
 
 pytestmark = pytest.mark.parametrize("suffix", ACTIONS)
 

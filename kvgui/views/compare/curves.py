@@ -51,7 +51,7 @@ class Curves(QWidget):
         self.lines: dict[int, list[_Point]] = {}  # by column
         self._dots: dict[int, _Point] = {}
         self.names: dict[int, str] = {}
-        self.sizes: dict[int, str] = {}  # where each line ends, when the cache is drawn alone
+        self.sizes: dict[int, str] = {}  # at each dot, when the cache is drawn alone
         self._budget = 0  # none when the cache is drawn alone
         self.singled_out = 0  # the column that the user points at
         self.setMinimumSize(200, 70)
@@ -63,7 +63,7 @@ class Curves(QWidget):
         budgets = {index: estimate.usage.tightest.budget_bytes for index, estimate in estimates.items()}
         in_shares = not view.cache_alone and len(set(budgets.values())) > 1
         if view.cache_alone:
-            self._budget, self.caption = 0, "Cache, all devices together"
+            self._budget, self.caption = 0, "Cache on all devices, with its size at each dot"
         elif in_shares:
             self._budget, self.caption = WHOLE_BUDGET, "Share of own budget, on the fullest device"
         else:
@@ -78,9 +78,10 @@ class Curves(QWidget):
             scale = WHOLE_BUDGET / max(1, budgets[index]) if in_shares else 1
             sizes, own = line(estimate, view, start, end), view.axis.value_of(estimate.workload)
             self.lines[index] = [_Point(value, scale * size_bytes) for value, size_bytes in sizes.items()]
-            self._dots[index] = _Point(own, scale * bytes_at(estimate, view, own))
+            own_bytes = bytes_at(estimate, view, own)
+            self._dots[index] = _Point(own, scale * own_bytes)
             self.names[index] = printable(columns[index].label)
-            self.sizes[index] = units.size(sizes[end]) if view.cache_alone else ""
+            self.sizes[index] = units.size(own_bytes) if view.cache_alone else ""
         self.axes = Scales(self, view, (start, end), self._heights(view), units, in_shares)
         self.update()
 

@@ -6,13 +6,14 @@ from PySide6.QtWidgets import QAbstractButton, QHeaderView, QTableWidget, QTable
 
 from kvgui.domain.bisection import largest
 from kvgui.reports.comparison import Cell, Comparison
+from kvgui.reports.speed import UNIT
 from kvgui.reports.summary import printable
 from kvgui.views.compare.headings import PADDING, Headings, wrapped_height
 from kvgui.views.controls import make_plain
 from kvgui.views.labels import plain_tooltip, scaled
 from kvgui.views.theme import MUTED, faded, verdict_colour
 
-_WIDEST_WORD = 16  # characters; a longer one does not widen every column
+_WIDEST_WORD = "Transformers00"  # a wider one is broken, rather than widen every column
 _ROW_PADDING = 5
 
 
@@ -111,7 +112,8 @@ class ComparisonTable(QTableWidget):
             self.setColumnWidth(column, width + min(slack, scroll_bar))
         for row in rows:
             heights = (
-                wrapped_height(metrics, self._cells[row, c].text, widths[c] - 2 * PADDING) for c in columns
+                wrapped_height(metrics, _unbroken(self._cells[row, c].text), widths[c] - 2 * PADDING)
+                for c in columns
             )
             self.setRowHeight(row, max(heights) + _ROW_PADDING)
         self._headings.fit(widths)
@@ -124,12 +126,13 @@ class ComparisonTable(QTableWidget):
             self._column_titles[column],
             *(self._cells[row, column].text for row in range(self.rowCount())),
         ]
-        words = {word[:_WIDEST_WORD] for text in texts for word in text.split()}
-        return max(map(metrics.horizontalAdvance, words)) + 2 * PADDING + 1
+        words = {word for text in texts for word in text.split()}
+        widest = min(max(map(metrics.horizontalAdvance, words)), metrics.horizontalAdvance(_WIDEST_WORD))
+        return widest + 2 * PADDING + 1
 
     def _item(self, cell: Cell, column: int, is_input: bool) -> QTableWidgetItem:
         palette = self.palette()
-        item = QTableWidgetItem(cell.text)
+        item = QTableWidgetItem(_unbroken(cell.text))
         item.setToolTip(plain_tooltip(f"{cell.text}\n{cell.detail}".strip()))
         item.setBackground(faded(palette.accent().color(), 0.1) if is_input else QBrush())
         if cell.differs:
@@ -144,6 +147,11 @@ class ComparisonTable(QTableWidget):
         if column >= 0:
             below_heading = QPoint(max(0, self.columnViewportPosition(column)), 0)
             self.menu_requested.emit(column, self.viewport().mapToGlobal(below_heading))
+
+
+def _unbroken(text: str) -> str:
+    """Qt would wrap “tok/s” at its slash."""
+    return text.replace(UNIT, UNIT.replace("/", "/\N{WORD JOINER}"))
 
 
 def _levelled(widths: list[int], room: int) -> list[int]:

@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QInputDialog
 
+from kvgui.domain.base import InputError
 from kvgui.domain.scenario import MAX_PINNED, Profile
 from kvgui.domain.units import Units
 from kvgui.domain.workload import Workload
@@ -16,7 +17,7 @@ from kvgui.engines.registry import ENGINES
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.compare_lines import View
 from kvgui.planning.limits import Axis
-from kvgui.profiles.files import load_profile
+from kvgui.profiles.files import decode_profile, encode_profile, load_profile
 from kvgui.reports.as_csv import cache_csv
 from kvgui.views.compare.headings import PADDING
 from kvgui.views.poster import comparison_poster
@@ -204,3 +205,18 @@ def test_pins_of_every_engine_survive_save_and_open(window, page, tmp_path):
     window.document.load(Profile(scenario()))
     window.document.load(load_profile(path))
     assert rows(page) == before and len(before["Engine"]) == len(ENGINES) + 1
+
+
+def test_a_slide_says_when_it_counts_copies_of_a_cache(window, page):
+    split, copied = (scenario(name, gpu="h200", gpus=8) for name in ("llama-3.1-70b", "deepseek-v3"))
+    window.document.load(Profile(split, (copied,)))
+    slide = comparison_poster(page.columns(), View(cache_alone=True), Units.BINARY)
+    assert b"Counts the 8 copies that its GPUs hold." in slide.svg()
+    assert slide.svg().count(b"Counts the") == 1
+
+
+@pytest.mark.parametrize("names", [["a", "b"], ["x" * 61], [3], "a", None])
+def test_damaged_names_are_refused(names):
+    content = encode_profile(Profile(scenario(), (scenario(batch=2),))) | {"pin_names": names}
+    with pytest.raises(InputError, match=r"a\.kvprofile is damaged.*pin_names"):
+        decode_profile(content, "a.kvprofile")
