@@ -13,7 +13,8 @@ from kvgui.reports.models import CONTEXT, FIT, MODEL, PARAMETERS, SPEED, TYPE, W
 from kvgui.storage.defaults import default_scenario
 from kvgui.viewmodels.jobs import Pause, Runner
 
-_TYPING_PAUSE_MS, _PUBLISH_PAUSE_MS = 120, 60
+_TYPING_PAUSE_MS = 120
+_PUBLISH_PAUSE_MS = 250  # each repaint of the table costs as much as thirty models do
 
 
 class ModelTable(QObject):

@@ -14,6 +14,8 @@ from tests.bench.table import HEADER
 BENCHMARKS = {
     "estimate": "tests.bench.processes:estimate",
     "models": "tests.bench.processes:models",
+    "gpus": "tests.bench.processes:gpus",
+    "api": "tests.bench.api:api",
     "start": "tests.bench.processes:start",
     "files": "tests.bench.files:files",
     "replay": "tests.bench.replay:replay",
@@ -23,19 +25,25 @@ BENCHMARKS = {
     "picker": "tests.bench.picker:picker",
     "edit": "tests.bench.window:edit",
 }
+LARGE_INPUTS_ONLY = ("files", "replay")
 FOLDER_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 
 
 def parse_options():
     parser = argparse.ArgumentParser(prog="dev.py bench", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS, help="what to measure")
-    parser.add_argument("--rounds", type=int, default=9, help="more is slower and steadier (default: 9)")
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, help="what to measure")
+    parser.add_argument("--quick", action="store_true", help="the largest models only, and no large inputs")
+    parser.add_argument("--rounds", type=int, help="more is slower and steadier (default: 9, or 3 if quick)")
     parser.add_argument("--executable", help="a frozen kvgui for estimate and start: dist/kvgui/kvgui")
     parser.add_argument("--traces", type=Path, help="a folder with the public traces of vllm/replay.jsonl")
     parser.add_argument(
         "--peers", help="a Python that has the gguf and safetensors packages, to compare with"
     )
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.rounds = options.rounds or (3 if options.quick else 9)
+    skipped = LARGE_INPUTS_ONLY if options.quick else ()
+    options.only = options.only or [name for name in BENCHMARKS if name not in skipped]
+    return options
 
 
 def main():

@@ -8,7 +8,7 @@ from kvgui.domain.scenario import Profile
 from kvgui.profiles.files import load_profile
 from kvgui.viewmodels.jobs import is_working
 from kvgui.views.exports import Exports
-from tests.bench.inputs import input_folder
+from tests.bench.inputs import input_folder, sizes_of
 from tests.bench.table import Row
 from tests.bench.window import open_window
 from tests.scenarios import scenario
@@ -30,9 +30,10 @@ def costs_ms(window, action):
     return 1000 * (time.process_time() - started), 1000 * max(stalls)
 
 
-def cases(window, folder):
+def cases(window, folder, sizes):
     """A title, the profile to start from, and what the user does."""
-    small, large = (load_profile(folder / f"{size}.kvprofile") for size in ("small", "large"))
+    profiles = {size: load_profile(folder / f"{size}.kvprofile") for size in sizes}
+    small = profiles["small"]
     served = Profile(scenario("llama-3.1-8b", 32_768, gpu="h100", engine="vllm"))
     exports = Exports(window, window.document, lambda _notice: None)
 
@@ -47,7 +48,7 @@ def cases(window, folder):
     yield "Advice, small model", small, lambda: window.document.apply(scenario("llama-2-13b"))
     hopeless = scenario("kimi-k3", 131_072, 64, "h100", 8, engine="vllm")
     yield "Advice, largest model", small, lambda: window.document.apply(hopeless)
-    for size, profile in (("small", small), ("large", large)):
+    for size, profile in profiles.items():
         yield f"Open a {size} GGUF", small, opening(f"{size}.gguf")
         yield f"Open a {size} safetensors folder", small, opening(size)
         yield f"Open a {size} log", small, opening(f"{size}.log")
@@ -61,7 +62,7 @@ def cases(window, folder):
 
 def actions(options):
     window = open_window()
-    for title, profile, action in cases(window, input_folder(options)):
+    for title, profile, action in cases(window, input_folder(options), sizes_of(options)):
         window.results.tabs.show_tab("chart")
         costs_ms(window, lambda profile=profile: window.file.show(profile))
         total_ms, stall_ms = costs_ms(window, action)

@@ -11,9 +11,8 @@ from kvgui.engines.registry import ENGINES, switch_engine
 from kvgui.storage.presets import preset
 from kvgui.viewmodels.jobs import is_working
 from tests.bench.table import Row
-from tests.bench.window import open_window, settle
+from tests.bench.window import LARGEST_PRESETS, open_window, settle
 
-LARGEST_PRESETS = ("kimi-k3", "deepseek-v4-pro")
 FILL_MS, STALL_MS = 217, 50  # half of the 434 ms that kvgui 1.0 took for Kimi K3 on vLLM
 FIRST_ROWS_MS = 100
 
@@ -62,7 +61,9 @@ def finder(options):
         medians = {}
         for name in LARGEST_PRESETS:
             asked = switch_engine(first.with_model(preset(name)), engine)
-            workloads = (Workload.uniform(32768, 64 + extra) for extra in range(options.rounds))
+            workloads = (
+                Workload.uniform(32768, 64 + extra) for extra in range(1 if options.quick else options.rounds)
+            )
             fills, longest = zip(
                 *(fill_ms(window, replace(asked, workload=w)) for w in workloads), strict=True
             )

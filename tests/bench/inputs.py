@@ -11,6 +11,10 @@ ROOT = Path(__file__).parents[2]
 TRACE_REQUESTS = {"small": 1_000, "large": 100_000}
 
 
+def sizes_of(options):
+    return ("small",) if options.quick else ("small", "large")
+
+
 def input_folder(options):
     """Written by a child, or this process would grow and its later children would seem larger."""
     folder = options.scratch / "inputs"

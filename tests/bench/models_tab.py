@@ -36,7 +36,9 @@ def models_tab(options):
     first = window.document.scenario
     for name, engine in ENGINES.items():
         asked = switch_engine(first, name)
-        workloads = (Workload.uniform(4096 - fewer, 1) for fewer in range(options.rounds))
+        workloads = (
+            Workload.uniform(4096 - fewer, 1) for fewer in range(1 if options.quick else options.rounds)
+        )
         firsts, fills = zip(*(times_ms(window, replace(asked, workload=w)) for w in workloads), strict=True)
         yield Row(f"Models tab, first rows: {engine.label}", median(firsts), "ms", max_value=FIRST_ROWS_MS)
         yield Row(f"Models tab filled: {engine.label}", median(fills), "ms", max_value=FILL_MS)

@@ -21,6 +21,7 @@ ESTIMATES = (
     "kimi-k3 --engine llama.cpp --weight-precision Q4_K_M",
     *(f"qwen3-32b --engine {engine} --gpu h100" for engine in ("sglang", "ollama", "lm-studio")),
     "qwen3-32b --engine mlx",
+    "qwen3-32b --engine vllm --gpu h100 --context 8k --batch 32 --prefix 4k --response 512",
     "--launch @launch.txt --gpu h100",
     *("@config.json", "@small.gguf", "@small", "@small.kvprofile"),
 )
@@ -35,6 +36,7 @@ MODEL_SEARCHES = (
     "models --engine vllm --gpu h100 --json",
     "models --engine llama.cpp --all --json",
 )
+GPU_SEARCHES = ("gpus llama-3.1-8b --engine vllm --batch 32", "gpus kimi-k3 --engine vllm --batch 64 --json")
 
 
 class Cost(NamedTuple):
@@ -57,25 +59,31 @@ def median_costs(*commands, rounds):
     return [Cost(*map(median, zip(*runs, strict=True))) for runs in zip(*costs, strict=True)]
 
 
-def estimate(options):
+def against_python(options, words, max_ratio):
     # An empty environment: this one's start-up hooks would slow the baseline and flatter the ratio.
-    venv.create(options.scratch / "empty", symlinks=True)
+    if not (empty := options.scratch / "empty").exists():
+        venv.create(empty, symlinks=True)
     kvgui, folder = options.executable or Path(sys.executable).with_name("kvgui"), input_folder(options)
-    bare = [options.scratch / "empty" / "bin" / "python", "-c", "pass"]
-    for words in (*ESTIMATES, *FILE_ESTIMATES):
-        command = [kvgui, "estimate", *(word.replace("@", f"{folder}/") for word in words.split())]
-        ours, floor = median_costs(command, bare, rounds=options.rounds)
-        title = f"`estimate {words.replace('@', '')}`"
-        yield Row(title, ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=10 if words in ESTIMATES else None)
+    command = [kvgui, *(word.replace("@", f"{folder}/") for word in words.split())]
+    ours, floor = median_costs(command, [empty / "bin" / "python", "-c", "pass"], rounds=options.rounds)
+    return Row(f"`{words.replace('@', '')}`", ours.cpu_ms, "ms", floor.cpu_ms, max_ratio)
+
+
+def estimate(options):
+    for words in ESTIMATES:
+        yield against_python(options, f"estimate {words}", 10)
+    for words in () if options.quick else FILE_ESTIMATES:
+        yield against_python(options, f"estimate {words}", None)
 
 
 def models(options):
-    venv.create(options.scratch / "empty", symlinks=True)
-    kvgui = options.executable or Path(sys.executable).with_name("kvgui")
-    bare = [options.scratch / "empty" / "bin" / "python", "-c", "pass"]
     for words in MODEL_SEARCHES:
-        ours, floor = median_costs([kvgui, *words.split()], bare, rounds=options.rounds)
-        yield Row(f"`{words}`", ours.cpu_ms, "ms", floor.cpu_ms, max_ratio=None if "--all" in words else 24)
+        yield against_python(options, words, None if "--all" in words else 24)
+
+
+def gpus(options):
+    for words in GPU_SEARCHES:
+        yield against_python(options, words, None)
 
 
 def start(options):

@@ -1,5 +1,6 @@
 """Key presses in the real window, each timed until its repaint is done."""
 
+import itertools
 import time
 from statistics import quantiles
 
@@ -18,6 +19,7 @@ from kvgui.views.theme import apply_theme
 from tests.bench.table import Row
 
 FRAME_MS = 16
+LARGEST_PRESETS = ("kimi-k3", "deepseek-v4-pro")
 # Up and back down again, so that the axes change and the verdict may too.
 KEYS = [(editor, key) for key in (Qt.Key.Key_Up, Qt.Key.Key_Down) for editor in ("tokens", "count") * 5]
 
@@ -74,6 +76,7 @@ def edit(options):
     cases = [(tab, "workload", workload_ms) for tab in tabs.names() if tab != "fit"] + [
         ("chart", "GPU count", plan_ms)
     ]
+    card_sizes = itertools.count(180 * 2**30, 2**20)
     for engine in ENGINES:
         for tab, kind, measure in cases:
             document.apply(switch_engine(first, engine))
@@ -81,8 +84,9 @@ def edit(options):
                 continue
             tabs.show_tab(tab)
             p95 = {}
-            for model in map(preset, preset_names()):
-                hardware = first.hardware.with_count(8).with_vram(180 * 2**30)  # so that most start
+            for model in map(preset, LARGEST_PRESETS[-1:] if options.quick else preset_names()):
+                # So large that most start, and another on each tab, so that no answer is remembered.
+                hardware = first.hardware.with_count(8).with_vram(next(card_sizes))
                 document.apply(switch_engine(replace(first.with_model(model), hardware=hardware), engine))
                 settle()
                 p95[model.name] = quantiles(measure(window, rounds), n=20, method="inclusive")[-1]
