@@ -5,8 +5,10 @@ from msgspec.structs import replace
 
 from kvgui.domain.quantization import PUBLISHED
 from kvgui.domain.scenario import Scenario
+from kvgui.domain.stores import Part
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
+from kvgui.domain.weights import Role
 from kvgui.engines.registry import engine_of, tactics_for
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.speed import speed_words
@@ -40,9 +42,16 @@ def quantization_rows(scenario: Scenario, units: Units) -> list[Row]:
     return sorted(rows, key=lambda row: -row.weights_bytes)
 
 
+def _may_fit_offloaded(estimate: Estimate) -> bool:
+    """Offloading moves weights, and drops at most a second copy of the embeddings."""
+    usage = estimate.usage
+    least_bytes = usage.total_bytes({Part.WEIGHTS}) - estimate.model.bytes_by_role.get(Role.EMBEDDING, 0)
+    return not usage.fits and least_bytes <= sum(each.budget_bytes * each.count for each in usage.devices)
+
+
 def _row(name: str, asked: Scenario, is_current: bool, units: Units) -> Row:
     estimate = Estimate(asked)
-    if not estimate.usage.fits and (offloaded := tactics_for(asked).offloaded(asked)):
+    if _may_fit_offloaded(estimate) and (offloaded := tactics_for(asked).offloaded(asked)):
         estimate = Estimate(offloaded)
     weights_bytes, context = estimate.model.weights_bytes, estimate.max_context
     cells = (

@@ -1,5 +1,7 @@
 """The Models tab's rows as Qt asks for them, so that only those in view are put into words."""
 
+from functools import cache
+
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QWidget
 
@@ -13,6 +15,11 @@ from kvgui.views.theme import MUTED, faded, verdict_colour
 
 Index = QModelIndex | QPersistentModelIndex
 Align, Role = Qt.AlignmentFlag, Qt.ItemDataRole
+# Qt asks each cell for seven roles, and plain numbers compare far more quickly than its enums.
+_TEXT, _ALIGNMENT, _INK, _GROUND, _TOOLTIP = map(
+    int,
+    (Role.DisplayRole, Role.TextAlignmentRole, Role.ForegroundRole, Role.BackgroundRole, Role.ToolTipRole),
+)
 _NO_PARENT = QModelIndex()
 _INDENTS = dict.fromkeys((TYPE, FIT), "  ")  # parts text from the figures before it
 _HELP = {
@@ -58,18 +65,18 @@ class ModelRows(QAbstractTableModel):
         return _alignment(section) if role == Role.TextAlignmentRole else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> object:
-        if role == Role.DisplayRole:
+        if role == _TEXT:
             return self._text(self.shown[index.row()], index.column())
-        if role == Role.TextAlignmentRole:
+        if role == _ALIGNMENT:
             return _alignment(index.column())
-        if role == Role.ForegroundRole:
+        if role == _INK:
             trial, palette = self.shown[index.row()].trial, self._page.palette()
             if trial is None or not self._table.current:
                 return palette.color(MUTED)
             return verdict_colour(trial.usage.verdict, palette) if index.column() == FIT else None
-        if role == Role.BackgroundRole and self._is_in_use(self.shown[index.row()]):
+        if role == _GROUND and self._is_in_use(self.shown[index.row()]):
             return faded(self._page.palette().accent().color(), 0.16)
-        return self._tooltip(self.shown[index.row()]) if role == Role.ToolTipRole else None
+        return self._tooltip(self.shown[index.row()]) if role == _TOOLTIP else None
 
     def _is_in_use(self, found: Found) -> bool:
         return bool(found.trial and found.trial.scenario == self._document.scenario)
@@ -89,5 +96,6 @@ class ModelRows(QAbstractTableModel):
         return plain_tooltip("\n".join([*lines, *(doubts(found.trial) if found.trial else ())]))
 
 
+@cache
 def _alignment(column: int) -> Qt.AlignmentFlag:
     return (Align.AlignRight if column in FIGURES else Align.AlignLeft) | Align.AlignVCenter
