@@ -45,7 +45,7 @@ class LogDialog(QDialog):
         self.models = _choice(
             "Model", [self._model.name, *(_label(each.repository) for each in self._listings)]
         )
-        self.cards = _choice("Card", [gpu.short_name for gpu in self._gpus])
+        self.cards = _choice("GPU", [gpu.short_name for gpu in self._gpus])
         self.warnings = plain_label(wrap=True)
         self.table = QScrollArea(widgetResizable=True)
         self.table.setAccessibleName("Predicted and logged figures")
@@ -72,7 +72,7 @@ class LogDialog(QDialog):
             choices.addSpacing(12)
             box.currentIndexChanged.connect(self._choose)
         choices.addStretch(1)
-        footer.addWidget(ElidedLabel("Only figures and settings are kept, never the text.", muted=True), 1)
+        footer.addWidget(ElidedLabel("The log’s text is never kept.", muted=True), 1)
         footer.addWidget(buttons)
         layout.setContentsMargins(20, 16, 20, 16)
         layout.setSpacing(10)
@@ -169,7 +169,7 @@ def _label(repository: str) -> str:
 
 
 def _choice(name: str, texts: list[str]) -> QComboBox:
-    box = QComboBox(minimumContentsLength=18, maxVisibleItems=20)
+    box = QComboBox(minimumContentsLength=26, maxVisibleItems=20)
     box.setAccessibleName(name)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     box.addItems(texts)

@@ -83,12 +83,12 @@ class HardwareSection(Section):
         self.bind(cache_only, lambda s: s.hardware.cache_budget_bytes is not None, _with_cache_only)
         self.add_heading("Hardware", self._box)
         self.add_line(self._box, menu)
-        self.add_line(self._caption)
         count = TypedField(replace(_SPECS["count"], name="gpu_count"))
         self._mac_memory = self.bind(ChoiceBox(_MAC_MEMORY, {}), lambda s: _first(s).gpu, _with_gpu)
         self.bind(count, lambda s: _first(s).count, lambda s, n: with_group(s, 0, count=n))
         self._mac_cell, self._count_cell, memory = self.add_cells(self._mac_memory, count, self._memory)
         self._memory_label = memory.label
+        self.add_line(self._caption)
         self._others = Section(document)
         self._other_rows: list[OtherCards] = []
         self.add_line(self._others)
@@ -143,6 +143,7 @@ class HardwareSection(Section):
     def _show_caption(self) -> None:
         caption = _caption(self.document.scenario.hardware, self.document.units)
         self._caption.setText("Asking this computer…" if self.runner.busy else caption)
+        self._caption.setVisible(bool(self._caption.text()))
 
     def _chosen(self, scenario: Scenario, gpu: Gpu | None) -> Scenario:
         self.runner.cancel()
@@ -180,12 +181,14 @@ def _caption(hardware: Hardware, units: Units) -> str:
     gpu = hardware.cards[0].gpu
     if gpu.architecture == CPU:
         return "The whole model runs from RAM"
+    if not (gpu.unified_ram_bytes or gpu.derived or hardware.cards[0].vram_bytes):
+        return ""  # the VRAM field says it all
     text = f"{units.size(gpu.memory_bytes, SIZE_DIGITS)} usable"
     if gpu.unified_ram_bytes:
         text += f" of {units.size(gpu.unified_ram_bytes)} unified memory"
     if gpu.derived:
         text += " (derived)"
-    return f"{text}, overridden below" if hardware.cards[0].vram_bytes else text
+    return f"The card has {text}" if hardware.cards[0].vram_bytes else text
 
 
 def _with_gpu(scenario: Scenario, gpu: Gpu) -> Scenario:

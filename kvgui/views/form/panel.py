@@ -13,7 +13,7 @@ from kvgui.views.form.workload_section import WorkloadSection
 from kvgui.views.tab_order import order_tab_stops
 
 WIDTH = 340
-SECTION_GAP = 11
+SECTION_GAP = 14
 
 
 class Form(QScrollArea):
