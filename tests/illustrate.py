@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 from kvgui.domain.scenario import Profile
 from kvgui.domain.traffic import FORMAT_1_CLASSES, Traffic
 from kvgui.engines.registry import switch_engine
+from kvgui.storage.defaults import default_scenario
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.views.app import wait_for_answers
 from kvgui.views.exports import Exports
@@ -30,8 +31,10 @@ def scenes():
     served = on_vllm("llama-3.1-70b", 8192, 32, "h100", 4)
     rivals = replace(served, cache_precision="fp8"), on_vllm("qwen3-32b", 8192, 32, "h100", 2)
     return {
+        "first-launch": (Profile(default_scenario()), "chart"),
         "window": (Profile(served), "chart"),
         "fit": (Profile(on_vllm("llama-3.1-70b", 32768, 16, "h100", 4)), "chart"),
+        "models": (Profile(switch_engine(scenario("qwen3-8b", 16384), "ollama")), "models"),
         "gpus": (Profile(on_vllm("deepseek-v3", 32768, 64, "h100", 8)), "gpus"),
         "compare": (Profile(served, rivals), "compare"),
         "traffic": (
@@ -45,7 +48,7 @@ def main():
     app = QApplication([])
     apply_theme(app, "light")
     window = MainWindow(Preferences(persistent=False), autosave=False)
-    window.resize(1280, 760)
+    window.resize(1280, 720)
     window.show()
     for name, (profile, tab) in scenes().items():
         window.file.show(profile)

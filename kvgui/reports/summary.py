@@ -247,13 +247,14 @@ def figure_rows(estimate: Estimate, units: Units) -> list[tuple[str, str, str]]:
     return rows + [(fact.label, fact_value(fact, units), fact.help) for fact in estimate.facts]
 
 
-def textbook_line(estimate: Estimate, units: Units) -> str:
-    """The textbook figure and the reason for the difference, to stand beside ours."""
+def textbook_lines(estimate: Estimate, units: Units) -> tuple[str, str]:
+    """The textbook formula with its numbers filled in, and how it stands to our figure."""
     if (book := textbook(estimate)) is None:
-        return ""
+        return "The textbook formula does not apply.", "This model keeps no keys and values by the token."
+    working = f"{book.working} = {units.size(book.size_bytes)}"
     if not book.reason:
-        return "The textbook formula agrees."
-    return f"The textbook formula says {units.size(book.size_bytes)}, but {book.reason}"
+        return working, "The textbook formula agrees. Its first 2 stands for a key and a value."
+    return working, f"The textbook formula says {units.size(book.size_bytes)}, but {book.reason}"
 
 
 def grade(estimate: Estimate, term: Term, units: Units) -> str:

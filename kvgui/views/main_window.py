@@ -14,6 +14,7 @@ from kvgui.viewmodels.document import Document
 from kvgui.viewmodels.preferences import Preferences
 from kvgui.viewmodels.profile_file import ProfileFile
 from kvgui.views.file_actions import FileActions
+from kvgui.views.first_launch import FirstLaunch
 from kvgui.views.form.panel import Form
 from kvgui.views.intake import Intake
 from kvgui.views.look_up import LookUp
@@ -67,6 +68,9 @@ class MainWindow(QMainWindow):
         self.form.open_requested.connect(self.files.choose_file)
         self.form.paste_requested.connect(intake.paste)
         self.results.command_bar.paste_requested.connect(self.files.paste_command)
+        self.first_launch = FirstLaunch(self.results, preferences, self.notify)
+        self.results.starting_points.open_requested.connect(self.files.choose_file)
+        self.results.starting_points.paste_requested.connect(intake.paste)
         self.look_up = LookUp(self, self.document, self.strip)
         self._offer_look_up(self.results.verdict.look_up)
         self._waiting = False
@@ -105,6 +109,7 @@ class MainWindow(QMainWindow):
             self.autosave = None
         self.files.runner.cancel()
         self.look_up.runner.cancel()
+        self.first_launch.runner.cancel()
         self.preferences.update(geometry=bytes(self.saveGeometry().data()))
 
     @cached_property

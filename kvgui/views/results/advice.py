@@ -1,10 +1,10 @@
-"""Under the verdict: the smallest changes that would make it fit, each one click away."""
+"""The smallest changes that would make it fit, each one click away."""
 
 from functools import partial
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QPen, QResizeEvent
-from PySide6.QtWidgets import QAbstractButton, QHBoxLayout, QSizePolicy, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent
+from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QVBoxLayout, QWidget
 
 from kvgui.domain.units import Units
 from kvgui.domain.usage import Verdict
@@ -12,14 +12,14 @@ from kvgui.planning.advice import MOST_ADVICE, Advice
 from kvgui.reports.speed import advice_outcome
 from kvgui.viewmodels.advisor import Advisor
 from kvgui.viewmodels.document import Document
-from kvgui.views.labels import ElidedLabel, plain_tooltip, scaled
-from kvgui.views.theme import MUTED, faded, verdict_colour
+from kvgui.views.labels import plain_label, plain_tooltip, scaled
+from kvgui.views.theme import faded
 
-_NOTHING = "No change of one or two inputs makes this fit. Try the GPUs tab."
-_PADDING_X, _PADDING_Y = 13, 6
+_NOTHING = "No change of one or two inputs makes this fit. The GPUs and Models pages show what would."
+_PADDING_X, _PADDING_Y, _ROW_GAP = 12, 3, 3
 _STALE_OPACITY = 0.45
-_NARROWEST_CHARACTERS = 34
-_ALL_LINES = 3  # title, gain, and speed with cost
+_BRIEF_ROWS = 2
+_APPLY = "Apply"
 
 
 class AdviceStrip(QWidget):
@@ -27,23 +27,25 @@ class AdviceStrip(QWidget):
         super().__init__()
         self.advisor = Advisor(document, self)
         self.buttons = [AdviceButton() for _ in range(MOST_ADVICE)]
-        self.nothing = ElidedLabel(_NOTHING, muted=True)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 10)
-        row.setSpacing(10)
+        self.nothing = plain_label(_NOTHING, muted=True, wrap=True)
+        self._rows = MOST_ADVICE
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(_ROW_GAP)
         for index, button in enumerate(self.buttons):
             button.clicked.connect(partial(self._choose, index))
-            row.addWidget(button, stretch=1)
-        row.addWidget(self.nothing, stretch=1)
+            column.addWidget(button)
+        column.addWidget(self.nothing)
+        column.addStretch(1)
         self.advisor.changed.connect(self._present)
-        self.hide()
+        self._present()
+
+    @property
+    def full_height(self) -> int:
+        return self._rows * (self.buttons[0].sizeHint().height() + _ROW_GAP)
 
     def set_brief(self, brief: bool) -> None:
-        """In a low window, titles alone; the rest is in their tooltips."""
-        for button in self.buttons:
-            button.set_lines(1 if brief else _ALL_LINES)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._rows = _BRIEF_ROWS if brief else MOST_ADVICE
         self._present()
 
     def _choose(self, index: int, _checked: bool = False) -> None:
@@ -51,14 +53,13 @@ class AdviceStrip(QWidget):
 
     def _present(self) -> None:
         advisor = self.advisor
-        room = max(2, self.width() // self.fontMetrics().horizontalAdvance("x" * _NARROWEST_CHARACTERS))
+        shown = advisor.advice[: self._rows]
         for index, button in enumerate(self.buttons):
-            if index < len(advisor.advice):
-                button.present(advisor.advice[index], advisor.document.units, advisor.current)
-            button.setVisible(index < min(room, len(advisor.advice)))
-        self.nothing.setVisible(not advisor.advice)
+            if index < len(shown):
+                button.present(shown[index], advisor.document.units, advisor.current)
+            button.setVisible(index < len(shown))
+        self.nothing.setVisible(not shown)
         self.nothing.setEnabled(advisor.current)
-        self.setVisible(advisor.wanted)
 
 
 class AdviceButton(QAbstractButton):
@@ -66,9 +67,8 @@ class AdviceButton(QAbstractButton):
 
     def __init__(self) -> None:
         super().__init__()
-        self._texts = ("", "", "")
-        self._verdict = Verdict.FITS
-        self._lines = _ALL_LINES
+        self._details: list[str] = []
+        self._bold = scaled(self.font(), 1, bold=True)
         self._current = False
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -76,8 +76,10 @@ class AdviceButton(QAbstractButton):
 
     def present(self, advice: Advice, units: Units, current: bool) -> None:
         title, gain, cost = advice.title, advice.gain(units), advice_outcome(advice)
-        self._texts = (title, gain, cost)
-        self._verdict, self._current = advice.verdict, current
+        warning = "Still tight" if advice.verdict is Verdict.TIGHT else ""
+        wordings = (gain, cost), (gain, advice.cost), (warning, advice.cost), (gain,), (warning,)
+        self._details = [" · ".join(filter(None, phrases)) for phrases in wordings]
+        self._current = current
         self.setText(title)
         sentences = [f"{line}." for line in (gain, cost) if line]
         self.setAccessibleDescription(" ".join(sentences))
@@ -85,40 +87,36 @@ class AdviceButton(QAbstractButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor if current else Qt.CursorShape.ArrowCursor)
         self.update()
 
-    def set_lines(self, lines: int) -> None:
-        if lines != self._lines:
-            self._lines = lines
-            self.updateGeometry()
-
     def sizeHint(self) -> QSize:
-        return QSize(0, self._lines * self.fontMetrics().height() + 2 * _PADDING_Y)
+        return QSize(0, self.fontMetrics().height() + 2 * _PADDING_Y)
+
+    @property
+    def shown_detail(self) -> str:
+        """The fullest wording that fits whole beside the title. The tooltip has everything."""
+        room = (
+            self.width() - self._detail_left - 2 * _PADDING_X - self.fontMetrics().horizontalAdvance(_APPLY)
+        )
+        return next(
+            (text for text in self._details if self.fontMetrics().horizontalAdvance(text) <= room), ""
+        )
+
+    @property
+    def _detail_left(self) -> int:
+        return QFontMetrics(self._bold).horizontalAdvance(self.text()) + 2 * _PADDING_X
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        palette, height = self.palette(), self.fontMetrics().height()
-        accent = palette.accent().color()
-        lit = self._current and (self.underMouse() or self.hasFocus())
-        fill_opacity = 0.12 if lit else 0.04
-        if self.isDown():
-            fill_opacity = 0.2
-        colours = (
-            palette.color(QPalette.ColorRole.Link),
-            verdict_colour(self._verdict, palette),
-            palette.color(MUTED),
-        )
+        palette, middle = self.palette(), Qt.AlignmentFlag.AlignVCenter
+        opacity = 0.2 if self._current and (self.underMouse() or self.hasFocus()) else 0.09
+        box = self.rect().adjusted(_PADDING_X, 0, -_PADDING_X, 0)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setOpacity(1 if self._current else _STALE_OPACITY)
-            painter.setPen(QPen(faded(accent, 1 if lit else 0.4), 1))
-            painter.setBrush(faded(accent, fill_opacity))
-            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
-            box = self.rect().adjusted(_PADDING_X, _PADDING_Y, -_PADDING_X, 0)
-            lines = list(zip(self._texts, colours, strict=True))
-            for index, (text, colour) in enumerate(lines[: self._lines]):
-                is_title = index == 0
-                painter.setFont(scaled(self.font(), 1, bold=is_title))
-                painter.setPen(colour)
-                shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
-                painter.drawText(box.translated(0, index * height), Qt.TextFlag.TextSingleLine, shown)
-                if is_title and box.width() > painter.fontMetrics().horizontalAdvance(f"{text}    Apply"):
-                    painter.setFont(self.font())
-                    painter.drawText(box, Qt.AlignmentFlag.AlignRight, "Apply")
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(faded(palette.accent().color(), 0.3 if self.isDown() else opacity))
+            painter.drawRoundedRect(self.rect(), 6, 6)
+            painter.setPen(palette.text().color())
+            painter.drawText(self.rect().adjusted(self._detail_left, 0, 0, 0), middle, self.shown_detail)
+            painter.setPen(palette.link().color())
+            painter.drawText(box, middle | Qt.AlignmentFlag.AlignRight, _APPLY)
+            painter.setFont(self._bold)
+            painter.drawText(box, middle, self.text())

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from kvgui.domain.stores import KV_PARTS, Part
 from kvgui.domain.usage import Usage
@@ -33,18 +33,19 @@ class Chart(Page):
         self.subject.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.subject.addItems(["Memory", "Cache", "Speed"])
         self.selector = axis_selector()
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setHorizontalSpacing(6)
-        grid.setVerticalSpacing(2)
-        grid.setColumnStretch(0, 1)
-        grid.setRowStretch(1, 1)
-        for column, widget in enumerate(
-            (self.legend, self.subject, plain_label("by", muted=True), self.selector, ShareButton())
-        ):
-            grid.addWidget(widget, 0, column)
+        self.toolbar = QWidget()
+        row = QHBoxLayout(self.toolbar)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(6)
+        row.addWidget(self.legend, stretch=1)
+        for widget in (self.subject, plain_label("by", muted=True), self.selector, ShareButton()):
+            row.addWidget(widget)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(2)
+        column.addWidget(self.toolbar)
         for plot in (self.plot, self.speed_plot):
-            grid.addWidget(plot, 1, 0, 1, 5)
+            column.addWidget(plot, stretch=1)
             plot.picked.connect(self._move_to)
         self.speed_plot.hide()
         self.selector.currentIndexChanged.connect(self.refresh)
@@ -56,7 +57,11 @@ class Chart(Page):
 
     @property
     def cache_alone(self) -> bool:
-        return self.subject.currentIndex() == _CACHE_ITEM
+        """Also where the rest is over budget by itself, and would leave the cache a sliver on a slab."""
+        device = self.document.estimate.usage.tightest
+        swamped = 0 < device.bytes_of(KV_PARTS) < -device.free_bytes
+        chosen = self.subject.currentIndex()
+        return chosen == _CACHE_ITEM or (chosen == _MEMORY_ITEM and swamped)
 
     @property
     def shows_speed(self) -> bool:

@@ -96,6 +96,8 @@ class Guides(Axes):
             painter.setPen(QPen(palette.color(MUTED), 1, Qt.PenStyle.DotLine))
             painter.drawLine(QLineF(x - 0.5, area.top() - 2, x - 0.5, area.bottom()))
         caption = self.limit_caption + ("  ›" if self._limit > self.end else "")
+        if not self._limit and not self._budget_bytes:
+            caption += ". Shown here: the cache alone."
         width = self._metrics.horizontalAdvance(caption)
         painter.setPen(palette.text().color())
         painter.drawText(

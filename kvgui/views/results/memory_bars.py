@@ -72,6 +72,8 @@ class MemoryBars(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         several, width_of = len(self.devices) > 1, self.fontMetrics().horizontalAdvance
         names = [shown for name, shown in self._names.items() if several or shown != name]
+        if not several and self.devices[0].count > 1:
+            names = ["Per GPU"]
         longest = round(self.width() * _NAME_SHARE)
         names = [self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, longest) for name in names]
         indent = max((width_of(name) + 12 for name in (*names, self._footnote) if name), default=0)
@@ -141,7 +143,9 @@ class MemoryBars(QWidget):
         corners.addRoundedRect(box, 6, 6)
         painter.fillPath(corners, palette.base())
         low_bytes, high_bytes = total_range(device)
-        if (whisker := span(low_bytes, high_bytes)).width() >= _SHORTEST_WHISKER:
+        if device.verdict is Verdict.DOES_NOT_FIT:
+            self._explain_overflow(painter, box, device)
+        elif (whisker := span(low_bytes, high_bytes)).width() >= _SHORTEST_WHISKER:
             self._draw_whisker(painter, whisker, runs_off=high_bytes > full_bytes)
             if device is self._tightest:
                 self._explain_whisker(painter, whisker, box, range_words(device, self._units))
@@ -163,6 +167,14 @@ class MemoryBars(QWidget):
         painter.fillRect(QRectF(box.left() - 3, box.top(), 4, height), self.palette().base())
         painter.fillRect(QRectF(box.left() - 2, box.top(), 2, height), alarm)
         painter.fillRect(QRectF(box.left(), box.bottom() - 3, box.width(), 3), alarm)
+
+    def _explain_overflow(self, painter: QPainter, bar: QRectF, device: Device) -> None:
+        words = f"{margin(device, self._units)} the budget of {self._units.size(device.budget_bytes)}"
+        painter.setFont(scaled(self.font(), _SMALL_PRINT, bold=True))
+        painter.setPen(verdict_colour(Verdict.DOES_NOT_FIT, self.palette()))
+        left = bar.right() - painter.fontMetrics().horizontalAdvance(words)
+        painter.drawText(QPointF(left, bar.bottom() + _WHISKER_ROOM - 3), words)
+        painter.setFont(self.font())
 
     def _draw_whisker(self, painter: QPainter, box: QRectF, runs_off: bool) -> None:
         colour, y = self.palette().color(MUTED), box.bottom() + 7

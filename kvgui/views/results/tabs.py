@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QShowEvent
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QTabBar, QTabWidget, QVBoxLayout, QWidget
 
 from kvgui.domain.base import InputError
 from kvgui.viewmodels.document import Document
 from kvgui.views.labels import scaled
 from kvgui.views.theme import HAIRLINE, MUTED, faded
+
+_TOOLBAR_GAP = 24  # pixels after the last tab
+_TOOLBAR_CHARACTERS = 70  # the least width in which a toolbar is whole
 
 
 class Page(QWidget):
@@ -18,6 +21,7 @@ class Page(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self.document = document
+        self.toolbar: QWidget | None = None  # the top of its column, which may move beside the tabs
 
     def refresh(self) -> None:
         """Show the document as it is now."""
@@ -25,6 +29,8 @@ class Page(QWidget):
 
 
 class LazyTab(QWidget):
+    built = Signal()
+
     def __init__(self, document: Document, build: Callable[[Document], Page]) -> None:
         super().__init__()
         self.page: Page | None = None
@@ -49,6 +55,7 @@ class LazyTab(QWidget):
         if self.page is None:
             self.page = self._build(self._document)
             self._column.addWidget(self.page, stretch=1)
+            self.built.emit()
         self.page.refresh()
         self.page.show()
         self._stale = False
@@ -96,6 +103,45 @@ class Tabs(QTabWidget):
         """No frame: the bar draws the only rule."""
 
 
+class Details(Tabs):
+    """Tabs within a page. Where there is room, a page's toolbar shares their row."""
+
+    def __init__(self) -> None:
+        super().__init__(_PillBar())
+        self._lender: Page | None = None
+        self.currentChanged.connect(self._place_toolbar)
+
+    def add_lazy_tab(self, name: str, title: str, tab: LazyTab) -> int:
+        tab.built.connect(self._place_toolbar)
+        return self.add_tab(name, title, tab)
+
+    def offer_tab(self, index: int, offered: bool) -> None:
+        if offered != self.isTabVisible(index):
+            self.setTabVisible(index, offered)
+            self._place_toolbar()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_toolbar()
+        super().resizeEvent(event)
+
+    def _place_toolbar(self) -> None:
+        tab, room = self.currentWidget(), self.width() - self.tabBar().sizeHint().width() - _TOOLBAR_GAP
+        self.tabBar().setMaximumWidth(self.tabBar().sizeHint().width())  # or it lies under the toolbar
+        page = tab.page if isinstance(tab, LazyTab) else None
+        if room < self.fontMetrics().horizontalAdvance("x" * _TOOLBAR_CHARACTERS):
+            page = None
+        if self._lender and self._lender is not page and (toolbar := self._lender.toolbar):
+            column = self._lender.layout()
+            assert isinstance(column, QVBoxLayout)
+            column.insertWidget(0, toolbar)
+        self._lender = page
+        if page and page.toolbar:
+            if page.toolbar.parent() is not self:
+                page.toolbar.setParent(self)
+                page.toolbar.show()
+            page.toolbar.setGeometry(self.width() - room, 0, room, self.tabBar().sizeHint().height())
+
+
 class UnderlinedBar(QTabBar):
     def __init__(self) -> None:
         super().__init__()
@@ -123,7 +169,7 @@ class UnderlinedBar(QTabBar):
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self.tabText(index))
 
 
-class PillBar(QTabBar):
+class _PillBar(QTabBar):
     """For tabs within a page, which must not look like more pages."""
 
     def __init__(self) -> None:
@@ -131,7 +177,7 @@ class PillBar(QTabBar):
         self.setAccessibleName("Details")
 
     def tabSizeHint(self, index: int) -> QSize:
-        return self.fontMetrics().size(0, self.tabText(index)) + QSize(22, 10)
+        return self.fontMetrics().size(0, self.tabText(index)) + QSize(22, 14)
 
     def minimumTabSizeHint(self, index: int) -> QSize:
         return self.tabSizeHint(index)
@@ -146,7 +192,7 @@ class PillBar(QTabBar):
                     focused = self.hasFocus() and _keyboard_in_use(self)
                     painter.setPen(Qt.PenStyle.NoPen)
                     painter.setBrush(faded(palette.accent().color(), 0.4 if focused else 0.16))
-                    painter.drawRoundedRect(box, 6, 6)
+                    painter.drawRoundedRect(box.adjusted(0, 1, 0, -1), 6, 6)
                 painter.setPen(palette.color(QPalette.ColorRole.Text if current else MUTED))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, self.tabText(index))
 

@@ -11,6 +11,7 @@ from kvgui.reports.summary import headline, reason
 from kvgui.views.controls import look_up_button
 from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip, scaled
 from kvgui.views.results.card import Card
+from kvgui.views.results.fitted_label import FittedLabel
 from kvgui.views.theme import faded, verdict_colour
 
 _ICON_SIZE, _SMALL_ICON_SIZE = 40, 18
@@ -24,6 +25,8 @@ _GLYPHS: dict[Verdict, tuple[list[tuple[int, int]], list[tuple[float, float, flo
     ),
     Verdict.WILL_NOT_START: ([(5, 5), (35, 5), (35, 35), (5, 35)], [(12, 20, 28, 20)]),
 }
+_HEADLINE_SCALES = (1.75, 1.55, 1.4, 1.25, 1.1, 1)
+_FIRST_CLAIM = 1000  # a stretch that leaves the reason only what the headline does not need
 _DOUBTS_SHOWN = 2  # the breakdown lists them all
 
 
@@ -32,19 +35,18 @@ class VerdictHeader(QWidget):
         super().__init__()
         self.icon, self._doubts = VerdictIcon(), _Doubts()
         self.look_up = self._doubts.look_up
-        self._headline, self._reason = ElidedLabel(), plain_label(wrap=True)
-        self._headline.cut = Qt.TextElideMode.ElideMiddle  # its end says what runs from RAM
-        self._headline.setFont(scaled(self.font(), 1.75, bold=True))
-        self._reason.setFont(scaled(self.font(), 1.1))
+        self._headline, self._reason = FittedLabel(_HEADLINE_SCALES, most_lines=2), plain_label(wrap=True)
+        self._reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._reason.setMinimumHeight(2 * self.fontMetrics().lineSpacing())  # so that nothing jumps
         self._reason.setMinimumWidth(1)
         self._headline.setObjectName("headline")
         self._reason.setObjectName("reason")
         grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 10)
+        grid.setContentsMargins(0, 0, 0, 6)
         grid.setHorizontalSpacing(12)
-        grid.setVerticalSpacing(4)
+        grid.setVerticalSpacing(0)
         grid.setColumnStretch(1, 1)
-        grid.addWidget(self.icon, 0, 0, 2, 1)
+        grid.addWidget(self.icon, 0, 0, 2, 1, Qt.AlignmentFlag.AlignTop)
         for row, widget in enumerate((self._headline, self._reason, self._doubts)):
             grid.addWidget(widget, row, 1)
 
@@ -61,14 +63,12 @@ class VerdictLine(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.icon, self._reason = VerdictIcon(_SMALL_ICON_SIZE), ElidedLabel(muted=True)
-        self.headline = plain_label()
-        self.headline.setFont(scaled(self.font(), 1, bold=True))
-        self.headline.setMinimumWidth(1)
+        self.headline = FittedLabel((1, 0.9, 0.8))
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 4)
         row.setSpacing(8)
         row.addWidget(self.icon)
-        row.addWidget(self.headline)
+        row.addWidget(self.headline, stretch=_FIRST_CLAIM)
         row.addWidget(self._reason, stretch=1)
 
     def present(self, estimate: Estimate, units: Units) -> None:
@@ -76,6 +76,7 @@ class VerdictLine(QWidget):
         self.headline.setText(
             f"Unverified: {headline(estimate)}" if estimate.unverified else headline(estimate)
         )
+        self.headline.setMaximumWidth(self.headline.full_width)
         self._reason.setText(reason(estimate, units))
         self.headline.setToolTip(plain_tooltip("\n".join([headline(estimate), *estimate.unverified])))
 

@@ -45,13 +45,24 @@ def test_it_says_so_when_nothing_helps(qtbot, window):
 
 
 @pytest.mark.parametrize("size", [(1280, 720), (900, 560)])
-def test_advice_takes_next_to_no_height_from_the_tabs(qtbot, window, size):
+def test_a_new_verdict_moves_nothing_and_the_bar_stays(qtbot, window, size):
     window.resize(*size)
-    heights = []
-    for batch in (1, 6):
-        strip = advised(qtbot, window, scenario(batch=batch))
+    results, places, verdicts = window.results, set(), set()
+    for model, batch in (("llama-3.1-8b", 1), ("llama-3.1-8b", 64), ("llama-3.1-70b", 1)):
+        advised(qtbot, window, scenario(model, batch=batch, engine="vllm"))
         qtbot.wait(20)
-        heights.append(window.results.details.height())
-    assert strip.isVisible() and heights[1] > heights[0] - 2 * strip.fontMetrics().height()
-    window.resize(1280, 900)
-    qtbot.waitUntil(window.results.bars.isVisible)
+        verdicts.add(window.document.estimate.usage.verdict)
+        places.add(
+            tuple(part.geometry().getRect() for part in (results.tiles, results.bars, results.details))
+        )
+        assert results.bars.isVisible()
+    assert len(verdicts) == 3 and len(places) == 1
+
+
+def test_advice_drops_whole_phrases_in_a_narrow_window(qtbot, window):
+    button = advised(qtbot, window, scenario("llama-3.1-70b", 32768, 20, "h100", 4, engine="vllm")).buttons[0]
+    qtbot.wait(20)
+    wide = button.shown_detail.split(" · ")
+    window.resize(900, 560)
+    qtbot.wait(20)
+    assert len(wide) == 3 and set(button.shown_detail.split(" · ")) < set(wide)

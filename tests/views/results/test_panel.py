@@ -81,7 +81,7 @@ def test_a_low_window_leaves_its_height_to_the_chart(results, document, qtbot):
     detail = results.findChild(QLabel, "detail_0")
     results.resize(920, 540)
     qtbot.wait(20)
-    assert results.details.height() >= 210 and detail.isHidden()
+    assert results.details.height() >= 170 and detail.isHidden()
     assert detail.text() in detail.parent().toolTip()
     results.resize(920, 690)
     assert detail.isVisible() and len(results.bars.devices) == 4
