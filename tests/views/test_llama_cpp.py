@@ -118,7 +118,7 @@ def test_a_narrow_headline_still_says_what_is_in_ram(qtbot, laptop):
     laptop.resize(900, 560)
     laptop.document.edit(engine="ollama")
     headline = laptop.findChild(QWidget, "headline")
-    qtbot.waitUntil(lambda: "…" in QLabel.text(headline))
+    qtbot.waitUntil(lambda: headline.fontMetrics().horizontalAdvance(headline.text()) < headline.width())
     assert QLabel.text(headline).endswith("in RAM")
 
 

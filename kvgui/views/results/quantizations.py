@@ -12,6 +12,7 @@ from kvgui.views.theme import verdict_colour
 
 Align = Qt.AlignmentFlag
 _ALIGNMENTS = (Align.AlignLeft, Align.AlignRight, Align.AlignRight, Align.AlignRight, Align.AlignRight)
+_WORDY_COLUMNS = (0, 3, 4)  # type, speed and verdict; the others share what is left
 _PADDING = QMargins(0, 4, 0, 4)
 _CAPTION = "Click a type to use it. What the GPUs cannot hold goes to RAM; figures are estimated."
 
@@ -31,8 +32,8 @@ class Quantizations(Page):
         self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.header().setStretchLastSection(False)
-        self.table.header().setSectionResizeMode(len(HEADINGS) - 1, QHeaderView.ResizeMode.ResizeToContents)
-        self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
+        for column_index in _WORDY_COLUMNS:
+            self.table.header().setSectionResizeMode(column_index, QHeaderView.ResizeMode.ResizeToContents)
         self.table.header().setSectionsMovable(False)
         self.table.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         _align(self.table.headerItem())

@@ -41,6 +41,7 @@ class LazyTab(QWidget):
 
     def put_on_top(self, widget: QWidget) -> None:
         self._column.insertWidget(0, widget)
+        widget.show()
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
