@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QTabBar, QTabWidget, QVBoxLayout, QWidget
 
@@ -63,6 +63,8 @@ class LazyTab(QWidget):
 
 
 class Tabs(QTabWidget):
+    _bar_size = QSize()
+
     def __init__(self, bar: QTabBar) -> None:
         super().__init__()
         self._inner: dict[int, Tabs] = {}
@@ -99,6 +101,14 @@ class Tabs(QTabWidget):
             elif index in self._inner and name.lower() in self._inner[index].names():
                 self._inner[index].show_tab(name)
                 self.setCurrentIndex(index)
+
+    def event(self, event: QEvent) -> bool:
+        """Qt would repaint the whole page whenever a label in it changes, though only the bar can move it."""
+        if event.type() is QEvent.Type.LayoutRequest:
+            if (bar_size := self.tabBar().sizeHint()) == self._bar_size:
+                return True
+            self._bar_size = bar_size
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """No frame: the bar draws the only rule."""
