@@ -22,9 +22,9 @@ class Settings(Frozen, frozen=True):
     units: Units = Units.BINARY
     theme: Theme = "system"
     geometry: bytes = b""
-    started: bool = False  # a starting point was used, or they were dismissed
     recent: tuple[str, ...] = ()  # paths, newest first
     prices: dict[str, Price] = msgspec.field(default_factory=dict)  # of a GPU-hour, by the card's name
+    started: bool = False  # a starting point was used, or they were dismissed
 
 
 def settings_path() -> Path:

@@ -9,7 +9,7 @@ from kvgui.domain.usage import Verdict
 from kvgui.planning.estimate import Estimate
 from kvgui.reports.summary import headline, reason
 from kvgui.views.controls import look_up_button
-from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip, scaled
+from kvgui.views.labels import ElidedLabel, heading, plain_label, plain_tooltip
 from kvgui.views.results.card import Card
 from kvgui.views.results.fitted_label import FittedLabel
 from kvgui.views.theme import faded, verdict_colour
