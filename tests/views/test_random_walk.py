@@ -189,7 +189,11 @@ class Walker:
         answer = json.loads(self.estimate("--json"))
         assert answer == json.loads(readable_json(answer_of(window.document.estimate)))
         printed = " ".join(self.estimate("--units", window.document.units.value).split())
-        for name in ("reason", "figure_0", "figure_1", "figure_2", "figure_3"):
+        window.results.tabs.show_tab("fit")  # which catches up only when it is shown
+        estimate = window.document.estimate
+        starts = not estimate.usage.will_not_start
+        limits = {"figure_1": estimate.max_sequences, "figure_2": estimate.max_context, "figure_3": starts}
+        for name in ("reason", "figure_0", *filter(limits.get, limits)):  # a size stands in for a zero
             assert " ".join(window.findChild(QLabel, name).text().split()) in printed
 
     def estimate(self, *options):
