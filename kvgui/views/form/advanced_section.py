@@ -29,6 +29,7 @@ class AdvancedSection(Section):
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
+        self._own = _OwnFigures(document)
         self._toggle = quiet_button(
             "advanced", "Advanced", "The engine’s own settings, and figures that you measured.", "folded"
         )
@@ -40,7 +41,6 @@ class AdvancedSection(Section):
         self._reset = quiet_button("reset_settings", "Reset", "Return everything here to its default.")
         self._reset.clicked.connect(lambda: self._own.weights.attempt(self._reset_all))
         self._settings = ByEngine(document, _EngineSettings)
-        self._own = _OwnFigures(document)
         self.add_line(self._toggle, self._changed, self._reset)
         self.add_line(self._settings)
         self.add_line(self._own)

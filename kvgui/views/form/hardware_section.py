@@ -112,8 +112,8 @@ class HardwareSection(Section):
         self._offload.present(engine if engine.tactics().fitters else None)
         no_gpu = scenario.hardware.gpu.architecture == CPU
         own_ram = engine.uses_host_ram(scenario) and not scenario.hardware.gpu.unified_ram_bytes
-        for widget in self._ram_cells:
-            widget.setVisible(own_ram or no_gpu)
+        for cell in self._ram_cells:
+            cell.setVisible(own_ram or no_gpu)
         self._memory.setEnabled(not no_gpu or scenario.hardware.cache_budget_bytes is not None)
         hardware, units = shown = self.document.scenario.hardware, self.document.units
         others = len(hardware.cards) - 1

@@ -33,11 +33,11 @@ class Form(QScrollArea):
         column = QVBoxLayout(self._content)
         column.setContentsMargins(16, 10, 16, 6)
         column.setSpacing(SECTION_GAP)
+        self.setWidget(self._content)  # while it is empty, since Qt restyles all that gets a new parent
         for section in self._sections:
             column.addWidget(section)
         column.addStretch(1)
         self._refresh()
-        self.setWidget(self._content)
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
