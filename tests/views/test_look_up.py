@@ -41,7 +41,7 @@ def test_an_unknown_name_leaves_no_verdict_and_a_way_back(qtbot, window, hub):
     assert window.findChild(QWidget, "layers").text() == ""
     assert not any(action.isEnabled() for action in window.menus.share.actions())
     window.resize(1280, 1800)
-    check(qtbot, window, box)
+    check(qtbot, window, window.findChild(QWidget, "engine"))
     click(window, "go_back")
     assert has_verdict(window) and window.document.scenario == before
     assert window.findChild(QWidget, "layers").text() == "32"
