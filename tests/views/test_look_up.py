@@ -2,7 +2,7 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from kvgui.storage.catalogue import listing
 from kvgui.views import dialogs
@@ -41,6 +41,8 @@ def test_an_unknown_name_leaves_no_verdict_and_a_way_back(qtbot, window, hub):
     assert window.findChild(QWidget, "layers").text() == ""
     assert not any(action.isEnabled() for action in window.menus.share.actions())
     window.resize(1280, 1800)
+    window.activateWindow()  # offscreen, the closed list stays active
+    qtbot.waitUntil(lambda: QApplication.activeWindow() is window)
     check(qtbot, window, window.findChild(QWidget, "engine"))
     click(window, "go_back")
     assert has_verdict(window) and window.document.scenario == before
