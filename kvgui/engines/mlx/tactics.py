@@ -34,7 +34,9 @@ def _prefill_step(now: Trial) -> Iterator[Change]:
 def _kv_bits(now: Trial) -> Iterator[Change]:
     """Only where mlx-lm would survive it."""
     if _settings(now).kv_bits != "off" and (now.usage.will_not_start or now.usage.held_back):
-        yield Change(with_settings(now.scenario, kv_bits="off"), "An unquantized cache", "a larger cache", 0.2)
+        yield Change(
+            with_settings(now.scenario, kv_bits="off"), "An unquantized cache", "a larger cache", 0.2
+        )
         return
     for bits, cost, pain in ((8, "little accuracy", 1.0), (4, "some accuracy", 2.5)):
         changed = with_settings(now.scenario, kv_bits=str(bits), quantized_kv_start=0)
