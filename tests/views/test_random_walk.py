@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QMenu,
+    QTableView,
     QWidget,
 )
 
@@ -54,6 +55,8 @@ PASTES = (
     "llama-server -m model-Q4_K_M.gguf -c 32768 -np 4 -ngl 20 -ctk q8_0 -fa on",
     "llama-server -m a.gguf -ts 3,1 --n-cpu-moe 12 --swa-full",
     "llama-server -c 'unclosed",
+    "python -m sglang.launch_server --model-path Qwen/Qwen3.5-9B --tp 2 --mem-fraction-static 0.8",
+    "services:\n  llm:\n    image: ollama/ollama\n    environment: [OLLAMA_NUM_PARALLEL=4]",
     '{"model_type": "llama", "num_hidden_layers": 4, "num_attention_heads": 8, "hidden_size": 512}',
     '{"model_type": ',
 )
@@ -77,6 +80,7 @@ class Walker:
             self.change_tab: 4,
             self.change_units: 1,
             self.pin: 2,
+            self.use_a_row: 1,
             self.take_advice: 1,
             self.paste: 3,
             self.close_dialogs: 1,
@@ -153,6 +157,19 @@ class Walker:
 
     def pin(self):
         self.trigger("Pin for")
+
+    def use_a_row(self):
+        self.window.results.tabs.show_tab(self.random.choice(("models", "gpus")))
+        tables = self.usable(QTableView, self.window.results)
+        if not tables:  # a name is in question
+            return False
+        table = tables[0]
+        while jobs.is_working(self.window) and not table.model().rowCount():
+            QTest.qWait(1)
+        if not table.model().rowCount():
+            return False
+        cell = table.model().index(self.random.randrange(min(5, table.model().rowCount())), 0)
+        QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=table.visualRect(cell).center())
 
     def take_advice(self):
         strip = self.window.results.advice
