@@ -109,7 +109,7 @@ class Profile(Frozen, frozen=True):
     """What a `.kvprofile` file holds."""
 
     scenario: Scenario
-    pinned: Annotated[tuple[Scenario, ...], Meta(max_length=MAX_PINNED)] = ()  # for the Compare tab
+    pinned: Annotated[tuple[Scenario, ...], Meta(max_length=MAX_PINNED)] = ()  # for the Compare page
     traffic: Traffic = Traffic()
     # In the order of `pinned`. A pin with an empty name, or none, is named after what sets it apart.
     pin_names: tuple[Annotated[str, Meta(max_length=MAX_PIN_NAME)], ...] = ()

@@ -1,4 +1,4 @@
-"""Scenarios side by side, for the Compare tab and the exports. Differences are from the first column."""
+"""Scenarios side by side, for the Compare page and the exports. Differences are from the first column."""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""The rows of the Models tab. They arrive as they are found, and their contexts as they come into view."""
+"""The rows of the Models page. They arrive as they are found, and their contexts as they come into view."""
 
 from collections.abc import Callable
 from functools import partial

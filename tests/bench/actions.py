@@ -55,7 +55,7 @@ def cases(window, folder, sizes):
         yield f"Open a {size} trace, and replay it to all answers", served, opening(f"{size}.csv")
         yield f"Open a {size} profile", served, opening(f"{size}.kvprofile")
         yield f"Save a {size} profile", profile, lambda: window.file.save(folder / "saved.kvprofile")
-        yield f"Compare tab, {size} profile", profile, showing("compare")
+        yield f"Compare page, {size} profile", profile, showing("compare")
         yield f"Copy the summary, {size} profile", profile, exports.copy_summary
         yield f"Copy the chart, {size} profile", profile, exports.copy_chart
 

@@ -1,4 +1,4 @@
-"""The GPUs tab in the real window: the time until it is filled, and the longest stall meanwhile."""
+"""The GPUs page in the real window: the time until it is filled, and the longest stall meanwhile."""
 
 import time
 from statistics import median
@@ -56,7 +56,7 @@ def finder(options):
     window, stalls = open_window(), []
     first = window.document.scenario
     largest = switch_engine(first.with_model(preset(LARGEST_PRESETS[0])), "vllm")
-    yield Row("First rows of the GPUs tab", first_rows_ms(window, largest), "ms", max_value=FIRST_ROWS_MS)
+    yield Row("First rows of the GPUs page", first_rows_ms(window, largest), "ms", max_value=FIRST_ROWS_MS)
     for engine in ENGINES:
         medians = {}
         for name in LARGEST_PRESETS:
@@ -71,10 +71,10 @@ def finder(options):
             stalls += longest
         worst = max(medians, key=medians.get)
         yield Row(
-            f"GPUs tab filled: {ENGINES[engine].label} (worst: {worst})",
+            f"GPUs page filled: {ENGINES[engine].label} (worst: {worst})",
             medians[worst],
             "ms",
             max_value=FILL_MS,
         )
-    yield Row("Longest stall while the GPUs tab fills", max(stalls), "ms", max_value=STALL_MS)
+    yield Row("Longest stall while the GPUs page fills", max(stalls), "ms", max_value=STALL_MS)
     window.close()

@@ -1,4 +1,4 @@
-"""The Models tab in the real window: the time until its first rows, and until it is filled."""
+"""The Models page in the real window: the time until its first rows, and until it is filled."""
 
 import time
 from statistics import median
@@ -40,6 +40,6 @@ def models_tab(options):
             Workload.uniform(4096 - fewer, 1) for fewer in range(1 if options.quick else options.rounds)
         )
         firsts, fills = zip(*(times_ms(window, replace(asked, workload=w)) for w in workloads), strict=True)
-        yield Row(f"Models tab, first rows: {engine.label}", median(firsts), "ms", max_value=FIRST_ROWS_MS)
-        yield Row(f"Models tab filled: {engine.label}", median(fills), "ms", max_value=FILL_MS)
+        yield Row(f"Models page, first rows: {engine.label}", median(firsts), "ms", max_value=FIRST_ROWS_MS)
+        yield Row(f"Models page filled: {engine.label}", median(fills), "ms", max_value=FILL_MS)
     window.close()

@@ -1,1 +1,1 @@
-"""The Compare tab: scenarios side by side, in a table and on a chart."""
+"""The Compare page: scenarios side by side, in a table and on a chart."""

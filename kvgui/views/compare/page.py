@@ -1,4 +1,4 @@
-"""The Compare tab: the choice of scenarios, their table and their curves."""
+"""The Compare page: the choice of scenarios, their table and their curves."""
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import (

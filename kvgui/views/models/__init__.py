@@ -1,1 +1,1 @@
-"""The Models tab: what this machine can run."""
+"""The Models page: what this machine can run."""

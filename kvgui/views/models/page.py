@@ -1,4 +1,4 @@
-"""The Models tab: a filter, a least speed, and a table whose rows a click applies."""
+"""The Models page: a filter, a least speed, and a table whose rows a click applies."""
 
 from PySide6.QtCore import QMargins, QModelIndex, Qt
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent

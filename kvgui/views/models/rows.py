@@ -1,4 +1,4 @@
-"""The Models tab's rows as Qt asks for them, so that only those in view are put into words."""
+"""The Models page's rows as Qt asks for them, so that only those in view are put into words."""
 
 from functools import cache
 

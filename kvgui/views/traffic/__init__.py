@@ -1,1 +1,1 @@
-"""The Traffic tab: will my traffic be preempted?"""
+"""The Traffic page: will my traffic be preempted?"""
