@@ -209,6 +209,8 @@ def key_figures(estimate: Estimate, units: Units) -> list[Figure]:
     workload, per_token = estimate.workload, units.size(estimate.bytes_per_token)
     kv_bytes, state_bytes = estimate.kv_bytes, estimate.state_bytes
     cache, brief_cache = f"{per_token} per token", f"{per_token}/token"
+    if workload.prefix_tokens:  # sharing it brings the figure below the size of any one token
+        cache += " on average"
     if state_bytes:
         cache += f", + {units.size(state_bytes)} fixed state"
         brief_cache = f"+ {units.size(state_bytes)} state"

@@ -5,7 +5,7 @@ from kvgui.domain.units import GIB, Units
 from kvgui.domain.usage import Verdict
 from kvgui.planning.estimate import Estimate
 from kvgui.profiles.files import load_profile
-from kvgui.reports.summary import headline, reason
+from kvgui.reports.summary import headline, key_figures, reason
 from kvgui.viewmodels.profile_file import examples
 from tests.scenarios import estimate, scenario
 
@@ -43,3 +43,11 @@ def test_a_budget_beyond_the_gpus_part_of_unified_memory_is_explained():
 def test_a_setting_is_blamed_only_if_memory_would_allow_more(context, words):
     asked = scenario("llama-3.1-8b", context, 2000, "h100", engine="vllm")  # 1 GiB for 8,192 tokens
     assert words in reason(Estimate(asked), Units.BINARY)
+
+
+def test_the_size_of_a_token_is_called_an_average_where_a_prefix_is_shared():
+    apart = scenario("llama-3.1-8b", 8192, 2, "h100", engine="vllm")
+    shared = replace(apart, workload=replace(apart.workload, prefix_tokens=4096))
+    # 12,288 tokens of 128 KiB are held for the 16,384 in the two sequences
+    assert key_figures(Estimate(shared), Units.BINARY)[0].detail.endswith("96 KiB per token on average")
+    assert key_figures(Estimate(apart), Units.BINARY)[0].detail.endswith("128 KiB per token")
