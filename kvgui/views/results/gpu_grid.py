@@ -48,6 +48,7 @@ class GpuGrid(QTableWidget):
         self._widths: dict[int, int] = {}
         make_plain(self, "Fewest GPUs")
         self.setAlternatingRowColors(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # long names of cards differ at their ends
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(
