@@ -52,10 +52,10 @@ def examples():
         "Whole node, DeepSeek R1 on eight H200s": Profile(node),
         "Mac, Gemma 3 12B with Ollama in 16 GB": Profile(mac),
         "Experts in RAM, Qwen3 30B-A3B on an RTX 3060": Profile(offloaded),
-        "Traffic tab, chat and documents on an L40S": Profile(
+        "Traffic page, chat and documents on an L40S": Profile(
             busy, traffic=Traffic(users=16, classes=chat_and_documents)
         ),
-        "Compare tab, full, sliding and hybrid attention": Profile(
+        "Compare page, full, sliding and hybrid attention": Profile(
             long, pinned=(replace(long, cache_precision="fp8"), *rivals)
         ),
     }

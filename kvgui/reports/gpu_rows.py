@@ -47,7 +47,7 @@ LEAST_SPEED = input_of(
             "Least speed",
             "Tokens a second that each user must get; it may take more GPUs than memory does.",
             between=(0, 100_000),
-            unset="Least tokens/s",
+            unset="Any speed",
         ),
     ]
     | None,

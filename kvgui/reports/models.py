@@ -7,7 +7,7 @@ from kvgui.engines.trial import Trial
 from kvgui.planning.model_finder import Found
 from kvgui.reports.speed import rate
 
-HEADINGS = ("Model", "Parameters", "Type", "Weights", "Tokens/s", "Context", "Fit")
+HEADINGS = ("Model", "Parameters", "Type", "Weights", "Tokens/s", "Context", "Verdict")
 MODEL, PARAMETERS, TYPE, WEIGHTS, SPEED, CONTEXT, FIT = range(len(HEADINGS))
 FIGURES = (PARAMETERS, WEIGHTS, SPEED, CONTEXT)
 NO_JUDGEMENT = "kvgui does not judge quality: larger is not always better."
@@ -52,7 +52,7 @@ def _fit(trial: Trial, in_ram: str, brief: bool) -> str:
         words = "Offloads" if trial.safe else verdict
     elif in_ram:
         words = f"{in_ram} in RAM" if trial.safe else f"{verdict}, {in_ram} in RAM"
-    return f"{words} · unverified" if doubts(trial) else words
+    return f"{words}, unverified" if doubts(trial) else words
 
 
 def doubts(trial: Trial) -> list[str]:

@@ -22,7 +22,7 @@ _WIDEST = {
     SPEED: "Tokens/s",
     CONTEXT: "8,888,888",
 }
-_WIDEST_FIT, _WIDEST_BRIEF_FIT = "88 layers’ experts in RAM · unverified", "Offloads · unv…"
+_WIDEST_FIT, _WIDEST_BRIEF_FIT = "88 layers’ experts in RAM, unverified", "Offloads, unve…"
 _ALL_COLUMNS_CHARACTERS = 110
 _MOST_TOKENS_PER_S = 9999
 
