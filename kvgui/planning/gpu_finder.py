@@ -174,16 +174,16 @@ class Search:
             room_bytes = min(last.fullest.budget_bytes, self._room_bytes)
             if (cache_bytes := last.fullest.bytes_of(CACHE_PARTS)) > room_bytes:
                 count = last.scenario.hardware.count
-                return f"Even with {count}, each holds {units.size(cache_bytes)} of cache."
+                return f"Even with {count} GPUs, each holds {units.size(cache_bytes)} of cache."
             if (runtime_bytes := last.fullest.bytes_of({Part.RUNTIME})) > room_bytes:
                 return f"The runtime alone takes {units.size(runtime_bytes)} on a GPU."
         if self.least > self.most:
-            return f"No layout of up to {self.most} holds it."
+            return f"No layout of up to {self.most} GPUs holds it."
         layouts = list(self.layouts())
         widest = max((layout for layout in layouts if layout.replicas == 1), key=lambda layout: layout.count)
         if 2 * widest.count <= self.most and (refusals := self._refusals_beyond(widest)):
             return f"Too large for {widest.count}, and no wider split starts. {refusals}"
-        return f"No layout of up to {layouts[-1].count} holds it."
+        return f"No layout of up to {layouts[-1].count} GPUs holds it."
 
     def _refusals_beyond(self, widest: Layout) -> str:
         """On endless cards, where memory cannot be the cause."""

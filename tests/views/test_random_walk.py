@@ -170,6 +170,7 @@ class Walker:
             return False
         cell = table.model().index(self.random.randrange(min(5, table.model().rowCount())), 0)
         QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=table.visualRect(cell).center())
+        return True
 
     def take_advice(self):
         strip = self.window.results.advice
