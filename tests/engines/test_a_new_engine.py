@@ -68,6 +68,7 @@ def test_it_is_in_the_form_and_in_a_saved_profile(qtbot, tmp_path):
     window.show()
     engines = window.findChild(QWidget, "engine")
     engines.setCurrentIndex(engines.findData("toy"))
+    window.findChild(QWidget, "advanced").click()
     field = window.findChild(QWidget, "token_bytes")
     field.selectAll()
     qtbot.keyClicks(field, "25")

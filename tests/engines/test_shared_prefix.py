@@ -13,7 +13,7 @@ from kvgui.domain.workload import Sequences, Workload
 from kvgui.engines.sglang.settings import SglangSettings
 from kvgui.engines.vllm.settings import VllmSettings
 from kvgui.planning.estimate import Estimate
-from kvgui.reports.summary import textbook_line
+from kvgui.reports.summary import textbook_lines
 from tests.scenarios import estimate, scenarios
 
 TOKEN_BYTES = 128 * 1024
@@ -69,7 +69,8 @@ def test_windows_and_states_are_not_shared(engine, model, own, name):
 def test_more_sequences_fit_and_the_textbook_is_told_why():
     found = shared("vllm", 3072, settings=replace(IN_SIXTEENS, num_gpu_blocks_override=1 + 192 + 10 * 64))
     assert found.max_sequences == 10
-    assert textbook_line(found, Units.BINARY).endswith("vLLM holds the shared prefix once.")
+    _working, comparison = textbook_lines(found, Units.BINARY)
+    assert comparison.endswith("vLLM holds the shared prefix once.")
 
 
 def test_the_option():

@@ -67,7 +67,7 @@ def overhead_remarks(config: Resolved, layers: int, card_bytes: int) -> list[str
     if _is_pinned(config):
         return []
     if sized_after_warm_up(config):
-        return ["vLLM sizes this cache after warm-up; kvgui follows its source there, not real cards’ logs."]
+        return ["This release sizes its cache after warm-up; no log from a real card confirms that step."]
     if Rule.GRAPHS_IN_BUDGET in config.rules:
         return []
     graphs_bytes = round(graph_captures(config, layers) * _fit().late_graph_bytes)
