@@ -1,5 +1,6 @@
 """Key presses in the real window, each timed until its repaint is done."""
 
+import gc
 import itertools
 import time
 from statistics import quantiles
@@ -27,6 +28,7 @@ KEYS = [(editor, key) for key in (Qt.Key.Key_Up, Qt.Key.Key_Down) for editor in 
 def open_window():
     preferences = Preferences(persistent=False)
     apply_theme(QApplication.instance() or QApplication([]), preferences.settings.theme)
+    gc.freeze()  # as the app does after its imports, so that no collection walks through all of Qt
     window = MainWindow(preferences)
     window.resize(1280, 720)
     window.show()
