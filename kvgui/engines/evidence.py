@@ -11,6 +11,7 @@ from functools import cache
 import msgspec
 from msgspec import Struct
 
+from kvgui.domain.hardware import Gpu
 from kvgui.domain.model import CUSTOM, Model
 from kvgui.domain.stores import Compressed, Cross, Index, KeyValue, Latent, Recurrent, Store
 from kvgui.storage.bundled import RESOURCES
@@ -60,6 +61,14 @@ class Evidence(Struct, frozen=True):
                 unnamed = [kind for kind in unnamed if kind not in missing]
                 layers = " or ".join(kind.words for kind in missing)
                 yield f"{feature.words} has not been measured on {self.measured_on} with {layers}."
+
+
+def card_feature(model: Model, gpu: Gpu, generation: str) -> Feature:
+    """A family with a sparse index brings its own back ends, so other families do not vouch for it."""
+    if any(isinstance(store, Index) for store in model.store_counts):
+        words = f"The {model.family} family with GPUs like the {gpu.short_name}"
+        return Feature(Aspect.CARD, f"{generation} {model.family}", words)
+    return Feature(Aspect.CARD, generation, f"A GPU like the {gpu.short_name}", by_store=True)
 
 
 def family_feature(model: Model) -> Feature:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from kvgui.domain.stores import Index
-from kvgui.engines.evidence import Aspect, Evidence, Feature
+from kvgui.engines.evidence import Aspect, Evidence, Feature, card_feature
 from kvgui.engines.sglang.releases import RELEASES
 from kvgui.engines.sglang.resolved import Resolved
 
@@ -12,7 +11,7 @@ EVIDENCE = {release: Evidence(f"sglang_{release}", f"SGLang {release}") for rele
 
 
 def features(config: Resolved) -> Iterator[Feature]:
-    yield _card(config)
+    yield card_feature(config.model, config.gpu, config.generation.value or config.gpu.architecture)
     cache = config.cache_name
     sized_as = "bf16" if cache == "fp16" else cache
     yield Feature(Aspect.CACHE, sized_as, f"The {config.cache.label} cache", by_store=True)
@@ -21,16 +20,6 @@ def features(config: Resolved) -> Iterator[Feature]:
         method = "own layers" if drafts.uses_own_layers else drafts.algorithm[:40]
         words = "Drafting with the model’s own layers" if drafts.uses_own_layers else f"Drafting by {method}"
         yield Feature(Aspect.CACHE, f"draft: {method}", words, by_store=True)
-
-
-def _card(config: Resolved) -> Feature:
-    model, gpu = config.model, config.gpu
-    generation = config.generation.value or gpu.architecture
-    if any(isinstance(store, Index) for store in model.store_counts):
-        # Such a family brings its own back ends (arg_groups/model_overrides/), so others do not vouch for it.
-        words = f"The {model.family} family with GPUs like the {gpu.short_name}"
-        return Feature(Aspect.CARD, f"{generation} {model.family}", words)
-    return Feature(Aspect.CARD, generation, f"A GPU like the {gpu.short_name}", by_store=True)
 
 
 def _parallelism(config: Resolved) -> Iterator[Feature]:

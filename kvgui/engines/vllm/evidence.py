@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from kvgui.domain.stores import Index
-from kvgui.engines.evidence import Aspect, Evidence, Feature
+from kvgui.engines.evidence import Aspect, Evidence, Feature, card_feature
 from kvgui.engines.vllm.resolved import Resolved
 
 EVIDENCE = Evidence("vllm", "vLLM")
@@ -12,20 +11,10 @@ EVIDENCE = Evidence("vllm", "vLLM")
 def features(config: Resolved, confirmed_by_log: bool) -> Iterator[Feature]:
     """A log from the user's own card that gave the predicted layout is evidence for that card."""
     if not confirmed_by_log:
-        yield _card(config)
+        yield card_feature(config.model, config.gpu, config.generation.value or config.gpu.architecture)
     cache = config.cache  # an uncommon one is doubted on all but plain attention anyway
     yield Feature(Aspect.CACHE, config.cache_name, f"The {cache.label} cache", by_store=cache.common)
     yield from _parallelism(config)
-
-
-def _card(config: Resolved) -> Feature:
-    model, gpu = config.model, config.gpu
-    generation = config.generation.value or gpu.architecture
-    if any(isinstance(store, Index) for store in model.store_counts):
-        # Such a family brings its own back ends (vllm/models/), so others say nothing about it.
-        words = f"The {model.family} family with GPUs like the {gpu.short_name}"
-        return Feature(Aspect.CARD, f"{generation} {model.family}", words)
-    return Feature(Aspect.CARD, generation, f"A GPU like the {gpu.short_name}", by_store=True)
 
 
 def _parallelism(config: Resolved) -> Iterator[Feature]:
