@@ -63,6 +63,12 @@ class Evidence(Struct, frozen=True):
                 yield f"{feature.words} has not been measured on {self.measured_on} with {layers}."
 
 
+TENSOR_PARALLELISM = Feature(Aspect.PARALLELISM, "tensor", "Tensor parallelism", by_store=True)
+PIPELINE_PARALLELISM = Feature(Aspect.PARALLELISM, "pipeline", "Pipeline parallelism", by_store=True)
+CONTEXT_PARALLELISM = Feature(Aspect.PARALLELISM, "context", "Context parallelism", by_store=True)
+EXPERT_PARALLELISM = Feature(Aspect.PARALLELISM, "expert", "Expert parallelism")
+
+
 def card_feature(model: Model, gpu: Gpu, generation: str) -> Feature:
     """A family with a sparse index brings its own back ends, so other families do not vouch for it."""
     if any(isinstance(store, Index) for store in model.store_counts):

@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator
 
-from kvgui.engines.evidence import Aspect, Evidence, Feature, card_feature
+from kvgui.engines.evidence import (
+    CONTEXT_PARALLELISM,
+    EXPERT_PARALLELISM,
+    PIPELINE_PARALLELISM,
+    TENSOR_PARALLELISM,
+    Aspect,
+    Evidence,
+    Feature,
+    card_feature,
+)
 from kvgui.engines.sglang.releases import RELEASES
 from kvgui.engines.sglang.resolved import Resolved
 
@@ -25,12 +34,12 @@ def features(config: Resolved) -> Iterator[Feature]:
 def _parallelism(config: Resolved) -> Iterator[Feature]:
     settings = config.settings
     if config.tensor_gpus > 1:
-        yield Feature(Aspect.PARALLELISM, "tensor", "Tensor parallelism", by_store=True)
+        yield TENSOR_PARALLELISM
     if config.stages > 1:
-        yield Feature(Aspect.PARALLELISM, "pipeline", "Pipeline parallelism", by_store=True)
+        yield PIPELINE_PARALLELISM
     if config.attention_groups > 1:
         yield Feature(Aspect.PARALLELISM, "attention", "Data-parallel attention", by_store=True)
     if settings.dcp_size > 1:
-        yield Feature(Aspect.PARALLELISM, "context", "Context parallelism", by_store=True)
+        yield CONTEXT_PARALLELISM
     if settings.ep_size > 1:  # it moves weights, and leaves the cache of each GPU as it is
-        yield Feature(Aspect.PARALLELISM, "expert", "Expert parallelism")
+        yield EXPERT_PARALLELISM

@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator
 
-from kvgui.engines.evidence import Aspect, Evidence, Feature, card_feature
+from kvgui.engines.evidence import (
+    CONTEXT_PARALLELISM,
+    EXPERT_PARALLELISM,
+    PIPELINE_PARALLELISM,
+    TENSOR_PARALLELISM,
+    Aspect,
+    Evidence,
+    Feature,
+    card_feature,
+)
 from kvgui.engines.vllm.resolved import Resolved
 
 EVIDENCE = Evidence("vllm", "vLLM")
@@ -20,13 +29,13 @@ def features(config: Resolved, confirmed_by_log: bool) -> Iterator[Feature]:
 def _parallelism(config: Resolved) -> Iterator[Feature]:
     settings = config.settings
     if config.tensor_gpus > 1:
-        yield Feature(Aspect.PARALLELISM, "tensor", "Tensor parallelism", by_store=True)
+        yield TENSOR_PARALLELISM
     if config.stages > 1:
-        yield Feature(Aspect.PARALLELISM, "pipeline", "Pipeline parallelism", by_store=True)
+        yield PIPELINE_PARALLELISM
     if settings.decode_context_parallel_size > 1:
-        yield Feature(Aspect.PARALLELISM, "context", "Context parallelism", by_store=True)
+        yield CONTEXT_PARALLELISM
     # These two move weights, and leave the cache of each GPU as it is.
     if config.replicas > 1:
         yield Feature(Aspect.PARALLELISM, "data", "Data parallelism")
     if settings.enable_expert_parallel:
-        yield Feature(Aspect.PARALLELISM, "expert", "Expert parallelism")
+        yield EXPERT_PARALLELISM
